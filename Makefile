@@ -1,0 +1,59 @@
+# Every target sets up its own environment under $(VENVS), from requirements/<name>.txt.
+# They need CPython 3.11 or later with its headers, a C compiler and git.
+
+PYTHON ?= python3
+VENVS ?= .venvs
+JOBS ?= 2
+PYTEST_ARGS ?=
+BENCH_ARGS ?=
+
+C_SOURCES = $(shell find src/core -name '*.c' | sort)
+C_HEADERS = $(shell find src/core -name '*.h' | sort)
+PYTHON_INCLUDE = $(shell $(PYTHON) -c "import sysconfig; print(sysconfig.get_path('include'))")
+
+# $(call bin,NAME) is the program folder of an environment; $(call pip,NAME) installs into it.
+bin = $(VENVS)/$(1)/bin
+pip = $(call bin,$(1))/python -m pip install --quiet --disable-pip-version-check
+
+WERROR = --config-settings=setup-args=-Dwerror=true
+WITH_TORCH = test bench
+
+.PHONY: demo test bench lint lint-python lint-c format clean
+
+demo: $(VENVS)/demo/.ready
+	$(call pip,demo) .
+	$(call bin,demo)/python examples/demo.py
+
+test: $(VENVS)/test/.ready
+	$(call pip,test) $(WERROR) .
+	$(call bin,test)/python -m pytest -n $(JOBS) $(PYTEST_ARGS)
+
+bench: $(VENVS)/bench/.ready
+	$(call pip,bench) .
+	$(call bin,bench)/python benchmarks/speed.py farpickle $(BENCH_ARGS)
+
+lint: lint-python lint-c
+
+lint-python: $(VENVS)/lint/.ready
+	$(call bin,lint)/ruff check .
+	$(call bin,lint)/ruff format --check .
+	$(call bin,lint)/mypy
+
+lint-c: $(VENVS)/lint/.ready
+	$(call bin,lint)/clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
+	printf '%s\n' $(C_SOURCES) | xargs -P $(JOBS) -I {} \
+		$(call bin,lint)/clang-tidy --quiet {} -- -std=c11 -Isrc/core -isystem $(PYTHON_INCLUDE)
+
+format: $(VENVS)/lint/.ready
+	$(call bin,lint)/ruff check --select I --fix .
+	$(call bin,lint)/ruff format .
+	$(call bin,lint)/clang-format -i $(C_SOURCES) $(C_HEADERS)
+
+clean:
+	rm -rf $(VENVS) build dist
+
+$(VENVS)/%/.ready: $(wildcard requirements/*.txt)
+	$(PYTHON) -m venv $(VENVS)/$*
+	$(if $(filter $*,$(WITH_TORCH)),$(call pip,$*) -r requirements/torch.txt)
+	$(call pip,$*) -r requirements/$*.txt
+	touch $@
