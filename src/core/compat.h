@@ -1,0 +1,351 @@
+/* Every private or version-dependent CPython call, behind a name that says what it is for. */
+#ifndef FARPICKLE_COMPAT_H
+#define FARPICKLE_COMPAT_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <structmember.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define Py_BUILD_CORE 1
+#undef _PyGC_FINALIZED
+#include <internal/pycore_dict.h>
+#include <internal/pycore_long.h>
+#include <internal/pycore_object.h>
+#if PY_VERSION_HEX >= 0x030D0000
+#include <internal/pycore_setobject.h>
+#endif
+#undef Py_BUILD_CORE
+
+#define SINCE_3_12 (PY_VERSION_HEX >= 0x030C0000)
+#define SINCE_3_13 (PY_VERSION_HEX >= 0x030D0000)
+#define SINCE_3_14 (PY_VERSION_HEX >= 0x030E0000)
+
+#if defined(__GNUC__)
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+#define prefetch(address) __builtin_prefetch(address)
+#else
+#define likely(condition) (condition)
+#define unlikely(condition) (condition)
+#define ALWAYS_INLINE __forceinline
+#define NEVER_INLINE __declspec(noinline)
+#define prefetch(address) ((void)0)
+#endif
+
+/* A free-threaded build splits reference counts and allocates dicts differently. */
+#ifdef Py_GIL_DISABLED
+#define CAN_WRITE_INTO_DICTS 0
+#else
+#define CAN_WRITE_INTO_DICTS 1
+#endif
+
+/* Before 3.12 any allocation of a container can start the collector. */
+#define COLLECTS_ON_ALLOCATION (!SINCE_3_12)
+
+/* ---- Errors and attributes ---- */
+
+static inline PyObject *take_exception(void) {
+#if SINCE_3_12
+    return PyErr_GetRaisedException();
+#else
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyErr_NormalizeException(&type, &value, &traceback);
+    if (traceback && value) {
+        PyException_SetTraceback(value, traceback);
+    }
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+    return value;
+#endif
+}
+
+/* Steals `exception`. */
+static inline void restore_exception(PyObject *exception) {
+#if SINCE_3_12
+    PyErr_SetRaisedException(exception);
+#else
+    PyErr_Restore(Py_NewRef(Py_TYPE(exception)), exception, PyException_GetTraceback(exception));
+#endif
+}
+
+/* Returns 1 and a new reference, 0 and NULL where it is missing, or -1. */
+static inline int optional_attribute(PyObject *obj, PyObject *name, PyObject **result) {
+#if SINCE_3_13
+    return PyObject_GetOptionalAttr(obj, name, result);
+#else
+    return _PyObject_LookupAttr(obj, name, result);
+#endif
+}
+
+/* A new reference to the target, or NULL without an error where it is dead. */
+static inline PyObject *weak_target(PyObject *reference) {
+#if SINCE_3_13
+    PyObject *target;
+    return PyWeakref_GetRef(reference, &target) == 1 ? target : NULL;
+#else
+    PyObject *target = PyWeakref_GET_OBJECT(reference);
+    return target == Py_None ? NULL : Py_NewRef(target);
+#endif
+}
+
+/* Whether a signal handler waits to run. Runs no Python code. */
+bool signals_are_pending(void);
+
+/* ---- Types ---- */
+
+/* Borrowed, or NULL without an error. Runs no Python code. */
+static inline PyObject *type_lookup(PyTypeObject *type, PyObject *name) {
+    return _PyType_Lookup(type, name);
+}
+
+/* The number that changes whenever the type or a base does; 0 where there is none. */
+static inline unsigned int type_version(PyTypeObject *type) { return type->tp_version_tag; }
+
+static inline unsigned int type_assign_version(PyTypeObject *type, PyObject *any_interned_name) {
+#if SINCE_3_12
+    (void)any_interned_name;
+    return PyUnstable_Type_AssignVersionTag(type) ? type->tp_version_tag : 0;
+#else
+    (void)_PyType_Lookup(type, any_interned_name);
+    return PyType_HasFeature(type, Py_TPFLAGS_VALID_VERSION_TAG) ? type->tp_version_tag : 0;
+#endif
+}
+
+/* The size of an instance that holds nothing but a dict, weak references and `slots` slots. */
+static inline Py_ssize_t plain_instance_size(PyTypeObject *type, Py_ssize_t slots) {
+    bool inline_dict = type->tp_dictoffset && !PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT);
+    Py_ssize_t pointers = slots + inline_dict + (type->tp_weaklistoffset > 0);
+    return PyBaseObject_Type.tp_basicsize + pointers * (Py_ssize_t)sizeof(PyObject *);
+}
+
+/* ---- Integers ---- */
+
+/* Reads an int of at most one digit, which is under 2**30. */
+static ALWAYS_INLINE bool small_int_value(PyObject *obj, int32_t *value) {
+    PyLongObject *number = (PyLongObject *)obj;
+#if SINCE_3_12
+    if (!PyUnstable_Long_IsCompact(number)) {
+        return false;
+    }
+    *value = (int32_t)PyUnstable_Long_CompactValue(number);
+#else
+    Py_ssize_t size = Py_SIZE(obj);
+    if ((size_t)(size + 1) > 2) {
+        return false;
+    }
+    *value = (int32_t)(size * (Py_ssize_t)number->ob_digit[0]);
+#endif
+    return true;
+}
+
+/* Enough bytes for `obj` in two's complement. */
+static inline Py_ssize_t int_byte_count(PyObject *obj) {
+    return (Py_ssize_t)(_PyLong_NumBits(obj) / 8) + 1;
+}
+
+static inline int int_to_bytes(PyObject *obj, unsigned char *bytes, size_t count) {
+#if SINCE_3_13
+    return _PyLong_AsByteArray((PyLongObject *)obj, bytes, count, 1, 1, 1);
+#else
+    return _PyLong_AsByteArray((PyLongObject *)obj, bytes, count, 1, 1);
+#endif
+}
+
+static inline PyObject *int_from_bytes(const char *bytes, size_t count) {
+    return _PyLong_FromByteArray((const unsigned char *)bytes, count, 1, 1);
+}
+
+/* ---- Bytes, sets and code ---- */
+
+static inline int bytes_resize(PyObject **bytes, Py_ssize_t size) {
+    return _PyBytes_Resize(bytes, size);
+}
+
+/* Yields borrowed items. */
+static inline bool set_next(PyObject *set, Py_ssize_t *position, PyObject **item) {
+    Py_hash_t hash;
+    return _PySet_NextEntry(set, position, item, &hash) == 1;
+}
+
+#if SINCE_3_12
+#define code_extra_reserve PyUnstable_Eval_RequestCodeExtraIndex
+#define code_extra_get PyUnstable_Code_GetExtra
+#define code_extra_set PyUnstable_Code_SetExtra
+#else
+#define code_extra_reserve _PyEval_RequestCodeExtraIndex
+#define code_extra_get _PyCode_GetExtra
+#define code_extra_set _PyCode_SetExtra
+#endif
+
+static inline bool function_has_lazy_annotations(PyFunctionObject *function) {
+#if SINCE_3_14
+    return function->func_annotate && function->func_annotate != Py_None;
+#else
+    (void)function;
+    return false;
+#endif
+}
+
+/* Borrowed, or NULL. */
+static inline PyObject *function_type_parameters(PyFunctionObject *function) {
+#if SINCE_3_12
+    return function->func_typeparams;
+#else
+    (void)function;
+    return NULL;
+#endif
+}
+
+/* ---- Dicts and instance attributes ---- */
+
+/* The entries of a dict or an instance, read in place. Valid until Python code runs. */
+typedef struct {
+    PyObject **keys;      /* the first key; a combined table has its value right behind it */
+    Py_ssize_t stride;    /* pointers from one key to the next */
+    PyObject **values;    /* NULL for a combined table */
+    const uint8_t *order; /* with `values`: which of them came first */
+    Py_ssize_t positions; /* deleted entries included */
+    Py_ssize_t size;
+} DictView;
+
+#define INSERTION_ORDER_STEP (SINCE_3_13 ? 1 : -1)
+
+static ALWAYS_INLINE uint8_t *values_size(PyDictValues *values) {
+#if SINCE_3_13
+    return &values->size;
+#else
+    return (uint8_t *)values - 2;
+#endif
+}
+
+static ALWAYS_INLINE uint8_t *values_order(PyDictValues *values) {
+#if SINCE_3_13
+    return (uint8_t *)&values->values[values->capacity];
+#else
+    return (uint8_t *)values - 3;
+#endif
+}
+
+static ALWAYS_INLINE bool values_have_room(PyDictValues *values, int highest_index) {
+#if SINCE_3_13
+    return highest_index < values->capacity;
+#else
+    /* Shared keys never outgrow the room that their instances were given. */
+    (void)values;
+    (void)highest_index;
+    return true;
+#endif
+}
+
+static ALWAYS_INLINE void view_split(DictView *view, PyDictKeysObject *keys, PyDictValues *values) {
+    view->keys = &DK_UNICODE_ENTRIES(keys)->me_key;
+    view->stride = 2;
+    view->values = values->values;
+    view->order = values_order(values);
+    view->positions = view->size = *values_size(values);
+}
+
+static ALWAYS_INLINE void view_dict(DictView *view, PyObject *obj) {
+    PyDictObject *dict = (PyDictObject *)obj;
+    PyDictKeysObject *keys = dict->ma_keys;
+    if (dict->ma_values) {
+        view_split(view, keys, dict->ma_values);
+        return;
+    }
+    bool only_text = DK_IS_UNICODE(keys);
+    view->keys = only_text ? &DK_UNICODE_ENTRIES(keys)->me_key : &DK_ENTRIES(keys)->me_key;
+    view->stride = only_text ? 2 : 3;
+    view->values = NULL;
+    view->order = NULL;
+    view->positions = keys->dk_nentries;
+    view->size = dict->ma_used;
+}
+
+static ALWAYS_INLINE Py_ssize_t view_index(const DictView *view, Py_ssize_t position) {
+    return view->values ? view->order[position * INSERTION_ORDER_STEP] : position;
+}
+
+/* The value's place. It holds NULL for a deleted entry. */
+static ALWAYS_INLINE PyObject **view_entry(const DictView *view, Py_ssize_t position,
+                                           PyObject **key) {
+    Py_ssize_t index = view_index(view, position);
+    PyObject **entry = view->keys + index * view->stride;
+    *key = entry[0];
+    return view->values ? &view->values[index] : &entry[1];
+}
+
+/* The attributes that `obj` keeps without a dict, or NULL. */
+static ALWAYS_INLINE PyDictValues *instance_values(PyObject *obj) {
+    if (!PyType_HasFeature(Py_TYPE(obj), Py_TPFLAGS_MANAGED_DICT)) {
+        return NULL;
+    }
+#if SINCE_3_13
+    if (!PyType_HasFeature(Py_TYPE(obj), Py_TPFLAGS_INLINE_VALUES) ||
+        _PyObject_GetManagedDict(obj)) {
+        return NULL;
+    }
+    PyDictValues *values = _PyObject_InlineValues(obj);
+    return values->valid ? values : NULL;
+#elif SINCE_3_12
+    PyDictOrValues either = *_PyObject_DictOrValuesPointer(obj);
+    return _PyDictOrValues_IsValues(either) ? _PyDictOrValues_GetValues(either) : NULL;
+#else
+    return *_PyObject_ValuesPointer(obj);
+#endif
+}
+
+/* Where an instance without instance_values() keeps its dict, or NULL if it can have none. */
+static ALWAYS_INLINE PyObject **instance_dict_place(PyObject *obj) {
+    PyTypeObject *type = Py_TYPE(obj);
+    if (PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT)) {
+#if SINCE_3_13
+        return (PyObject **)&_PyObject_ManagedDictPointer(obj)->dict;
+#else
+        return (PyObject **)obj - 3;
+#endif
+    }
+    if (type->tp_dictoffset > 0) {
+        return (PyObject **)((char *)obj + type->tp_dictoffset);
+    }
+    return type->tp_dictoffset ? _PyObject_GetDictPtr(obj) : NULL;
+}
+
+/* Views the attributes without making a __dict__. Returns the dict if there is one (borrowed). */
+static ALWAYS_INLINE PyObject *view_attributes(DictView *view, PyObject *obj) {
+    PyDictValues *values = instance_values(obj);
+    if (values) {
+        view_split(view, ((PyHeapTypeObject *)Py_TYPE(obj))->ht_cached_keys, values);
+        return NULL;
+    }
+    PyObject **place = instance_dict_place(obj);
+    if (place && *place) {
+        view_dict(view, *place);
+        return *place;
+    }
+    *view = (DictView){0};
+    return NULL;
+}
+
+static inline bool dict_is_split(PyObject *dict) { return ((PyDictObject *)dict)->ma_values; }
+
+/* Swaps the entries of two combined tables that nothing watches. */
+static inline void dict_swap_entries(PyObject *first, PyObject *second) {
+    PyDictObject *one = (PyDictObject *)first, *other = (PyDictObject *)second;
+    PyDictKeysObject *keys = one->ma_keys;
+    Py_ssize_t used = one->ma_used;
+    one->ma_keys = other->ma_keys;
+    one->ma_used = other->ma_used;
+    other->ma_keys = keys;
+    other->ma_used = used;
+}
+
+static inline PyObject *dict_presized(Py_ssize_t size) { return _PyDict_NewPresized(size); }
+
+#endif

@@ -1,0 +1,229 @@
+/* Numbers, text and bytes, in every protocol. */
+#include "write/leaves.h"
+#include "write/program.h"
+
+void put_bool(Writer *w, bool value) {
+    if (w->options.protocol >= 2) {
+        put_opcode(&w->out, value ? OP_NEWTRUE : OP_NEWFALSE);
+    } else {
+        memcpy(w->out.cursor, value ? "I01\n" : "I00\n", 4);
+        w->out.cursor += 4;
+    }
+}
+
+/* Steals `text`. */
+static int put_line(Writer *w, Opcode opcode, PyObject *text) {
+    Py_ssize_t size;
+    const char *data = text ? PyUnicode_AsUTF8AndSize(text, &size) : NULL;
+    int status = data ? output_line(&w->out, opcode, data, size) : -1;
+    Py_XDECREF(text);
+    return status;
+}
+
+/* Without the top bytes that only repeat the sign. */
+static size_t shortest_length(const unsigned char *bytes, size_t size) {
+    while (size > 1 && bytes[size - 1] == (bytes[size - 2] & 0x80 ? 0xff : 0)) {
+        size--;
+    }
+    return size;
+}
+
+int put_size(Writer *w, Py_ssize_t value) {
+    bool fits = value >= INT32_MIN && value <= INT32_MAX;
+    if (w->options.protocol < (fits ? 1 : 2)) {
+        return put_line(w, fits ? OP_INT : OP_LONG, PyUnicode_FromFormat(fits ? "%zd" : "%zdL", value));
+    }
+    if (fits) {
+        w->out.cursor = store_int32(w->out.cursor, (int32_t)value);
+        return 0;
+    }
+    store_little(w->out.cursor + 2, (uint64_t)(int64_t)value, 8);
+    size_t size = shortest_length((unsigned char *)w->out.cursor + 2, 8);
+    put_number(&w->out, OP_LONG1, size, 1);
+    w->out.cursor += size;
+    return 0;
+}
+
+static int put_large_int(Writer *w, PyObject *obj) {
+    Py_ssize_t room = int_byte_count(obj);
+    if (room > INT32_MAX) {
+        PyErr_SetString(PyExc_OverflowError, "int too large to pickle");
+        return -1;
+    }
+    if (output_reserve(&w->out, room) < 0) {
+        return -1;
+    }
+    unsigned char *bytes = (unsigned char *)w->out.cursor + (room < 256 ? 2 : 5);
+    if (int_to_bytes(obj, bytes, (size_t)room) < 0) {
+        return -1;
+    }
+    size_t size = shortest_length(bytes, (size_t)room);
+    if (room < 256) {
+        put_number(&w->out, OP_LONG1, size, 1);
+    } else {
+        put_number(&w->out, OP_LONG4, size, 4);
+    }
+    w->out.cursor += size;
+    return 0;
+}
+
+int put_int(Writer *w, PyObject *obj) {
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(obj, &overflow);
+    if (!overflow && value >= PY_SSIZE_T_MIN && value <= PY_SSIZE_T_MAX) {
+        return put_size(w, (Py_ssize_t)value);
+    }
+    if (w->options.protocol >= 2) {
+        return put_large_int(w, obj);
+    }
+    /* The decimal digits of a huge int come from Python code. */
+    Py_INCREF(obj);
+    int status = enter_python(w) < 0 ? -1 : put_line(w, OP_LONG, PyUnicode_FromFormat("%RL", obj));
+    Py_DECREF(obj);
+    return status;
+}
+
+int put_float(Writer *w, double value) {
+    if (w->options.protocol > 0) {
+        put_opcode(&w->out, OP_BINFLOAT);
+        store_double(w->out.cursor, value);
+        w->out.cursor += 8;
+        return 0;
+    }
+    char *digits = PyOS_double_to_string(value, 'r', 0, Py_DTSF_ADD_DOT_0, NULL);
+    int status = digits ? output_line(&w->out, OP_FLOAT, digits, (Py_ssize_t)strlen(digits)) : -1;
+    PyMem_Free(digits);
+    return status;
+}
+
+static ALWAYS_INLINE char *encode_code_point(char *to, Py_UCS4 point) {
+    if (point < 0x80) {
+        *to++ = (char)point;
+        return to;
+    }
+    if (point < 0x800) {
+        *to++ = (char)(0xc0 | point >> 6);
+    } else {
+        if (point < 0x10000) {
+            *to++ = (char)(0xe0 | point >> 12);
+        } else {
+            *to++ = (char)(0xf0 | point >> 18);
+            *to++ = (char)(0x80 | (point >> 12 & 0x3f));
+        }
+        *to++ = (char)(0x80 | (point >> 6 & 0x3f));
+    }
+    *to++ = (char)(0x80 | (point & 0x3f));
+    return to;
+}
+
+/* No branch depends on the text. May write one byte past the end. */
+static char *encode_latin1(char *to, const Py_UCS1 *from, Py_ssize_t length) {
+    for (Py_ssize_t i = 0; i < length; i++) {
+        unsigned int point = from[i], high = point >> 7;
+        unsigned int pair = (0xc0 | point >> 6) | (point & 0xbf) << 8;
+        store_little(to, point ^ ((point ^ pair) & (0U - high)), 2);
+        to += 1 + high;
+    }
+    return to;
+}
+
+char *encode_utf8(char *to, PyObject *text) {
+    Py_ssize_t length = PyUnicode_GET_LENGTH(text);
+    const void *data = PyUnicode_DATA(text);
+    if (PyUnicode_KIND(text) == PyUnicode_1BYTE_KIND) {
+        return encode_latin1(to, data, length);
+    }
+    if (PyUnicode_KIND(text) == PyUnicode_2BYTE_KIND) {
+        for (Py_ssize_t i = 0; i < length; i++) {
+            to = encode_code_point(to, ((const Py_UCS2 *)data)[i]);
+        }
+        return to;
+    }
+    for (Py_ssize_t i = 0; i < length; i++) {
+        to = encode_code_point(to, ((const Py_UCS4 *)data)[i]);
+    }
+    return to;
+}
+
+static int put_escaped_text(Writer *w, PyObject *text) {
+    enum { LONGEST_ESCAPE = 10 };
+    put_opcode(&w->out, OP_UNICODE);
+    for (Py_ssize_t i = 0; i < PyUnicode_GET_LENGTH(text); i++) {
+        Py_UCS4 point = PyUnicode_READ_CHAR(text, i);
+        if (output_reserve(&w->out, LONGEST_ESCAPE) < 0) {
+            return -1;
+        }
+        if (point > 0xff || point == 0 || strchr("\\\n\r\x1a", (int)point)) {
+            const char *format = point > 0xffff ? "\\U%08x" : "\\u%04x";
+            w->out.cursor += PyOS_snprintf(w->out.cursor, LONGEST_ESCAPE + 1, format, point);
+        } else {
+            *w->out.cursor++ = (char)point;
+        }
+    }
+    *w->out.cursor++ = '\n';
+    return 0;
+}
+
+/* `opcodes` are for a length of 1, 4 and 8 bytes; 0 where the protocol has none. */
+static int put_sized(Writer *w, const int opcodes[3], const Payload *payload) {
+    int choice = payload->size < 256 && opcodes[0] ? 0 : 1;
+    if ((uint64_t)payload->size > UINT32_MAX || !opcodes[choice]) {
+        choice = 2;
+    }
+    if (!opcodes[choice]) {
+        PyErr_SetString(PyExc_OverflowError, "a value larger than 4 GiB needs protocol 4 or higher");
+        return -1;
+    }
+    if (payload->size >= FRAME_TARGET && output_calls_python(&w->out) && enter_python(w) < 0) {
+        return -1;
+    }
+    return output_payload(&w->out, (Opcode)opcodes[choice], choice ? 4 * choice : 1, payload);
+}
+
+static int put_wide_text_in_place(Writer *w, PyObject *text) {
+    if (output_reserve(&w->out, 4 * PyUnicode_GET_LENGTH(text)) < 0) {
+        return -1;
+    }
+    char *body = w->out.cursor + 5;
+    size_t size = (size_t)(encode_utf8(body, text) - body);
+    if (size < 256 && w->options.protocol >= 4) {
+        put_number(&w->out, OP_SHORT_BINUNICODE, size, 1);
+        memmove(w->out.cursor, body, size);
+    } else {
+        put_number(&w->out, OP_BINUNICODE, size, 4);
+    }
+    w->out.cursor += size;
+    return 0;
+}
+
+int put_text(Writer *w, PyObject *text) {
+    bool modern = w->options.protocol >= 4;
+    const int opcodes[] = {modern ? OP_SHORT_BINUNICODE : 0, OP_BINUNICODE,
+                           modern ? OP_BINUNICODE8 : 0};
+    Py_ssize_t length = PyUnicode_GetLength(text);
+    if (length < 0 || w->options.protocol == 0) {
+        return length < 0 ? -1 : put_escaped_text(w, text);
+    }
+    if (PyUnicode_IS_ASCII(text)) {
+        return put_sized(w, opcodes, &(Payload){PyUnicode_DATA(text), length, text, true});
+    }
+    if (length < FRAME_TARGET / 4) {
+        return put_wide_text_in_place(w, text);
+    }
+    /* The error handler for surrogates allocates an exception. */
+    PyObject *bytes =
+        enter_python(w) < 0 ? NULL : PyUnicode_AsEncodedString(text, "utf-8", "surrogatepass");
+    if (!bytes) {
+        return -1;
+    }
+    int status =
+        put_sized(w, opcodes, &(Payload){PyBytes_AS_STRING(bytes), Py_SIZE(bytes), bytes, true});
+    Py_DECREF(bytes);
+    return status;
+}
+
+int put_payload(Writer *w, const Payload *payload, bool as_bytearray) {
+    const int bytes[] = {OP_SHORT_BINBYTES, OP_BINBYTES, w->options.protocol >= 4 ? OP_BINBYTES8 : 0};
+    const int bytearray[] = {0, 0, OP_BYTEARRAY8};
+    return put_sized(w, as_bytearray ? bytearray : bytes, payload);
+}

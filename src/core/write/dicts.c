@@ -1,0 +1,204 @@
+/* Dicts, and the attributes and slots of plain instances, which a stream holds as dicts. */
+#include "write/leaves.h"
+
+/* Writes entries for as long as they are leaves. Returns NULL at the end, or the key or value
+ * that needs write_object(); for a key, `*value_to_come` is its value. */
+static ALWAYS_INLINE PyObject *put_entries(Writer *w, Frame *frame, const DictView *view,
+                                           PyObject **value_to_come) {
+    bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;
+    bool keys_trusted = trusted && !view->values; /* instances share their keys */
+    while (frame->cursor < view->positions) {
+        PyObject *key, *value = *view_entry(view, frame->cursor++, &key);
+        if (unlikely(!value)) {
+            continue;
+        }
+        count_in_batch(w, frame, OP_SETITEMS);
+        if (!put_leaf(w, key, keys_trusted)) {
+            *value_to_come = value;
+            return key;
+        }
+        if (!put_leaf(w, value, trusted)) {
+            *value_to_come = NULL;
+            return value;
+        }
+    }
+    return NULL;
+}
+
+static ALWAYS_INLINE void put_end(Writer *w, const Frame *frame) {
+    if (frame->batch) {
+        put_opcode(&w->out, OP_SETITEMS);
+    }
+    if (frame->kind == FRAME_ATTRIBUTES) {
+        put_opcode(&w->out, OP_BUILD);
+    }
+}
+
+static NEVER_INLINE int write_key(Writer *w, Frame *frame, PyObject *key, PyObject *value,
+                                  bool trusted) {
+    if (frame->kind == FRAME_DICT && hash_may_need_state(key)) {
+        int deferred = defer_if_unbuilt(w, key, value);
+        if (deferred) {
+            put_opcode(&w->out, OP_SETITEMS);
+            return deferred < 0 ? -1 : pop_frame(w);
+        }
+    }
+    /* Python code may drop the entry while its key is being written. */
+    frame->held = Py_NewRef(value);
+    return write_object(w, key, trusted);
+}
+
+static NEVER_INLINE int write_held_value(Writer *w, Frame *frame) {
+    PyObject *value = frame->held;
+    frame->held = NULL;
+    uint64_t epoch = w->epoch;
+    if (Py_REFCNT(value) > 1) {
+        Py_DECREF(value);
+        return write_object(w, value, frame->flags & FRAME_TRUSTS_ITEMS);
+    }
+    int status = write_object(w, value, false);
+    release(w, value);
+    return status ? status : epoch != w->epoch;
+}
+
+/* Pushes a frame only where an entry is more than leaves. That entry is then the frame's first. */
+static ALWAYS_INLINE int begin_entries(Writer *w, Frame *frame, const DictView *view) {
+    PyObject *value = NULL, *pending = put_entries(w, frame, view, &value);
+    if (!pending) {
+        put_end(w, frame);
+        return DONE;
+    }
+    if (!value) {
+        frame->held = Py_NewRef(pending);
+    } else {
+        frame->cursor--;
+        if (--frame->batch == 0) {
+            w->out.cursor--; /* the MARK */
+        }
+    }
+    return push_frame(w, frame);
+}
+
+int write_dict_items(Writer *w, PyObject *dict) {
+    if (unlikely(w->options.protocol == 0)) {
+        return write_iterated(w, dict, NULL, true);
+    }
+    DictView view;
+    view_dict(&view, dict);
+    Frame frame = {dict, .size = view.size, .kind = FRAME_DICT, .flags = FRAME_TRUSTS_ITEMS};
+    return begin_entries(w, &frame, &view);
+}
+
+int write_dict(Writer *w, PyObject *dict) {
+    if (unlikely(w->options.protocol == 0)) {
+        put_opcode(&w->out, OP_MARK);
+    }
+    put_opcode(&w->out, w->options.protocol ? OP_EMPTY_DICT : OP_DICT);
+    if (memoize(w, dict) < 0) {
+        return -1;
+    }
+    return PyDict_GET_SIZE(dict) ? write_dict_items(w, dict) : DONE;
+}
+
+int write_attributes(Writer *w, PyObject *obj, const DictView *view, bool trusted) {
+    uint8_t flags = FRAME_UNBUILT | (trusted ? FRAME_TRUSTS_ITEMS : 0);
+    Frame frame = {obj, .size = view->size, .kind = FRAME_ATTRIBUTES, .flags = flags};
+    put_opcode(&w->out, OP_EMPTY_DICT);
+    return begin_entries(w, &frame, view);
+}
+
+int step_dict(Writer *w, Frame *frame) {
+    DictView view;
+    PyObject *pending, *value = NULL;
+    int status = frame->held ? write_held_value(w, frame) : DONE;
+    if (status) {
+        return status;
+    }
+    if (frame->kind == FRAME_DICT) {
+        view_dict(&view, frame->object);
+    } else {
+        (void)view_attributes(&view, frame->object);
+    }
+    if (unlikely(view.size != frame->size)) {
+        PyErr_Format(PyExc_RuntimeError, "%s changed size during iteration",
+                     frame->kind == FRAME_DICT ? "dictionary" : "the dictionary of attributes");
+        return -1;
+    }
+    bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;
+    while ((pending = put_entries(w, frame, &view, &value))) {
+        if (!value) {
+            status = write_object(w, pending, trusted);
+        } else if (!(status = write_key(w, frame, pending, value, trusted && !view.values))) {
+            status = write_held_value(w, frame);
+        }
+        if (status) {
+            return status;
+        }
+    }
+    put_end(w, frame);
+    return pop_frame(w);
+}
+
+/* `slots` alternates names and offsets, and the cursor runs over both. */
+static ALWAYS_INLINE PyObject *slot_value(PyObject *obj, PyObject *slots, Py_ssize_t cursor) {
+    int32_t offset = 0;
+    (void)small_int_value(PyTuple_GET_ITEM(slots, cursor | 1), &offset);
+    return *(PyObject **)((char *)obj + offset);
+}
+
+/* Returns the first name or value that is no leaf, with the cursor on it; NULL at the end. */
+static ALWAYS_INLINE PyObject *put_slots(Writer *w, Frame *frame, PyObject *slots) {
+    for (; frame->cursor < frame->size; frame->cursor++) {
+        PyObject *value = slot_value(frame->object, slots, frame->cursor);
+        if (!(frame->cursor & 1)) {
+            if (!value) {
+                frame->cursor++;
+                continue;
+            }
+            if (!put_leaf(w, PyTuple_GET_ITEM(slots, frame->cursor), false)) {
+                return PyTuple_GET_ITEM(slots, frame->cursor);
+            }
+            frame->cursor++;
+        } else if (!value) {
+            PyErr_SetString(PyExc_RuntimeError, "a slot was deleted while its object was pickled");
+            w->failed = true;
+            return NULL;
+        }
+        if (!put_leaf(w, value, true)) {
+            return value;
+        }
+    }
+    put_opcode(&w->out, OP_SETITEMS);
+    put_opcode(&w->out, OP_TUPLE2);
+    put_opcode(&w->out, OP_BUILD);
+    return NULL;
+}
+
+int write_slots(Writer *w, PyObject *obj, PyObject *slots) {
+    Frame frame = {obj, .size = PyTuple_GET_SIZE(slots), .kind = FRAME_SLOTS, .flags = FRAME_UNBUILT};
+    while (frame.cursor < frame.size && !slot_value(obj, slots, frame.cursor)) {
+        frame.cursor += 2;
+    }
+    if (frame.cursor == frame.size) {
+        return DONE;
+    }
+    put_opcode(&w->out, OP_NONE);
+    put_opcode(&w->out, OP_EMPTY_DICT);
+    put_opcode(&w->out, OP_MARK);
+    if (!put_slots(w, &frame, slots)) {
+        return DONE;
+    }
+    frame.held = Py_NewRef(slots);
+    return push_frame(w, &frame);
+}
+
+int step_slots(Writer *w, Frame *frame) {
+    PyObject *pending;
+    while ((pending = put_slots(w, frame, frame->held))) {
+        int status = write_object(w, pending, frame->cursor++ & 1);
+        if (status) {
+            return status;
+        }
+    }
+    return w->failed ? -1 : pop_frame(w);
+}

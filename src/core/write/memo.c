@@ -1,0 +1,114 @@
+#include "write/memo.h"
+
+enum { FIRST_SLOTS = 128, KEPT_OBJECTS = 1 << 18 };
+
+int memo_init(Memo *memo) {
+    *memo = (Memo){.slots = PyMem_Calloc(FIRST_SLOTS, sizeof(MemoSlot)), .mask = FIRST_SLOTS - 1};
+    if (!memo->slots) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    return 0;
+}
+
+static void empty_table(Memo *memo) {
+    if (memo->mask >= FIRST_SLOTS) {
+        MemoSlot *smaller = PyMem_Malloc(FIRST_SLOTS * sizeof(MemoSlot));
+        if (smaller) {
+            PyMem_Free(memo->slots);
+            memo->slots = smaller;
+            memo->mask = FIRST_SLOTS - 1;
+        }
+    }
+    memset(memo->slots, 0, ((size_t)memo->mask + 1) * sizeof(MemoSlot));
+}
+
+void memo_clear(Memo *memo) {
+    /* A finalizer may look at the memo, so it is empty before the first reference goes. */
+    uintptr_t *objects = memo->objects;
+    Py_ssize_t count = memo->count, capacity = memo->capacity, owned = memo->hashed;
+    memo->objects = NULL;
+    memo->count = memo->capacity = memo->settled = memo->hashed = 0;
+    if (owned) {
+        empty_table(memo);
+    }
+    for (Py_ssize_t i = 0; owned && i < count; i++) {
+        if (objects[i] && !(objects[i] & MEMO_LOGGED)) {
+            Py_DECREF((PyObject *)objects[i]);
+            owned--;
+        }
+    }
+    if (memo->objects || capacity > KEPT_OBJECTS) {
+        PyMem_Free(objects);
+    } else {
+        memo->objects = objects;
+        memo->capacity = capacity;
+    }
+}
+
+void memo_free(Memo *memo) {
+    memo_clear(memo);
+    PyMem_Free(memo->objects);
+    PyMem_Free(memo->slots);
+}
+
+static int make_room_in_table(Memo *memo, Py_ssize_t entries) {
+    size_t size = (size_t)memo->mask + 1;
+    if ((size_t)entries < size / 2) {
+        return 0;
+    }
+    while (size / 2 <= (size_t)entries) {
+        size *= size < (1 << 15) ? 4 : 2;
+    }
+    MemoSlot *slots = size - 1 <= UINT32_MAX ? PyMem_Calloc(size, sizeof(MemoSlot)) : NULL;
+    if (!slots) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    uint32_t mask = (uint32_t)(size - 1);
+    for (size_t i = 0; i <= memo->mask; i++) {
+        MemoSlot slot = memo->slots[i];
+        if (slot.index_plus_one) {
+            uint32_t at = slot.tag;
+            while (slots[at & mask].index_plus_one) {
+                at += memo_stride(slot.tag);
+            }
+            slots[at & mask] = slot;
+        }
+    }
+    PyMem_Free(memo->slots);
+    memo->slots = slots;
+    memo->mask = mask;
+    return 0;
+}
+
+int memo_grow(Memo *memo) {
+    if (!memo_can_log(memo)) {
+        if (memo->capacity > INT32_MAX) {
+            PyErr_SetString(PyExc_OverflowError, "too many objects for one pickle");
+            return -1;
+        }
+        if (grow_array(&memo->objects, &memo->capacity, memo->count + 1, sizeof(uintptr_t)) < 0) {
+            return -1;
+        }
+    }
+    return make_room_in_table(memo, memo->hashed + 1);
+}
+
+int memo_settle(Memo *memo) {
+    int status = make_room_in_table(memo, memo->count);
+    for (Py_ssize_t i = memo->settled; i < memo->count; i++) {
+        if (!(memo->objects[i] & MEMO_LOGGED)) {
+            continue;
+        }
+        PyObject *obj = memo_object(memo, i);
+        memo->objects[i] = 0;
+        if (status == 0) {
+            *memo_slot(memo, obj) = (MemoSlot){memo_tag(obj), (uint32_t)i + 1};
+            memo->objects[i] = (uintptr_t)Py_NewRef(obj);
+            memo->hashed++;
+        }
+    }
+    memo->settled = memo->count;
+    return status;
+}

@@ -1,0 +1,62 @@
+/* Sets and frozensets. */
+#include "write/leaves.h"
+#include "write/program.h"
+
+int write_set(Writer *w, PyObject *set) {
+    bool frozen = PyFrozenSet_CheckExact(set);
+    Frame frame = {set, .size = PySet_GET_SIZE(set), .kind = FRAME_SET};
+    if (w->options.protocol < 4) {
+        if (enter_python(w) < 0) {
+            return -1;
+        }
+        Program program = program_begin(w);
+        open_call(&program, frozen ? NAME_FROZENSET : NAME_SET);
+        add_new(&program, STEP_VALUE, PySequence_List(set));
+        return run_call(&program, set);
+    }
+    if (frozen) {
+        put_opcode(&w->out, OP_MARK);
+        frame.flags = FRAME_FROZEN | (w->unique == set ? FRAME_TRUSTS_ITEMS : 0);
+        return push_frame(w, &frame);
+    }
+    put_opcode(&w->out, OP_EMPTY_SET);
+    if (memoize(w, set) < 0) {
+        return -1;
+    }
+    frame.flags = FRAME_TRUSTS_ITEMS;
+    return frame.size ? push_frame(w, &frame) : DONE;
+}
+
+int step_set(Writer *w, Frame *frame) {
+    PyObject *set = frame->object, *item;
+    bool frozen = frame->flags & FRAME_FROZEN, trusted = frame->flags & FRAME_TRUSTS_ITEMS;
+    if (PySet_GET_SIZE(set) != frame->size) {
+        PyErr_SetString(PyExc_RuntimeError, "set changed size during iteration");
+        return -1;
+    }
+    while (set_next(set, &frame->cursor, &item)) {
+        if (!frozen) {
+            count_in_batch(w, frame, OP_ADDITEMS);
+        }
+        if (put_leaf(w, item, trusted)) {
+            continue;
+        }
+        int deferred = !frozen && hash_may_need_state(item) ? defer_if_unbuilt(w, item, NULL) : 0;
+        if (deferred > 0) {
+            break;
+        }
+        int status = deferred < 0 ? -1 : write_object(w, item, trusted);
+        if (status) {
+            return status;
+        }
+    }
+    if (frozen) {
+        put_opcode(&w->out, OP_FROZENSET);
+        if (memoize_last(w, set, false) < 0) {
+            return -1;
+        }
+    } else if (frame->batch) {
+        put_opcode(&w->out, OP_ADDITEMS);
+    }
+    return pop_frame(w);
+}

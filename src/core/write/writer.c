@@ -1,0 +1,124 @@
+/* The life of a writer, and of one stream. */
+#include "write/program.h"
+
+enum { KEPT_FRAMES = 1024, KEPT_STEPS = 4096 };
+
+Writer *writer_new(State *state) {
+    Writer *w = PyMem_Malloc(sizeof(Writer));
+    if (!w) {
+        PyErr_NoMemory();
+        return NULL;
+    }
+    memset(w, 0, offsetof(Writer, out) + offsetof(Output, scratch));
+    w->state = w->out.state = state;
+    if (memo_init(&w->memo) < 0) {
+        PyMem_Free(w);
+        return NULL;
+    }
+    return w;
+}
+
+void writer_forget(Writer *w) {
+    PyObject *namespaces = w->namespaces;
+    w->namespaces = NULL;
+    memo_clear(&w->memo);
+    Py_XDECREF(namespaces);
+}
+
+void writer_free(Writer *w) {
+    Py_CLEAR(w->namespaces);
+    memo_free(&w->memo);
+    PyMem_Free(w->frames);
+    PyMem_Free(w->steps);
+    PyMem_Free(w);
+}
+
+/* The memo is settled or empty by now, so any finalizer may run. */
+static void drop_stacks(Writer *w) {
+    drop_steps(w, 0);
+    while (w->depth) {
+        Frame *frame = &w->frames[--w->depth];
+        Py_XDECREF(frame->held);
+        Py_DECREF(frame->object);
+    }
+    if (w->frame_capacity > KEPT_FRAMES || w->step_capacity > KEPT_STEPS) {
+        PyMem_Free(w->frames);
+        PyMem_Free(w->steps);
+        w->frames = NULL;
+        w->steps = NULL;
+        w->frame_capacity = w->step_capacity = 0;
+    }
+    if (unlikely(w->findings || w->deferred || w->trail)) {
+        PyMem_Free(w->starts);
+        w->starts = NULL;
+        w->start_capacity = 0;
+        Py_CLEAR(w->deferred);
+        Py_CLEAR(w->trail);
+        Py_CLEAR(w->omitted_ids);
+        Py_CLEAR(w->omitted_types);
+        Py_CLEAR(w->findings);
+    }
+}
+
+static int begin_stream(Writer *w, PyObject *obj, PyObject *write) {
+    const WriteOptions *options = &w->options;
+    w->root = obj;
+    w->failed = w->measuring = false;
+    w->unique = NULL;
+    w->epoch = ++w->state->last_epoch;
+    /* persistent_id must see the very objects that pickle would show it. */
+    w->uses_plans = options->protocol >= 2 && !options->fast && !w->hooks.persistent_id;
+    if ((options->omit || w->hooks.make_findings) && watch_omissions(w) < 0) {
+        return -1;
+    }
+    bool checks = options->protocol < 4 || !w->uses_plans || w->omitted_ids || w->measuring;
+    output_begin(&w->out, write, options->protocol, checks);
+    w->out.alignment = w->hooks.alignment;
+    w->out.emptied = w->hooks.offset;
+    w->out.discarding = w->measuring && !write;
+    return 0;
+}
+
+static PyObject *end_stream(Writer *w) {
+    put_opcode(&w->out, OP_STOP);
+    if (w->findings) {
+        /* Before STOP reaches the file: a refused object must not look like a whole stream. */
+        PyObject *result = PyObject_CallMethodNoArgs(w->findings, w->state->text.finish);
+        if (!result) {
+            return NULL;
+        }
+        Py_DECREF(result);
+    }
+    return output_finish(&w->out);
+}
+
+PyObject *writer_dump(Writer *w, PyObject *obj, PyObject *write, bool keeps_memo) {
+    int status = begin_stream(w, obj, write) < 0 ? -1 : walk(w, obj);
+    if (keeps_memo) {
+        status |= memo_settle(&w->memo);
+    } else {
+        writer_forget(w);
+    }
+    PyObject *result = status < 0 ? NULL : end_stream(w);
+    output_release(&w->out);
+    drop_stacks(w);
+    return result;
+}
+
+PyObject *dump_once(State *state, PyObject *obj, PyObject *write, const WriteOptions *options,
+                    const WriteHooks *hooks) {
+    Writer *w = state->spare_writer ? state->spare_writer : writer_new(state);
+    if (!w) {
+        return NULL;
+    }
+    state->spare_writer = NULL;
+    w->options = *options;
+    w->hooks = *hooks;
+    PyObject *result = writer_dump(w, obj, write, false);
+    if (state->spare_writer) {
+        writer_free(w);
+    } else {
+        state->spare_writer = w;
+    }
+    return result;
+}

@@ -1,0 +1,272 @@
+/* The writer: one walk over the object graph, on a stack of its own.
+ *
+ * Two rules keep the borrowed pointers of the memo and of the dict views safe:
+ *   - enter_python() comes before anything that may run Python code or allocate a container;
+ *   - a reference that may be the last is dropped with release(). */
+#ifndef FARPICKLE_WRITER_H
+#define FARPICKLE_WRITER_H
+
+#include "wire/output.h"
+#include "write/memo.h"
+
+enum { BATCH_SIZE = 1000, DEEPEST = 4 * 1000 * 1000 };
+
+typedef enum {
+    FRAME_LIST,
+    FRAME_TUPLE,
+    FRAME_DICT,
+    FRAME_ATTRIBUTES,
+    FRAME_SLOTS,
+    FRAME_SET,
+    FRAME_ITERATOR,
+    FRAME_PROGRAM,
+} FrameKind;
+
+enum {
+    FRAME_TRUSTS_ITEMS = 1, /* it is walked once, so an item with one reference is met once */
+    FRAME_HAS_NODE = 2,     /* its place in the trail is filled in */
+    FRAME_PAIRS = 4,        /* an iterator of keys and values */
+    FRAME_NAMED_TUPLE = 8,
+    FRAME_FROZEN = 16,
+    FRAME_UNBUILT = 32,      /* its object exists on the receiver, but has no state yet */
+    FRAME_HAS_DEFERRED = 64, /* a set or dict waits for its object to be built */
+    FRAME_RESUMED = 128,     /* the rest of such a set or dict */
+};
+
+/* An object whose parts are being written. */
+typedef struct {
+    PyObject *object; /* owned */
+    PyObject *held;   /* owned: a value whose key was written, or slot names, or an iterator */
+    Py_ssize_t cursor;
+    Py_ssize_t size;
+    uint32_t memo_mark; /* the size of the memo when it was pushed */
+    uint16_t batch;     /* items since the last MARK */
+    uint8_t kind;
+    uint8_t flags;
+} Frame;
+
+typedef struct {
+    int protocol;
+    bool fix_imports;
+    bool by_value;
+    bool rebuild;
+    bool portable;
+    bool fast;
+    PyObject *buffer_callback; /* NULL for none, as is `omit` */
+    PyObject *omit;
+} WriteOptions;
+
+/* What a Pickler adds to a walk. Each may be NULL. */
+typedef struct {
+    PyObject *persistent_id;
+    PyObject *reducer_override;
+    PyObject *dispatch_table;
+    PyObject *make_findings;
+    PyObject *receiver_has; /* (module name, name) -> whether it may go by reference after all */
+    Py_ssize_t alignment;
+    Py_ssize_t offset; /* bytes in the file before this stream */
+} WriteHooks;
+
+typedef struct Writer {
+    Memo memo;
+    Frame *frames;
+    Py_ssize_t depth;
+    Py_ssize_t frame_capacity;
+    struct Step *steps;
+    Py_ssize_t step_count;
+    Py_ssize_t step_capacity;
+    PyObject *unique; /* the object being written, while nothing else can reach it */
+    uint64_t epoch;   /* changes whenever Python code may have run */
+    bool failed;      /* an error was set where it could not be returned */
+    bool uses_plans;
+    bool measuring;
+    State *state;
+    WriteOptions options; /* borrowed, as are the hooks and the root */
+    WriteHooks hooks;
+    PyObject *root;
+    PyObject *findings;
+    PyObject *trail;
+    PyObject *omitted_ids;
+    PyObject *omitted_types;
+    PyObject *deferred;
+    PyObject *namespaces; /* address of a globals dict -> its stand-in in the memo */
+    Py_ssize_t *starts;   /* while measuring: where each frame's bytes began */
+    Py_ssize_t start_capacity;
+    Output out;
+} Writer;
+
+/* ---- writer.c ---- */
+
+Writer *writer_new(State *state);
+void writer_free(Writer *w);
+void writer_forget(Writer *w);
+
+/* Writes one stream. Returns its bytes, or None if there is a `write` method. The memo is left
+ * settled if `keeps_memo`, and empty otherwise. */
+PyObject *writer_dump(Writer *w, PyObject *obj, PyObject *write, bool keeps_memo);
+
+/* The same on the module's spare writer. */
+PyObject *dump_once(State *state, PyObject *obj, PyObject *write, const WriteOptions *options,
+                    const WriteHooks *hooks);
+
+static inline int enter_python(Writer *w) {
+    w->unique = NULL;
+    w->epoch = ++w->state->last_epoch;
+    return w->memo.settled == w->memo.count ? 0 : memo_settle(&w->memo);
+}
+
+static ALWAYS_INLINE void release(Writer *w, PyObject *obj) {
+    if (unlikely(Py_REFCNT(obj) == 1) && enter_python(w) < 0) {
+        w->failed = true;
+    }
+    Py_DECREF(obj);
+}
+
+/* ---- walk.c ----
+ *
+ * A function that writes an object returns DONE, MOVED or -1. After MOVED, frames were pushed or
+ * Python code ran: the caller's frame pointer and views are stale, and it returns to the loop. */
+
+enum { DONE = 0, MOVED = 1 };
+
+int walk(Writer *w, PyObject *root);
+int write_object(Writer *w, PyObject *obj, bool trusted);
+int write_unhooked(Writer *w, PyObject *obj, bool trusted);
+int grow_frames(Writer *w, PyObject *obj);
+
+/* Takes a reference to the frame's object, and steals its `held`. */
+static ALWAYS_INLINE int push_frame(Writer *w, const Frame *frame) {
+    if (unlikely(w->depth == w->frame_capacity) && grow_frames(w, frame->object) < 0) {
+        if (frame->held) {
+            release(w, frame->held);
+        }
+        return -1;
+    }
+    Frame *top = &w->frames[w->depth++];
+    *top = *frame;
+    top->memo_mark = (uint32_t)w->memo.count;
+    Py_INCREF(top->object);
+    return MOVED;
+}
+
+int pop_special_frame(Writer *w);
+
+static ALWAYS_INLINE int pop_frame(Writer *w) {
+    Frame *top = &w->frames[w->depth - 1];
+    if (unlikely(top->held || top->flags & FRAME_HAS_DEFERRED || w->measuring)) {
+        return pop_special_frame(w);
+    }
+    w->depth--;
+    release(w, top->object);
+    return MOVED;
+}
+
+/* ---- references.c ---- */
+
+int put_get(Writer *w, Py_ssize_t index);
+int memoize_slowly(Writer *w, PyObject *obj);
+
+/* Memoizes in `fast` mode too, for what the stream must refer to again. */
+int memoize_always(Writer *w, PyObject *obj);
+
+static ALWAYS_INLINE int memoize(Writer *w, PyObject *obj) {
+    if (likely(w->unique == obj && memo_can_log(&w->memo))) {
+        w->unique = NULL;
+        memo_log(&w->memo, obj);
+        put_opcode(&w->out, OP_MEMOIZE);
+        return 0;
+    }
+    return memoize_slowly(w, obj);
+}
+
+/* For what is memoized after its parts. Returns 1 where the parts led back to `obj`, so that it
+ * was written meanwhile: the copy on the stack is then swapped for that one. */
+int memoize_last(Writer *w, PyObject *obj, bool always);
+
+/* ---- One file per kind of object ---- */
+
+int put_int(Writer *w, PyObject *obj);
+int put_float(Writer *w, double value);
+void put_bool(Writer *w, bool value);
+int put_size(Writer *w, Py_ssize_t value);
+
+/* These do not memoize. With a file, a large one runs Python code. */
+int put_text(Writer *w, PyObject *text);
+int put_payload(Writer *w, const Payload *payload, bool as_bytearray);
+int write_bytes(Writer *w, PyObject *obj);
+int write_bytearray(Writer *w, PyObject *obj);
+int write_pickle_buffer(Writer *w, PyObject *obj);
+
+/* Offers `buffer` to the callback. Returns 1 if it went out of band, 0 if not, or -1. */
+int put_out_of_band(Writer *w, PyObject *buffer, bool readonly);
+
+int write_list(Writer *w, PyObject *list);
+int write_tuple(Writer *w, PyObject *tuple, uint8_t flags);
+int write_dict(Writer *w, PyObject *dict);
+int write_dict_items(Writer *w, PyObject *dict);
+int write_attributes(Writer *w, PyObject *obj, const DictView *view, bool trusted);
+int write_slots(Writer *w, PyObject *obj, PyObject *slots);
+int write_set(Writer *w, PyObject *set);
+int write_iterated(Writer *w, PyObject *obj, PyObject *iterator, bool pairs);
+
+int step_list(Writer *w, Frame *frame);
+int step_tuple(Writer *w, Frame *frame);
+int step_dict(Writer *w, Frame *frame);
+int step_slots(Writer *w, Frame *frame);
+int step_set(Writer *w, Frame *frame);
+int step_iterator(Writer *w, Frame *frame);
+int step_program(Writer *w, Frame *frame);
+
+/* The caller of the rest owns `obj`. Where a function may decline, it returns DECLINED. */
+enum { DECLINED = 2 };
+
+int write_instance(Writer *w, PyObject *obj);
+int write_reduced(Writer *w, PyObject *obj, PyObject *value);
+int write_with_own_reducer(Writer *w, PyObject *obj);
+int write_with_state(Writer *w, PyObject *obj);
+int write_with_recipe(Writer *w, PyObject *obj, PyObject *recipe);
+int write_function(Writer *w, PyObject *function);
+int write_class(Writer *w, PyObject *cls);
+int write_code(Writer *w, PyObject *code);
+int write_module(Writer *w, PyObject *module);
+int write_internal(Writer *w, PyObject *obj);
+bool is_internal_type(PyTypeObject *type);
+int write_array(Writer *w, PyObject *array);
+int write_dtype(Writer *w, PyObject *dtype);
+int write_tensor(Writer *w, PyObject *tensor, bool is_parameter);
+int write_storage(Writer *w, PyObject *storage);
+int write_typed_storage(Writer *w, PyObject *storage);
+
+/* ---- hashed_keys.c ---- */
+
+/* Where `key` cannot be hashed on the receiver yet, puts off the rest of the set or dict that the
+ * top frame fills. Returns 1 if it did: the caller then closes its batch and pops the frame. */
+int defer_if_unbuilt(Writer *w, PyObject *key, PyObject *value);
+int resume_deferred(Writer *w);
+
+static ALWAYS_INLINE bool hash_may_need_state(PyObject *key) {
+    PyTypeObject *type = Py_TYPE(key);
+    return PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE)
+               ? type->tp_hash != PyBaseObject_Type.tp_hash
+               : type == &PyTuple_Type || type == &PyFrozenSet_Type;
+}
+
+/* ---- findings.c ---- */
+
+/* The Python object that collects what the walk finds. Borrowed. */
+PyObject *findings_of(Writer *w);
+
+/* `obj` with the way that leads to it: (node of the parent or None, obj). */
+PyObject *node_of(Writer *w, PyObject *obj);
+
+/* Calls findings.METHOD(node, argument). */
+PyObject *tell_findings(Writer *w, PyObject *method, PyObject *obj, PyObject *argument);
+
+/* Hands over the exception that `obj` caused. The walk goes on, with a stand-in or for culprits. */
+int write_failed(Writer *w, PyObject *obj);
+int write_refused(Writer *w, PyObject *obj);
+int watch_omissions(Writer *w);
+int write_if_omitted(Writer *w, PyObject *obj);
+int report_size(Writer *w, PyObject *obj, Py_ssize_t start);
+
+#endif
