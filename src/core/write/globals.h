@@ -1,0 +1,21 @@
+/* Objects that travel as a module and a name. */
+#ifndef FARPICKLE_GLOBALS_H
+#define FARPICKLE_GLOBALS_H
+
+#include "write/writer.h"
+
+/* Writes the opcodes that import `name`, which may be dotted. Does not memoize. */
+int put_global(Writer *w, PyObject *module, PyObject *name);
+
+/* Writes and memoizes `obj` as a reference to `name`, or to its __qualname__ where that is NULL.
+ * Returns DECLINED where the receiver would not find this very object there, or where it goes by
+ * value. Without `by_value` it fails with pickle's reason instead, and never declines. */
+int write_by_name(Writer *w, PyObject *obj, PyObject *name);
+
+/* Whether the receiver can import `module`, and nobody asked for it by value: 1, 0 or -1. */
+int module_goes_by_name(State *state, PyObject *module);
+
+/* Whether write_by_name() would take `obj`: 1, 0 or -1. */
+int is_importable(State *state, PyObject *obj, PyObject *name);
+
+#endif
