@@ -1,0 +1,109 @@
+"""The exceptions and warnings that users catch."""
+
+from __future__ import annotations
+
+import functools
+from pickle import PicklingError, UnpicklingError
+
+TYPE_CHECKING = False  # importing typing would double the time to import farpickle
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+
+class Problem:
+    """One object that cannot be sent: where it is, what it is, why, and what to do."""
+
+    __module__ = "farpickle"
+    __slots__ = ("_path", "advice", "reason", "type")
+
+    def __init__(self, path: object, type: str, reason: str, advice: str) -> None:
+        # Spelled out on demand: many culprits far down would otherwise take quadratic space.
+        self._path = path
+        self.type = type
+        self.reason = reason
+        self.advice = advice
+
+    @property
+    def path(self) -> str:
+        """A Python expression that evaluates to the object."""
+        return str(self._path)
+
+    def _strings(self) -> tuple[str, str, str, str]:
+        return self.path, self.type, self.reason, self.advice
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Problem, self._strings()
+
+    def __eq__(self, other: object) -> bool:
+        return self._strings() == other._strings() if isinstance(other, Problem) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._strings())
+
+    def __repr__(self) -> str:
+        return "Problem(path={!r}, type={!r}, reason={!r}, advice={!r})".format(*self._strings())
+
+
+class UnpicklableError(PicklingError, TypeError):
+    """Some objects cannot be sent. `problems` lists them all."""
+
+    __module__ = "farpickle"
+
+    def __init__(self, message: str, problems: Iterable[Problem] = ()) -> None:
+        super().__init__(message)
+        self.problems = list(problems)
+
+
+class CorruptError(UnpicklingError):
+    """The bytes are not those that were written."""
+
+    __module__ = "farpickle"
+
+
+class PythonVersionError(UnpicklingError):
+    """The stream holds bytecode of another Python version."""
+
+    __module__ = "farpickle"
+
+
+class CopyWarning(UserWarning):
+    """An object arrives as a copy that differs from the original in the way described."""
+
+    __module__ = "farpickle"
+
+
+@functools.cache
+def _malformed_class(kind: type[Exception]) -> type[Exception]:
+    def reduce(self: Exception) -> tuple[Any, ...]:
+        return UnpicklingError, (str(self),)
+
+    members = {"__module__": "farpickle", "__reduce__": reduce}
+    return type("UnpicklingError", (kind, UnpicklingError), members)
+
+
+def malformed(error: Exception) -> Exception:
+    """`error` as an UnpicklingError that handlers of its own type, written for pickle, still catch."""
+    if isinstance(error, UnpicklingError):
+        return error
+    try:
+        both = _malformed_class(type(error))(*error.args)
+    except Exception:  # a final class, or a constructor that does not take its own args
+        both = UnpicklingError(f"{type(error).__name__}: {error}")
+    both.__cause__ = error
+    return both
+
+
+def explain_missing(error: BaseException, module: str, name: str) -> None:
+    """Adds a note on what to do about a global that the receiver lacks."""
+    wanted = f"The stream refers to {name!r:.200} in the module {module!r:.200}"
+    if module in ("__main__", "__mp_main__"):
+        advice = "Define it in this script too, or write the stream with farpickle, which sends it along."
+    elif isinstance(error, ImportError):
+        advice = "Install that module here, or call farpickle.register_pickle_by_value on it before sending."
+    else:
+        advice = (
+            "The module here may be another version than the sender's. Install the same one, "
+            "or call farpickle.register_pickle_by_value on it before sending."
+        )
+    error.add_note(f"{wanted}. {advice}")

@@ -1,0 +1,1 @@
+"""Turns what the writer finds into paths, advice and messages."""

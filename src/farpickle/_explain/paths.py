@@ -1,0 +1,136 @@
+"""Finds the Python expression that leads from the root to an object on the writer's stack."""
+
+from __future__ import annotations
+
+import contextlib
+import types
+from collections import deque
+from typing import Any
+
+from farpickle._explain.steps import Step, fixed, own_dict, parts_of
+
+# (the parent's node or None, an object). It holds reducers' temporaries too, and may repeat an object.
+Node = tuple[Any, Any]
+
+_SEARCH_DEPTH = 6
+_SEARCH_OBJECTS = 300
+_CONTAINERS = (dict, list, tuple)
+
+
+class Path:
+    """A chain of steps. Paths share their beginnings, and become text only when asked."""
+
+    __slots__ = ("parent", "remark", "shape", "step")
+
+    def __init__(self, parent: Path | None, step: Step, shape: int) -> None:
+        self.parent = parent
+        self.step = step
+        self.shape = shape  # equal for paths that differ only in indexes and keys
+        self.remark: str = step.remark or (parent.remark if parent else "")
+
+    def spelled(self, *, as_pattern: bool = False) -> str:
+        before, after = [], []
+        path: Path | None = self
+        while path:
+            before.append(path.step.before)
+            after.append(path.step.pattern if as_pattern else path.step.after)
+            path = path.parent
+        return "".join(before) + "".join(reversed(after))
+
+    def __str__(self) -> str:
+        return self.spelled()
+
+
+class Place:
+    """The nearest object that has a path, and how many objects without one were passed since."""
+
+    __slots__ = ("obj", "passed", "path")
+
+    def __init__(self, obj: object, path: Path, passed: int = 0) -> None:
+        self.obj = obj
+        self.path = path
+        self.passed = passed
+
+
+class _Search:
+    """A breadth-first search around one object, which goes on where it stopped for the last target."""
+
+    def __init__(self, start: object, steps: tuple[Step, ...]) -> None:
+        self.found = {id(start): (start, steps)}
+        self.pending = deque(self.found.values())
+        self.budget = _SEARCH_OBJECTS
+
+    def steps_to(self, target: object, finder: PathFinder) -> tuple[Step, ...] | None:
+        while id(target) not in self.found and self.pending and self.budget:
+            self.budget -= 1
+            obj, steps = self.pending.popleft()
+            for key, (part, step) in finder.parts(obj).items():
+                if key not in self.found:
+                    entry = self.found[key] = (part, (*steps, step))
+                    if len(steps) < _SEARCH_DEPTH and not issubclass(type(part), type | types.ModuleType):
+                        self.pending.append(entry)
+        return self.found[id(target)][1] if id(target) in self.found else None
+
+
+class PathFinder:
+    """Resolves the nodes of one walk. The caller keeps them alive, since they are cached by id."""
+
+    def __init__(self, root: object, protocol: int, name: str = "obj") -> None:
+        self._protocol = protocol
+        self._root = Place(root, Path(None, fixed(name), 0))
+        self._places: dict[int, Place] = {}
+        self._parts: dict[int, tuple[object, dict[int, tuple[object, Step]]]] = {}
+        self._shapes: dict[tuple[int, str, str], int] = {}
+        self._nearby: dict[int, _Search] = {}
+        self._reduced: dict[int, _Search] = {}
+
+    def parts(self, obj: object) -> dict[int, tuple[object, Step]]:
+        if id(obj) not in self._parts:
+            try:
+                self._parts[id(obj)] = obj, parts_of(obj)
+            except Exception:  # an object that resists inspection must not hide the refusal itself
+                self._parts[id(obj)] = obj, {}
+        return self._parts[id(obj)][1]
+
+    def place_of(self, node: Node) -> Place:
+        """Where the node's object is. If a reducer made it up, where that reducer's object is."""
+        unresolved = []
+        link: Node | None = node
+        while link is not None and id(link) not in self._places:
+            unresolved.append(link)
+            link = link[0]
+        place = self._root if link is None else self._places[id(link)]
+        for link in reversed(unresolved):
+            place = self._places[id(link)] = self._advance(place, link[1])
+        return place
+
+    def _advance(self, place: Place, child: object) -> Place:
+        if child is place.obj:
+            return Place(child, place.path) if place.passed else place
+        steps = self._steps(place, child)
+        if steps is None:
+            return Place(place.obj, place.path, place.passed + 1)
+        path = place.path
+        for step in steps:
+            shape = self._shapes.setdefault((path.shape, step.before, step.pattern), len(self._shapes) + 1)
+            path = Path(path, step, shape)
+        return Place(child, path)
+
+    def _steps(self, place: Place, child: object) -> tuple[Step, ...] | None:
+        parent = place.obj
+        if part := self.parts(parent).get(id(child)):
+            return (part[1],)
+        # Most likely a reducer's state, whose items have a plainer path than one through it.
+        if type(child) in _CONTAINERS and (place.passed < 2 or child is own_dict(parent)):
+            return None
+        if id(parent) not in self._nearby:
+            self._nearby[id(parent)] = _Search(parent, ())
+        return self._nearby[id(parent)].steps_to(child, self) or self._through_reducer(parent, child)
+
+    def _through_reducer(self, parent: object, child: object) -> tuple[Step, ...] | None:
+        if id(parent) not in self._reduced:
+            value: object = None
+            with contextlib.suppress(Exception):
+                value = parent.__reduce_ex__(self._protocol)
+            self._reduced[id(parent)] = _Search(value, (fixed(f".__reduce_ex__({self._protocol})"),))
+        return self._reduced[id(parent)].steps_to(child, self)

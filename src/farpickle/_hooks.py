@@ -1,0 +1,98 @@
+"""Everything the extension needs from Python. The names are those of FOR_EACH_HOOK in state.h."""
+
+from __future__ import annotations
+
+import _compat_pickle
+import collections
+import copyreg
+import io
+import os
+import pickle
+import stat
+
+from farpickle import _code, _core, _errors, _recipes, _registry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from farpickle._explain.findings import Findings
+
+
+def rename_for_python2(module: str, name: str) -> tuple[str, str]:
+    renamed = _compat_pickle.REVERSE_NAME_MAPPING.get((module, name))
+    return renamed or (_compat_pickle.REVERSE_IMPORT_MAPPING.get(module, module), name)
+
+
+def rename_from_python2(module: str, name: str) -> tuple[str, str]:
+    renamed = _compat_pickle.NAME_MAPPING.get((module, name))
+    return renamed or (_compat_pickle.IMPORT_MAPPING.get(module, module), name)
+
+
+def find_recipe(cls: type) -> _recipes.Recipe | None:
+    reducer = _registry.reducer_by_name(cls)
+    if reducer is None:
+        return _recipes.find(cls)
+    return lambda obj, context: reducer(obj)
+
+
+def make_findings(
+    root: object, protocol: int, by_value: bool, rebuild: bool, portable: bool, omit: object
+) -> Findings:
+    from farpickle._explain.findings import Findings
+
+    if omit:
+        raise TypeError("omit= is not supported by this version of farpickle")
+    return Findings(root, protocol, by_value, rebuild, portable)
+
+
+def bytes_left(file: Any) -> int:
+    """How much of `file` is unread, or -1 where only reading would tell."""
+    try:
+        if type(file) is io.BytesIO:
+            position = file.tell()
+            end = file.seek(0, os.SEEK_END)  # getbuffer() would copy bytes that it shares
+            file.seek(position)
+            return max(end - position, 0)
+        raw = file.raw if type(file) in (io.BufferedReader, io.BufferedRandom) else file
+        if type(raw) is io.FileIO:
+            status = os.fstat(raw.fileno())
+            if stat.S_ISREG(status.st_mode) and status.st_size:  # files in /proc claim to be empty
+                return max(status.st_size - int(file.tell()), 0)
+    except (OSError, ValueError):
+        pass  # the read that follows reports it
+    return -1
+
+
+def is_raw_file(write: object) -> bool:
+    """Whether `write` may take only a part of what it is given."""
+    return isinstance(getattr(write, "__self__", None), io.RawIOBase)
+
+
+def configure() -> None:
+    tables = vars(copyreg)
+    _core.configure(
+        PicklingError=pickle.PicklingError,
+        UnpicklingError=pickle.UnpicklingError,
+        CorruptError=_errors.CorruptError,
+        PythonVersionError=_errors.PythonVersionError,
+        copyreg_table=copyreg.dispatch_table,
+        extension_cache=tables["_extension_cache"],
+        extension_codes=tables["_extension_registry"],
+        extension_names=tables["_inverted_registry"],
+        slot_names=tables["_slotnames"],
+        new_object=tables["__newobj__"],
+        new_object_ex=tables["__newobj_ex__"],
+        namedtuple_arguments=vars(collections.namedtuple("Sample", ()))["__getnewargs__"].__code__,
+        registry=_registry.reducers,
+        by_value_modules=_registry.by_value_modules,
+        rename_for_python2=rename_for_python2,
+        rename_from_python2=rename_from_python2,
+        find_recipe=find_recipe,
+        make_findings=make_findings,
+        malformed=_errors.malformed,
+        explain_missing=_errors.explain_missing,
+        bytes_left=bytes_left,
+        is_raw_file=is_raw_file,
+        **_code.HOOKS,
+    )

@@ -1,0 +1,67 @@
+"""Built-in types that pickle refuses, beyond those that the extension writes itself."""
+
+import _collections_abc
+import types
+from collections import OrderedDict
+from typing import Any
+
+from farpickle._recipes.context import Context, Refusal, rebuilds, sends_code
+from farpickle.restore.instances import initialized_as
+
+
+@sends_code
+def method_wrapper(wrapper: Any, context: Context) -> Any:
+    base = classmethod if isinstance(wrapper, classmethod) else staticmethod
+    return initialized_as, (type(wrapper), base, wrapper.__func__), wrapper.__getstate__()
+
+
+@sends_code
+def property_subclass(obj: property, context: Context) -> Any:
+    arguments = (type(obj), property, obj.fget, obj.fset, obj.fdel, obj.__doc__)
+    return initialized_as, arguments, obj.__getstate__()
+
+
+@sends_code
+def ordered_keys(view: Any, context: Context) -> Any:
+    return OrderedDict.keys, (OrderedDict.fromkeys(view),)
+
+
+@sends_code
+def ordered_values(view: Any, context: Context) -> Any:
+    return OrderedDict.values, (OrderedDict(enumerate(view)),)
+
+
+@sends_code
+def ordered_items(view: Any, context: Context) -> Any:
+    return OrderedDict.items, (OrderedDict(view),)
+
+
+@rebuilds
+def memory_view(view: memoryview, context: Context) -> Any:
+    try:
+        data = view.tobytes() if view.readonly else bytearray(view)
+    except ValueError:
+        raise Refusal("This memoryview was released.", "Send it before releasing it.") from None
+    if view.format == "B" and view.ndim == 1:
+        return memoryview, (data,)
+    layout: Any = (view.format, view.shape)
+    try:
+        memoryview(data).cast(*layout)
+    except (TypeError, ValueError):
+        context.warn("It arrives as a flat view of bytes: memoryview cannot restore its format or shape.")
+        return memoryview, (data,)
+    return memoryview.cast, (memoryview(data), *layout)
+
+
+@sends_code
+def nameless_class(cls: type, context: Context) -> Any:
+    """Classes like that of functions claim to be in builtins, but only other modules name them."""
+    for module in (types, _collections_abc):
+        for name, value in vars(module).items():
+            if value is cls:
+                return getattr, (module, name)
+    for make_view in (OrderedDict.keys, OrderedDict.values, OrderedDict.items):
+        view = make_view(OrderedDict())
+        if type(view) is cls:
+            return type, (view,)
+    return NotImplemented
