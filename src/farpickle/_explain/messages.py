@@ -1,5 +1,6 @@
 """The text of errors and warnings. It stays short however many culprits there are, and however deep."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -76,7 +77,7 @@ def too_deep(last_objects: Sequence[object], depth: int) -> str:
     period = next((n for n in range(1, _LONGEST_PERIOD) if kinds[n:] == kinds[:-n]), _LONGEST_PERIOD)
     cycle = last_objects[-period - 1 :]
     links = []
-    for parent, child in zip(cycle, cycle[1:], strict=False):
+    for parent, child in itertools.pairwise(cycle):
         part = parts_of(parent).get(id(child))
         name = type_name(parent)
         links.append(f"{part[1].before}{name}{part[1].pattern}" if part else name)

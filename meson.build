@@ -1,0 +1,65 @@
+project(
+    'farpickle',
+    'c',
+    version: '0.1.0',
+    license: 'MIT',
+    meson_version: '>=1.2',
+    default_options: [
+        'buildtype=release',
+        'b_lto=true',
+        'b_ndebug=if-release',
+        'c_std=c11',
+        'warning_level=2',
+    ],
+)
+
+python = import('python').find_installation(pure: false)
+compiler = meson.get_compiler('c')
+
+sources = files(
+    'src/core/arguments.c',
+    'src/core/compat.c',
+    'src/core/restore/api.c',
+    'src/core/restore/classes.c',
+    'src/core/restore/code.c',
+    'src/core/restore/functions.c',
+    'src/core/restore/script.c',
+    'src/core/restore/tracker.c',
+    'src/core/wire/numpy_abi.c',
+    'src/core/wire/output.c',
+    'src/core/wire/raw_buffer.c',
+    'src/core/write/arrays.c',
+    'src/core/write/atoms.c',
+    'src/core/write/buffers.c',
+    'src/core/write/dicts.c',
+    'src/core/write/iterators.c',
+    'src/core/write/memo.c',
+    'src/core/write/program.c',
+    'src/core/write/references.c',
+    'src/core/write/sequences.c',
+    'src/core/write/sets.c',
+    'src/core/write/tensors.c',
+    'src/core/write/walk.c',
+    'src/core/write/writer.c',
+)
+
+# As system headers, so that our warning level does not apply to them. compat.h uses internal/.
+python_headers = python.get_path('include')
+python_includes = include_directories(python_headers, python_headers / 'internal', is_system: true)
+
+python.extension_module(
+    '_core',
+    sources,
+    c_args: compiler.get_supported_arguments('-fno-strict-aliasing', '-fno-plt', '-Wno-unused-parameter'),
+    dependencies: python.dependency(include_type: 'system'),
+    gnu_symbol_visibility: 'hidden',
+    include_directories: [include_directories('src/core'), python_includes],
+    install: true,
+    subdir: 'farpickle',
+)
+
+install_subdir(
+    'src/farpickle',
+    install_dir: python.get_install_dir(),
+    install_tag: 'python-runtime',
+)

@@ -1,0 +1,166 @@
+/* NumPy arrays, as numpy.ndarray(shape, dtype, buffer): a call that NumPy 1 and 2 both have. */
+#include "wire/numpy_abi.h"
+#include "write/payloads.h"
+
+static bool is_contiguous(const Array *array) {
+    return array->flags & (ARRAY_C_ORDER | ARRAY_FORTRAN_ORDER);
+}
+
+static bool is_fortran(const Array *array) {
+    return (array->flags & (ARRAY_C_ORDER | ARRAY_FORTRAN_ORDER)) == ARRAY_FORTRAN_ORDER;
+}
+
+/* NumPy makes no array whose size overflows. */
+static Py_ssize_t byte_count(State *state, const Array *array) {
+    size_t size = (size_t)dtype_item_size(state, array->dtype);
+    for (int axis = 0; axis < array->rank; axis++) {
+        size *= (size_t)array->shape[axis];
+    }
+    return (Py_ssize_t)size;
+}
+
+static ALWAYS_INLINE void copy_items(char *to, const char *from, Py_ssize_t count,
+                                     Py_ssize_t stride, size_t item) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        memcpy(to + (size_t)i * item, from + i * stride, item);
+    }
+}
+
+static void copy_row(char *to, const char *from, Py_ssize_t count, Py_ssize_t stride, size_t item) {
+    if (stride == (Py_ssize_t)item) {
+        memcpy(to, from, (size_t)count * item);
+    } else if (item == 8) { /* a constant size turns memcpy into one move */
+        copy_items(to, from, count, stride, 8);
+    } else if (item == 4) {
+        copy_items(to, from, count, stride, 4);
+    } else if (item == 1) {
+        copy_items(to, from, count, stride, 1);
+    } else {
+        copy_items(to, from, count, stride, item);
+    }
+}
+
+/* The items of a view, which has an axis at least, in C order. Unlike ndarray.copy(), this leaves
+ * no uninitialised padding in records. */
+static PyObject *compacted(State *state, const Array *array, Py_ssize_t size) {
+    PyObject *copy = PyBytes_FromStringAndSize(NULL, size);
+    if (!copy) {
+        return NULL;
+    }
+    Py_ssize_t index[ARRAY_MAX_RANK] = {0};
+    size_t item = (size_t)dtype_item_size(state, array->dtype);
+    int last = array->rank - 1;
+    Py_ssize_t offset = 0;
+    for (Py_ssize_t done = 0; done < size; done += array->shape[last] * (Py_ssize_t)item) {
+        copy_row(PyBytes_AS_STRING(copy) + done, array->data + offset, array->shape[last],
+                 array->strides[last], item);
+        for (int axis = last - 1; axis >= 0; axis--) {
+            offset += array->strides[axis];
+            if (++index[axis] < array->shape[axis]) {
+                break;
+            }
+            offset -= array->strides[axis] * array->shape[axis];
+            index[axis] = 0;
+        }
+    }
+    return copy;
+}
+
+/* Once the stream has the constructor and the dtype, an array needs neither a frame nor Python. */
+static int write_directly(Writer *w, const Array *array, const Payload *payload) {
+    if (w->options.protocol < 5 || w->options.buffer_callback || !(array->flags & ARRAY_C_ORDER) ||
+        (payload->size >= FRAME_TARGET && output_calls_python(&w->out))) {
+        return DECLINED;
+    }
+    Py_ssize_t constructor = memo_find(&w->memo, PyTuple_GET_ITEM(w->state->names, NAME_ARRAY));
+    Py_ssize_t dtype = memo_find(&w->memo, array->dtype);
+    if (constructor < 0 || dtype < 0) {
+        return DECLINED;
+    }
+    if (output_reserve(&w->out, 0) < 0 || put_get(w, constructor) < 0) {
+        return -1;
+    }
+    put_opcode(&w->out, OP_MARK);
+    if (tuple_opcode(array->rank) == OP_TUPLE) {
+        put_opcode(&w->out, OP_MARK);
+    }
+    for (int axis = 0; axis < array->rank; axis++) {
+        if (put_size(w, array->shape[axis]) < 0) {
+            return -1;
+        }
+    }
+    put_opcode(&w->out, tuple_opcode(array->rank));
+    if (put_get(w, dtype) < 0 || put_payload(w, payload, !payload->readonly) < 0 ||
+        output_reserve(&w->out, 0) < 0) {
+        return -1;
+    }
+    put_opcode(&w->out, OP_TUPLE);
+    put_opcode(&w->out, OP_REDUCE);
+    return memoize(w, payload->owner);
+}
+
+static int write_in_steps(Writer *w, PyObject *obj, const Payload *payload) {
+    const Array *array = (const Array *)obj;
+    Program program = program_begin(w);
+    open_call(&program, NAME_ARRAY);
+    if (tuple_opcode(array->rank) == OP_TUPLE) {
+        add_opcode(&program, OP_MARK);
+    }
+    for (int axis = 0; axis < array->rank; axis++) {
+        add_size(&program, array->shape[axis]);
+    }
+    add_opcode(&program, tuple_opcode(array->rank));
+    add_value(&program, array->dtype);
+    if (w->options.buffer_callback) {
+        add_new(&program, STEP_VALUE, pickle_buffer_of(w->state, payload));
+    } else {
+        add_payload(&program, payload, !payload->readonly);
+    }
+    if (is_fortran(array)) {
+        add_size(&program, 0);
+        add_opcode(&program, OP_NONE);
+        add_text(&program, w->state->text.fortran);
+    }
+    return run_call(&program, obj);
+}
+
+int write_array(Writer *w, PyObject *obj) {
+    const Array *array = (const Array *)obj;
+    if (!dtype_is_plain(w->state, array->dtype) || array->rank > ARRAY_MAX_RANK) {
+        return DECLINED;
+    }
+    Payload payload = {array->data, byte_count(w->state, array), obj,
+                       !(array->flags & ARRAY_WRITABLE)};
+    int status = write_directly(w, array, &payload);
+    if (status != DECLINED) {
+        return status;
+    }
+    if (enter_python(w) < 0) {
+        return -1;
+    }
+    if (is_contiguous(array)) {
+        return write_in_steps(w, obj, &payload);
+    }
+    /* It has two items at least, so these bytes are no shared singleton and may be written to. */
+    payload.owner = compacted(w->state, array, payload.size);
+    if (!payload.owner) {
+        return -1;
+    }
+    payload.data = PyBytes_AS_STRING(payload.owner);
+    status = write_in_steps(w, obj, &payload);
+    Py_DECREF(payload.owner);
+    return status;
+}
+
+int write_dtype(Writer *w, PyObject *dtype) {
+    if (!dtype_is_builtin_number(w->state, dtype)) {
+        return DECLINED;
+    }
+    if (enter_python(w) < 0) {
+        return -1;
+    }
+    Program program = program_begin(w);
+    open_call(&program, NAME_DTYPE);
+    add_new(&program, STEP_TEXT, PyObject_GetAttr(dtype, w->state->text.str));
+    return run_call(&program, dtype);
+}

@@ -1,0 +1,292 @@
+/* Dense CPU tensors and their storages, through torch's public calls. A storage is an object of
+ * its own in the stream, so tensors that share one still do. */
+#include "write/payloads.h"
+
+/* Steals `answer`. Returns its truth, or -1. */
+static int truth_of(PyObject *answer) {
+    int truth = answer ? PyObject_IsTrue(answer) : -1;
+    Py_XDECREF(answer);
+    return truth;
+}
+
+/* Torch raises for objects with no memory of their own. Their reducer then has the last word. */
+static int decline(void) {
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) {
+        return -1;
+    }
+    PyErr_Clear();
+    return DECLINED;
+}
+
+/* ---- Storages ---- */
+
+static bool is_on_cpu(State *state, PyObject *storage) {
+    PyObject *device = PyObject_GetAttr(storage, state->text.device);
+    PyObject *kind = device ? PyObject_GetAttr(device, state->text.type) : NULL;
+    bool on_cpu = kind && PyObject_RichCompareBool(kind, state->text.cpu, Py_EQ) > 0;
+    Py_XDECREF(device);
+    Py_XDECREF(kind);
+    return on_cpu;
+}
+
+static bool find_memory(State *state, PyObject *storage, Payload *payload) {
+    if (!is_on_cpu(state, storage)) {
+        return false;
+    }
+    PyObject *size = PyObject_CallMethodNoArgs(storage, state->text.nbytes);
+    Py_ssize_t count = size ? PyLong_AsSsize_t(size) : -1;
+    PyObject *address = count > 0 ? PyObject_CallMethodNoArgs(storage, state->text.data_ptr) : NULL;
+    *payload = (Payload){address ? PyLong_AsVoidPtr(address) : NULL, count, storage, false};
+    Py_XDECREF(size);
+    Py_XDECREF(address);
+    return count == 0 || payload->data;
+}
+
+/* The callback's answer decides which call makes the storage, and a call precedes its arguments:
+ * so the buffer waits in the memo. Returns DECLINED where it stays in band. */
+static int write_out_of_band(Writer *w, const Payload *payload) {
+    PyObject *buffer = pickle_buffer_of(w->state, payload);
+    if (!buffer) {
+        return -1;
+    }
+    int status = put_out_of_band(w, buffer, false);
+    if (status == 0) {
+        status = DECLINED;
+    } else if (status < 0 || memoize_always(w, buffer) < 0) {
+        status = -1;
+    } else {
+        Program program = program_begin(w);
+        add_opcode(&program, OP_POP);
+        open_call(&program, NAME_STORAGE);
+        add_value(&program, buffer);
+        status = run_call(&program, payload->owner);
+    }
+    Py_DECREF(buffer);
+    return status;
+}
+
+int write_storage(Writer *w, PyObject *storage) {
+    Payload payload;
+    if (enter_python(w) < 0) {
+        return -1;
+    }
+    if (!find_memory(w->state, storage, &payload)) {
+        return decline();
+    }
+    if (payload.size && w->options.buffer_callback) {
+        int status = write_out_of_band(w, &payload);
+        if (status != DECLINED) {
+            return status;
+        }
+        if (!find_memory(w->state, storage, &payload)) { /* the callback may have resized it */
+            return decline();
+        }
+    }
+    Program program = program_begin(w);
+    open_call(&program, payload.size ? NAME_TORCH_FROM_BUFFER : NAME_TORCH_STORAGE);
+    if (payload.size) {
+        add_payload(&program, &payload, false);
+        add_value(&program, w->state->text.native);
+        add_size(&program, -1);
+        add_size(&program, 0);
+        add_name(&program, NAME_TORCH_UINT8);
+    }
+    return run_call(&program, storage);
+}
+
+/* REDUCE has no keywords, but a partial's state does. Its items go between these two. */
+static void open_partial(Program *program, Name function, bool with_zero) {
+    open_call(program, NAME_PARTIAL);
+    add_name(program, function);
+    close_call(program);
+    add_opcode(program, OP_MARK);
+    add_name(program, function);
+    if (with_zero) {
+        add_size(program, 0);
+    }
+    add_opcode(program, tuple_opcode(with_zero));
+    add_opcode(program, OP_MARK);
+}
+
+static void close_partial(Program *program) {
+    add_opcode(program, OP_DICT);
+    add_opcode(program, OP_NONE);
+    add_opcode(program, OP_TUPLE);
+    add_opcode(program, OP_BUILD);
+}
+
+static void add_keyword(Program *program, PyObject *name, PyObject *value) {
+    add_value(program, name);
+    add_value(program, value);
+}
+
+/* Torch's own reducers wrap storages in these, for the tensors that write_tensor() declines. */
+int write_typed_storage(Writer *w, PyObject *storage) {
+    State *state = w->state;
+    if (enter_python(w) < 0) {
+        return -1;
+    }
+    PyObject *untyped = PyObject_GetAttr(storage, state->text._untyped_storage);
+    PyObject *dtype = untyped ? PyObject_GetAttr(storage, state->text.dtype) : NULL;
+    int status;
+    if (dtype && is_on_cpu(state, untyped)) {
+        Program program = program_begin(w);
+        open_partial(&program, NAME_TORCH_TYPED_STORAGE, false);
+        add_keyword(&program, state->text.wrap_storage, untyped);
+        add_keyword(&program, state->text.dtype, dtype);
+        add_keyword(&program, state->text._internal, Py_True); /* no deprecation warning */
+        close_partial(&program);
+        add_opcode(&program, OP_MARK);
+        status = run_call(&program, storage);
+    } else {
+        status = decline();
+    }
+    Py_XDECREF(untyped);
+    Py_XDECREF(dtype);
+    return status;
+}
+
+/* ---- Tensors ---- */
+
+typedef struct {
+    PyObject *storage, *dtype, *offset, *size, *stride, *requires_grad, *attributes;
+} TensorParts;
+
+static bool is_strided(State *state, PyObject *tensor) {
+    PyObject *torch = PyDict_GetItemWithError(PyImport_GetModuleDict(), state->text.torch);
+    PyObject *strided = torch ? PyObject_GetAttr(torch, state->text.strided) : NULL;
+    PyObject *layout = strided ? PyObject_GetAttr(tensor, state->text.layout) : NULL;
+    bool same = layout && layout == strided;
+    Py_XDECREF(strided);
+    Py_XDECREF(layout);
+    return same;
+}
+
+/* Whether its parts say all there is to it. May leave an error set with false. */
+static bool is_ordinary(State *state, PyObject *tensor) {
+    return truth_of(PyObject_GetAttr(tensor, state->text.is_cpu)) == 1 &&
+           truth_of(PyObject_GetAttr(tensor, state->text.is_leaf)) == 1 &&
+           truth_of(PyObject_GetAttr(tensor, state->text.is_nested)) == 0 &&
+           truth_of(PyObject_GetAttr(tensor, state->text.is_quantized)) == 0 &&
+           truth_of(PyObject_GetAttr(tensor, state->text._backward_hooks)) == 0 &&
+           truth_of(PyObject_CallMethodNoArgs(tensor, state->text.is_conj)) == 0 &&
+           truth_of(PyObject_CallMethodNoArgs(tensor, state->text.is_neg)) == 0 &&
+           (!PyObject_HasAttr(tensor, state->text.has_names) ||
+            truth_of(PyObject_CallMethodNoArgs(tensor, state->text.has_names)) == 0) &&
+           is_strided(state, tensor);
+}
+
+static bool has_only_names(PyObject *attributes) {
+    PyObject *name;
+    for (Py_ssize_t position = 0; PyDict_Next(attributes, &position, &name, NULL);) {
+        if (!PyUnicode_Check(name)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool find_parts(State *state, PyObject *tensor, TensorParts *parts) {
+    parts->storage = PyObject_CallMethodNoArgs(tensor, state->text.untyped_storage);
+    parts->dtype = parts->storage ? PyObject_GetAttr(tensor, state->text.dtype) : NULL;
+    parts->offset =
+        parts->dtype ? PyObject_CallMethodNoArgs(tensor, state->text.storage_offset) : NULL;
+    parts->size = parts->offset ? PyObject_CallMethodNoArgs(tensor, state->text.size) : NULL;
+    parts->stride = parts->size ? PyObject_CallMethodNoArgs(tensor, state->text.stride) : NULL;
+    parts->requires_grad =
+        parts->stride ? PyObject_GetAttr(tensor, state->text.requires_grad) : NULL;
+    parts->attributes =
+        parts->requires_grad ? PyObject_GetAttr(tensor, state->text.__dict__) : NULL;
+    return parts->attributes && PyTuple_Check(parts->size) && PyTuple_Check(parts->stride) &&
+           PyDict_Check(parts->attributes) && has_only_names(parts->attributes);
+}
+
+static void drop_parts(TensorParts *parts) {
+    Py_XDECREF(parts->storage);
+    Py_XDECREF(parts->dtype);
+    Py_XDECREF(parts->offset);
+    Py_XDECREF(parts->size);
+    Py_XDECREF(parts->stride);
+    Py_XDECREF(parts->requires_grad);
+    Py_XDECREF(parts->attributes);
+}
+
+/* What stands in the memo for the maker of empty tensors of `dtype`. Borrowed. */
+static PyObject *maker_key(State *state, PyObject *dtype) {
+    if (!state->torch_parts) {
+        state->torch_parts = PyDict_New();
+    }
+    PyObject *key = state->torch_parts ? PyDict_GetItemWithError(state->torch_parts, dtype) : NULL;
+    if (key || PyErr_Occurred()) {
+        return key;
+    }
+    PyObject *fresh = PyObject_CallNoArgs((PyObject *)&PyBaseObject_Type);
+    key = fresh ? PyDict_SetDefault(state->torch_parts, dtype, fresh) : NULL;
+    Py_XDECREF(fresh);
+    return key;
+}
+
+/* The device is spelled out, since the receiver may have another default. */
+static void add_empty_tensor(Program *program, PyObject *dtype, PyObject *key) {
+    State *state = program->w->state;
+    if (memo_find(&program->w->memo, key) >= 0) {
+        add_value(program, key);
+    } else {
+        open_partial(program, NAME_TORCH_EMPTY, true);
+        add_keyword(program, state->text.dtype, dtype);
+        add_keyword(program, state->text.device, state->text.cpu);
+        close_partial(program);
+        add_step(program, STEP_REMEMBER, key);
+    }
+    add_opcode(program, OP_EMPTY_TUPLE);
+    add_opcode(program, OP_REDUCE);
+}
+
+/* Not BUILD: Tensor.__setstate__ means something else. */
+static void add_attributes(Program *program, PyObject *attributes) {
+    PyObject *name, *value;
+    for (Py_ssize_t position = 0; PyDict_Next(attributes, &position, &name, &value);) {
+        open_call(program, NAME_SETATTR);
+        add_self(program);
+        add_keyword(program, name, value);
+        close_statement(program);
+    }
+}
+
+static int write_parts(Writer *w, PyObject *tensor, const TensorParts *parts, bool is_parameter) {
+    PyObject *key = maker_key(w->state, parts->dtype);
+    if (!key) {
+        return -1;
+    }
+    bool is_wrapped = is_parameter || parts->requires_grad == Py_True;
+    Program program = program_begin(w);
+    if (is_wrapped) {
+        open_call(&program, is_parameter ? NAME_TORCH_PARAMETER : NAME_TORCH_REQUIRE_GRAD);
+    }
+    open_call(&program, NAME_TORCH_SET);
+    add_empty_tensor(&program, parts->dtype, key);
+    add_value(&program, parts->storage);
+    add_value(&program, parts->offset);
+    add_arguments(&program, parts->size);
+    add_arguments(&program, parts->stride);
+    close_call(&program);
+    if (is_wrapped) {
+        add_value(&program, parts->requires_grad);
+        close_call(&program);
+    }
+    add_created(&program, PyDict_GET_SIZE(parts->attributes) > 0);
+    add_attributes(&program, parts->attributes);
+    return program_run(&program, tensor);
+}
+
+int write_tensor(Writer *w, PyObject *tensor, bool is_parameter) {
+    if (enter_python(w) < 0) {
+        return -1;
+    }
+    TensorParts parts = {0};
+    int status = is_ordinary(w->state, tensor) && find_parts(w->state, tensor, &parts)
+                     ? write_parts(w, tensor, &parts, is_parameter)
+                     : decline();
+    drop_parts(&parts);
+    return status;
+}
