@@ -58,8 +58,18 @@ python.extension_module(
     subdir: 'farpickle',
 )
 
+# Extensions that were built in place, for development, stay out of the wheel.
+built_in_place = run_command(
+    python,
+    '-c',
+    'import os, sys; print(*(n for n in os.listdir(sys.argv[1]) if n.endswith((".so", ".pyd"))))',
+    meson.project_source_root() / 'src/farpickle',
+    check: true,
+).stdout().split()
+
 install_subdir(
     'src/farpickle',
+    exclude_files: built_in_place,
     install_dir: python.get_install_dir(),
     install_tag: 'python-runtime',
 )

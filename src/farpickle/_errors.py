@@ -86,8 +86,9 @@ def malformed(error: Exception) -> Exception:
     """`error` as an UnpicklingError that handlers of its own type, written for pickle, still catch."""
     if isinstance(error, UnpicklingError):
         return error
+    kind: type = type(error)
     try:
-        both = _malformed_class(type(error))(*error.args)
+        both = _malformed_class(kind)(*error.args)
     except Exception:  # a final class, or a constructor that does not take its own args
         both = UnpicklingError(f"{type(error).__name__}: {error}")
     both.__cause__ = error

@@ -51,13 +51,13 @@ class SharedTable(ChainMap["type", "Callable[[Any], Any]"]):
         super().__delitem__(cls)
         _core.forget_plans()
 
-    def pop(self, cls: type, *default: Any) -> Any:  # type: ignore[override]
+    def pop(self, cls: type, *default: Any) -> Any:
         reducer = super().pop(cls, *default)
         _core.forget_plans()
         return reducer
 
 
-_shared_table = SharedTable(_registry.reducers, copyreg.dispatch_table)  # type: ignore[arg-type]
+_shared_table = SharedTable(_registry.reducers, copyreg.dispatch_table)
 
 
 class _OnClassOnly:

@@ -118,3 +118,13 @@ def test_stream_names_no_module_that_only_one_numpy_has():
     data = farpickle.dumps([GRID, GRID.T, GRID[::2]])
     assert b"numpy._core" not in data
     assert b"numpy.core" not in data
+
+
+@pytest.mark.parametrize("in_band", [True, False], ids=["in band", "out of band"])
+def test_many_arrays_in_one_stream_keep_their_values_and_flags(in_band):
+    cube = np.arange(120, dtype="i2").reshape(2, 3, 4, 5)
+    originals, buffers = [*ARRAYS.values(), cube, cube.copy(), cube[:, ::-1, 1:, ::2], GRID.T, GRID[:0]], []
+    data = farpickle.dumps(originals, buffer_callback=None if in_band else buffers.append)
+    for copy, original in zip(farpickle.loads(data, buffers=buffers), originals, strict=True):
+        assert (copy.shape, copy.dtype, copy.tolist()) == (original.shape, original.dtype, original.tolist())
+        assert copy.flags.writeable == original.flags.writeable

@@ -149,3 +149,33 @@ def test_writing_works_again_after_a_refusal(generator):
     pickler.clear_memo()
     pickler.dump([[2]])
     assert farpickle.loads(file.getvalue()) == round_trip([[2]]) == [[2]]
+
+
+def test_all_culprits_are_listed_and_alike_ones_fold():
+    obj = {
+        "jobs": [Plain(rows=(row for row in ())) for _ in range(5000)],
+        "lock": [socket.socket.__new__(socket.socket)],
+    }
+    error = refusal(obj)
+    assert len(error.problems) == 5001
+    assert error.problems[4999].path == "obj['jobs'][4999].rows"
+    assert ".rows  (generator, 5,000 of them)" in str(error)
+    assert len(str(error)) < 1000
+
+
+def test_path_leads_through_a_reducers_temporaries(generator):
+    class Copying(Plain):
+        def __getstate__(self):
+            return {"renamed": list(self.inner.items)}
+
+    obj = Copying(inner=Plain(items=[0, Plain(field=generator)]))
+    assert refusal(obj).problems[0].path == "obj.inner.items[1].field"
+
+
+def test_path_leads_into_a_reducers_result(generator):
+    obj = iter([0, generator])
+    assert eval(refusal(obj).problems[0].path, {"obj": obj}) is generator
+
+
+def test_message_escapes_terminal_codes(generator):
+    assert "\x1b" not in str(refusal({"\x1b[2J": generator}))

@@ -103,3 +103,24 @@ def test_in_band_tensors_load_without_farpickle(processes):
         assert tail.tolist() == [7, 3] and layer(tail).shape == (1,)
         """
     processes.load_without_farpickle(farpickle.dumps([base, base[2:], torch.nn.Linear(2, 1)]), check)
+
+
+def test_tensor_that_the_callback_keeps_in_band_needs_no_farpickle():
+    data = farpickle.dumps(torch.arange(3), buffer_callback=lambda buffer: True)
+    assert b"farpickle" not in data
+    assert farpickle.loads(data).resize_(1000)[:3].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float8_e4m3fn"])
+def test_computed_tensor_shares_its_storage_with_its_source(dtype):
+    source = torch.ones(4).to(getattr(torch, dtype)).requires_grad_()
+    whole, tail = round_trip([source, source[1:]])
+    assert (tail.requires_grad, tail.float().tolist()) == (True, [1, 1, 1])
+    assert whole.untyped_storage().data_ptr() == tail.untyped_storage().data_ptr()
+
+
+def test_tensor_attribute_may_lead_back_to_the_tensor():
+    original = torch.ones(2)
+    original.owners = [original]
+    copy = round_trip(original)
+    assert copy.owners[0] is copy

@@ -57,7 +57,7 @@ def listing(findings: Sequence[Finding]) -> str:
     for finding in findings:
         groups.setdefault((finding.place.path.shape, finding.type, finding.reason), []).append(finding)
     shown = list(groups.values())[:_MOST_GROUPS]
-    lines = []
+    lines: list[str] = []
     for group in shown:
         first = group[0]
         lines += map(_heading, group) if len(group) <= _MOST_UNFOLDED else [_heading(first, len(group))]

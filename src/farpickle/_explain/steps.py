@@ -22,7 +22,7 @@ Parts = Iterator[tuple[object, Step]]
 
 _LONGEST_KEY = 100
 _ATOMS = frozenset({str, bytes, int, float, bool, type(None)})
-_LISTED_TYPES = (set, frozenset, type({}.keys()), type({}.values()))
+_LISTED_TYPES: tuple[type, ...] = (set, frozenset, type({}.keys()), type({}.values()))
 _STORED_GETSETS = frozenset({"__self__", "__cause__", "args", "cell_contents"})
 
 

@@ -61,7 +61,7 @@ def nameless_class(cls: type, context: Context) -> Any:
             if value is cls:
                 return getattr, (module, name)
     for make_view in (OrderedDict.keys, OrderedDict.values, OrderedDict.items):
-        view = make_view(OrderedDict())
+        view: object = make_view(OrderedDict())
         if type(view) is cls:
             return type, (view,)
     return NotImplemented
