@@ -184,6 +184,22 @@ static inline bool set_next(PyObject *set, Py_ssize_t *position, PyObject **item
 #define code_extra_set _PyCode_SetExtra
 #endif
 
+static inline Py_ssize_t code_free_count(PyObject *code) {
+    return ((PyCodeObject *)code)->co_nfreevars;
+}
+
+/* The __doc__ of a new function with this code. Borrowed. */
+static inline PyObject *code_docstring(PyCodeObject *code) {
+#if SINCE_3_14
+    if (!(code->co_flags & CO_HAS_DOCSTRING)) {
+        return Py_None;
+    }
+#endif
+    PyObject *constants = code->co_consts;
+    bool has_text = PyTuple_GET_SIZE(constants) && PyUnicode_Check(PyTuple_GET_ITEM(constants, 0));
+    return has_text ? PyTuple_GET_ITEM(constants, 0) : Py_None;
+}
+
 static inline bool function_has_lazy_annotations(PyFunctionObject *function) {
 #if SINCE_3_14
     return function->func_annotate && function->func_annotate != Py_None;

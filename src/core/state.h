@@ -23,10 +23,11 @@
     X(__getnewargs_ex__) X(__getstate__) X(__init_subclass__) X(__main__) X(__module__) \
     X(__name__) X(__new__) X(__orig_bases__) X(__package__) X(__path__) X(__qualname__) \
     X(__reduce__) X(__reduce_ex__) X(__setstate__) X(__slotnames__) X(__slots__) X(__spec__) \
-    X(__weakref__)
+    X(__weakref__) X(__abstractmethods__) X(__annotate__) X(__annotate_func__) \
+    X(__annotations_cache__) X(__classdictcell__) X(__eq__) X(__hash__) X(__init__) X(__setattr__)
 
 #define FOR_EACH_PHRASE(X) \
-    X(int_, "int") X(dot, ".") X(empty, "") X(guess, "?") X(latin1, "latin1") \
+    X(int_, "int") X(dot, ".") X(empty, "") X(guess, "?") X(from_script, "=") X(latin1, "latin1") \
     X(native, "native") X(fortran, "F") X(cell_contents, "cell_contents") \
     X(set_annotations, ".__annotations__") X(set_defaults, ".__defaults__") \
     X(set_dict, ".__dict__") X(set_doc, ".__doc__") X(set_kwdefaults, ".__kwdefaults__") \
@@ -39,9 +40,9 @@
     X(copyreg_table) X(extension_cache) X(extension_codes) X(extension_names) X(slot_names) \
     X(new_object) X(new_object_ex) X(namedtuple_arguments) X(registry) X(by_value_modules) \
     X(rename_for_python2) X(rename_from_python2) X(find_recipe) X(make_findings) \
-    X(module_is_importable) X(module_of) X(script_origin) X(sent_functions) X(adopt) \
+    X(module_is_importable) X(module_of) X(script_origin) X(is_worker) \
     X(adjust_class) X(create_class) X(class_extra) X(split_code) X(patch_code) \
-    X(annotations_of) X(source_of) X(compile_source) X(malformed) X(explain_missing) \
+    X(annotations_of) X(malformed) X(explain_missing) \
     X(bytes_left) X(is_raw_file) X(new_class_id)
 
 /* Other references that the module owns. */

@@ -1,0 +1,37 @@
+#include "restore/api.h"
+
+#define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
+
+PyMethodDef restore_methods[] = {
+    {"code", restore_code, METH_O, "Load a code object, if this Python can run it."},
+    {"function", FAST(restore_function), "Make a function that has no state yet."},
+    {"fill_function", FAST(fill_function), "Give a function its cells, globals and attributes."},
+    {"skeleton", FAST(restore_skeleton), "Find a class, or make it without its attributes."},
+    {"fill_class", FAST(fill_class), "Give a class its attributes, unless it is the receiver's."},
+    {NULL, NULL, 0, NULL},
+};
+
+PyObject *refuse_arguments(State *state, const char *function) {
+    return PyErr_Format(state->hook.UnpicklingError,
+                        "the stream is damaged, or comes from a newer farpickle: it calls "
+                        "farpickle.restore.%s with arguments that this version does not know",
+                        function);
+}
+
+static void forget_sent_code(void *sent) { Py_XDECREF((PyObject *)sent); }
+
+int restore_init(State *state) {
+    long magic = PyImport_GetMagicNumber();
+    if (magic == -1 && PyErr_Occurred()) {
+        return -1;
+    }
+    state->bytecode_magic = (uint32_t)magic;
+    state->code_extra = code_extra_reserve(forget_sent_code);
+    if (state->code_extra < 0) {
+        PyErr_SetString(PyExc_ImportError, "farpickle was loaded too often in this interpreter");
+        return -1;
+    }
+    state->classes_by_address = PyDict_New();
+    state->classes_by_id = PyDict_New();
+    return state->classes_by_address && state->classes_by_id ? 0 : -1;
+}

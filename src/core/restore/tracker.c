@@ -1,0 +1,109 @@
+#include "restore/tracker.h"
+
+/* Both tables hold the same entries: tuples with these items. */
+enum { ENTRY_CLASS, ENTRY_ID, ENTRY_HOME };
+enum { NO_HOME = -1, FIRST_SWEEP = 64 };
+
+/* A forked worker inherits the tables, but its classes are copies that a send updates. */
+static long this_process(void) {
+#ifdef HAVE_FORK
+    return (long)getpid();
+#else
+    return 0;
+#endif
+}
+
+static PyObject *class_of_entry(PyObject *entry) {
+    return entry ? weak_target(PyTuple_GET_ITEM(entry, ENTRY_CLASS)) : NULL;
+}
+
+static bool entry_is_for(PyObject *entry, PyObject *cls) {
+    PyObject *target = class_of_entry(entry);
+    bool same = target == cls;
+    Py_XDECREF(target);
+    return same;
+}
+
+static int drop_dead_entries(PyObject *table) {
+    PyObject *keys = PyDict_Keys(table);
+    int status = keys ? 0 : -1;
+    for (Py_ssize_t i = 0; status == 0 && i < PyList_GET_SIZE(keys); i++) {
+        PyObject *key = PyList_GET_ITEM(keys, i), *entry = PyDict_GetItem(table, key);
+        if (entry && entry_is_for(entry, NULL)) {
+            status = PyDict_DelItem(table, key);
+        }
+    }
+    Py_XDECREF(keys);
+    return status;
+}
+
+static int sweep_if_doubled(State *state) {
+    Py_ssize_t size =
+        Py_MAX(PyDict_GET_SIZE(state->classes_by_id), PyDict_GET_SIZE(state->classes_by_address));
+    if (size < 2 * state->classes_at_last_sweep + FIRST_SWEEP) {
+        return 0;
+    }
+    if (drop_dead_entries(state->classes_by_id) < 0 ||
+        drop_dead_entries(state->classes_by_address) < 0) {
+        return -1;
+    }
+    state->classes_at_last_sweep = PyDict_GET_SIZE(state->classes_by_id);
+    return 0;
+}
+
+/* The entry of `cls`, borrowed, or NULL with or without an error. */
+static PyObject *entry_of_class(State *state, PyObject *cls) {
+    PyObject *address = PyLong_FromVoidPtr(cls);
+    PyObject *entry = address ? PyDict_GetItem(state->classes_by_address, address) : NULL;
+    Py_XDECREF(address);
+    return entry_is_for(entry, cls) ? entry : NULL;
+}
+
+/* Leaves a class or an id alone that another thread has entered meanwhile. */
+static int track(State *state, PyObject *cls, PyObject *id, long home) {
+    if (sweep_if_doubled(state) < 0) {
+        return -1;
+    }
+    PyObject *entry = Py_BuildValue("NOl", PyWeakref_NewRef(cls, NULL), id, home);
+    PyObject *address = entry ? PyLong_FromVoidPtr(cls) : NULL;
+    int status = address ? 0 : -1;
+    if (address && entry_is_for(PyDict_GetItem(state->classes_by_id, id), NULL) &&
+        !entry_is_for(PyDict_GetItem(state->classes_by_address, address), cls)) {
+        status = PyDict_SetItem(state->classes_by_id, id, entry) < 0
+                     ? -1
+                     : PyDict_SetItem(state->classes_by_address, address, entry);
+    }
+    Py_XDECREF(address);
+    Py_XDECREF(entry);
+    return status;
+}
+
+PyObject *id_of_class(State *state, PyObject *cls) {
+    PyObject *entry;
+    while (!(entry = entry_of_class(state, cls))) {
+        PyObject *id = PyErr_Occurred() ? NULL : PyObject_CallNoArgs(state->hook.new_class_id);
+        int status = id ? track(state, cls, id, this_process()) : -1;
+        Py_XDECREF(id);
+        if (status < 0) {
+            return NULL;
+        }
+    }
+    return Py_NewRef(PyTuple_GET_ITEM(entry, ENTRY_ID));
+}
+
+PyObject *class_with_id(State *state, PyObject *id) {
+    return class_of_entry(PyDict_GetItem(state->classes_by_id, id));
+}
+
+int track_arrival(State *state, PyObject *cls, PyObject *id) {
+    return track(state, cls, id, NO_HOME);
+}
+
+bool is_copy_of(State *state, PyObject *cls, PyObject *id) {
+    PyObject *entry = PyDict_GetItem(state->classes_by_id, id);
+    if (!entry_is_for(entry, cls)) {
+        return false;
+    }
+    long home = PyLong_AsLong(PyTuple_GET_ITEM(entry, ENTRY_HOME));
+    return home == NO_HOME || home != this_process();
+}

@@ -1,0 +1,231 @@
+/* Classes by value: an empty class first, then its attributes, which may refer to it. */
+#include "restore/tracker.h"
+#include "write/code.h"
+#include "write/globals.h"
+
+typedef struct {
+    PyTypeObject *type;
+    PyObject *id;
+    PyObject *seed;       /* what must be in the class body */
+    PyObject *attributes; /* what is set afterwards */
+} Subject;
+
+static PyObject *only_instance_of(PyObject *cls) {
+    PyObject *const singletons[] = {Py_None, Py_NotImplemented, Py_Ellipsis};
+    for (size_t i = 0; i < sizeof singletons / sizeof *singletons; i++) {
+        if ((PyObject *)Py_TYPE(singletons[i]) == cls) {
+            return singletons[i];
+        }
+    }
+    return NULL;
+}
+
+/* Whether part of the class is machine code, which cannot travel. */
+static bool is_native(State *state, PyTypeObject *type) {
+    if (!PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) ||
+        PyType_HasFeature(type, Py_TPFLAGS_IMMUTABLETYPE)) {
+        return true;
+    }
+    PyObject *name, *value;
+    for (Py_ssize_t position = 0; PyDict_Next(type->tp_dict, &position, &name, &value);) {
+        bool is_method =
+            Py_IS_TYPE(value, &PyMethodDescr_Type) || Py_IS_TYPE(value, &PyWrapperDescr_Type);
+        if (is_method ? PyDescr_TYPE(value) == type
+                      : name == state->text.__new__ && PyCFunction_Check(value) &&
+                            PyCFunction_GET_SELF(value) == (PyObject *)type) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether the receiver's class gets this entry by itself, or from the seed. */
+static bool is_left_out(State *state, PyTypeObject *type, PyObject *name, PyObject *value) {
+    if (Py_IS_TYPE(value, &PyMemberDescr_Type)) {
+        return PyDescr_TYPE(value) == type && PyDescr_NAME(value) == name;
+    }
+    if (Py_IS_TYPE(value, &PyGetSetDescr_Type)) {
+        return name == state->text.__dict__ || name == state->text.__weakref__;
+    }
+    if (name == state->text.__annotations__) {
+        return PyDict_CheckExact(value) && !PyDict_GET_SIZE(value); /* made by looking at it */
+    }
+    return name == state->text.__slotnames__ || name == state->text.__classdictcell__;
+}
+
+/* From the layout, since __slots__ may have been an iterator, or changed since. */
+static PyObject *slots_of(State *state, PyTypeObject *type) {
+    PyObject *slots = PySequence_List(((PyHeapTypeObject *)type)->ht_slots);
+    bool adds_dict = type->tp_dictoffset && !type->tp_base->tp_dictoffset;
+    bool adds_weak = type->tp_weaklistoffset && !type->tp_base->tp_weaklistoffset;
+    if (slots && ((adds_dict && PyList_Append(slots, state->text.__dict__) < 0) ||
+                  (adds_weak && PyList_Append(slots, state->text.__weakref__) < 0))) {
+        Py_CLEAR(slots);
+    }
+    return slots;
+}
+
+static int sort_entries(State *state, const Subject *subject) {
+    PyTypeObject *type = subject->type;
+    PyHeapTypeObject *heap = (PyHeapTypeObject *)type;
+    bool needs_adjusting = !Py_IS_TYPE(type, &PyType_Type);
+    PyObject *name, *value;
+    for (Py_ssize_t position = 0; PyDict_Next(type->tp_dict, &position, &name, &value);) {
+        bool is_seed = name == state->text.__orig_bases__ ||
+                       (name == state->text.__module__ && PyUnicode_Check(value));
+        needs_adjusting |= name == state->text.__annotate_func__ ||
+                           name == state->text.__annotate__ ||
+                           name == state->text.__annotations_cache__;
+        if (!is_left_out(state, type, name, value) &&
+            PyDict_SetItem(is_seed ? subject->seed : subject->attributes, name, value) < 0) {
+            return -1;
+        }
+    }
+    if (PyUnicode_Compare(heap->ht_qualname, heap->ht_name) != 0 &&
+        PyDict_SetItem(subject->seed, state->text.__qualname__, heap->ht_qualname) < 0) {
+        return -1;
+    }
+    if (heap->ht_slots) {
+        PyObject *slots = slots_of(state, type);
+        int status = slots ? PyDict_SetItem(subject->seed, state->text.__slots__, slots) : -1;
+        Py_XDECREF(slots);
+        if (status < 0) {
+            return -1;
+        }
+    }
+    if (!needs_adjusting) {
+        return 0;
+    }
+    PyObject *result = PyObject_CallFunctionObjArgs(state->hook.adjust_class, type, subject->seed,
+                                                    subject->attributes, NULL);
+    Py_XDECREF(result);
+    return result ? 0 : -1;
+}
+
+static void add_skeleton(Program *program, const Subject *subject) {
+    PyTypeObject *type = subject->type;
+    PyHeapTypeObject *heap = (PyHeapTypeObject *)type;
+    open_call(program, NAME_SKELETON);
+    add_value(program, (PyObject *)Py_TYPE(type));
+    add_text(program, heap->ht_name);
+    add_arguments(program, type->tp_bases);
+    add_opcode(program, OP_MARK);
+    PyObject *name, *value;
+    for (Py_ssize_t position = 0; PyDict_Next(subject->seed, &position, &name, &value);) {
+        add_text(program, name);
+        add_text(program, value);
+    }
+    add_opcode(program, OP_DICT);
+    add_value(program, subject->id);
+    PyObject *qualname = Py_NewRef(heap->ht_qualname);
+    add_origin(program, (PyObject *)type,
+               PyDict_GetItem(subject->seed, program->w->state->text.__module__), qualname);
+    Py_DECREF(qualname);
+    close_call(program);
+    add_created(program, true);
+}
+
+static void open_filling(Program *program, const Subject *subject) {
+    open_call(program, NAME_FILL_CLASS);
+    add_self(program);
+    add_value(program, subject->id);
+}
+
+/* An attribute or a method's global may be an instance, which is then built before the class is
+ * whole. Each hook goes alone, in case the next one is what leads to the instance. */
+static void add_building_hooks(Program *program, const Subject *subject) {
+    State *state = program->w->state;
+    PyObject *const hooks[] = {state->text.__new__,     state->text.__setstate__,
+                               state->text.__setattr__, state->text.__hash__,
+                               state->text.__eq__,      state->text.__init__};
+    for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++) {
+        PyObject *hook = PyDict_GetItem(subject->attributes, hooks[i]);
+        if (hook && hook != Py_None) {
+            open_filling(program, subject);
+            add_text(program, hooks[i]);
+            add_value(program, hook);
+            close_statement(program);
+        }
+    }
+}
+
+static bool is_method(PyObject *value) {
+    PyTypeObject *type = Py_TYPE(value);
+    return type == &PyFunction_Type || type == &PyClassMethod_Type ||
+           type == &PyStaticMethod_Type || type == &PyProperty_Type;
+}
+
+static bool is_atom(PyObject *value) {
+    return value == Py_None || PyUnicode_CheckExact(value) || PyLong_CheckExact(value) ||
+           PyFloat_CheckExact(value) || PyBool_Check(value);
+}
+
+static bool may_hold_instances(PyObject *value) {
+    if (!PyTuple_CheckExact(value)) {
+        return !is_method(value) && !is_atom(value);
+    }
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(value); i++) {
+        if (!is_atom(PyTuple_GET_ITEM(value, i))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_attributes(Program *program, const Subject *subject, bool with_data) {
+    open_filling(program, subject);
+    PyObject *name, *value;
+    for (Py_ssize_t position = 0; PyDict_Next(subject->attributes, &position, &name, &value);) {
+        if (with_data || !may_hold_instances(value)) {
+            add_text(program, name);
+            add_value(program, value);
+        }
+    }
+    close_statement(program);
+}
+
+static int write_by_value(Writer *w, const Subject *subject) {
+    bool has_data = false;
+    PyObject *name, *value;
+    for (Py_ssize_t position = 0; PyDict_Next(subject->attributes, &position, &name, &value);) {
+        has_data |= may_hold_instances(value);
+    }
+    Program program = program_begin(w);
+    add_skeleton(&program, subject);
+    add_building_hooks(&program, subject);
+    if (has_data) {
+        add_attributes(&program, subject, false); /* the hooks may call any method */
+    }
+    add_attributes(&program, subject, true);
+    return program_run(&program, (PyObject *)subject->type);
+}
+
+int write_class(Writer *w, PyObject *cls) {
+    State *state = w->state;
+    PyObject *singleton = only_instance_of(cls);
+    if (singleton) {
+        Program program = program_begin(w);
+        open_call(&program, NAME_TYPE);
+        add_value(&program, singleton);
+        return run_call(&program, cls);
+    }
+    int status = write_by_name(w, cls, NULL);
+    if (status != DECLINED || (status = write_with_class_recipe(w, cls)) != DECLINED) {
+        return status;
+    }
+    Subject subject = {.type = (PyTypeObject *)cls};
+    if (is_native(state, subject.type)) {
+        PyErr_Format(PyExc_TypeError,
+                     "cannot pickle the class '%s': it is written in C, and cannot be imported "
+                     "under that name",
+                     subject.type->tp_name);
+        return write_failed(w, cls);
+    }
+    bool ready = (subject.id = id_of_class(state, cls)) && (subject.seed = PyDict_New()) &&
+                 (subject.attributes = PyDict_New()) && sort_entries(state, &subject) == 0;
+    status = ready ? write_by_value(w, &subject) : -1;
+    Py_XDECREF(subject.attributes);
+    Py_XDECREF(subject.seed);
+    Py_XDECREF(subject.id);
+    return status;
+}

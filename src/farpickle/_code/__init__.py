@@ -1,0 +1,20 @@
+"""The rare and the version-dependent parts of sending code by value. The rest is in C."""
+
+from collections.abc import Callable
+from typing import Any
+
+from farpickle._code import annotations, classes, constants, importable, script
+
+HOOKS: dict[str, Callable[..., Any]] = {
+    "module_is_importable": importable.module_is_importable,
+    "module_of": importable.module_of,
+    "script_origin": script.script_origin,
+    "is_worker": script.is_worker,
+    "new_class_id": classes.new_class_id,
+    "adjust_class": classes.adjust_class,
+    "create_class": classes.create_class,
+    "class_extra": classes.class_extra,
+    "split_code": constants.split_code,
+    "patch_code": constants.patch_code,
+    "annotations_of": annotations.annotations_of,
+}

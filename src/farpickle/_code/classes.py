@@ -1,0 +1,136 @@
+"""Classes whose metaclass or bases take part in making them."""
+
+import _thread
+import abc
+import os
+import sys
+from typing import Any
+
+from farpickle._code.annotations import annotations_of
+
+# Stands in the body of a class while it is being made, so that a muted hook can tell it from others.
+_ARRIVING = "__farpickle_arriving__"
+_muting = _thread.RLock()
+
+
+def _unlock_after_fork() -> None:
+    global _muting
+    _muting = _thread.RLock()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_unlock_after_fork)
+
+
+def new_class_id() -> str:
+    return os.urandom(12).hex()
+
+
+def _is_enum(metaclass: type) -> bool:
+    enum = sys.modules.get("enum")
+    return enum is not None and issubclass(metaclass, enum.EnumType)
+
+
+def adjust_class(cls: Any, seed: dict[Any, Any], attributes: dict[Any, Any]) -> None:
+    """Replace what is private to this interpreter by what any receiver can use."""
+    extras: dict[str, Any] = {}
+    is_lazy = attributes.pop("__annotate_func__", None) or attributes.get("__annotate__")
+    cached = attributes.pop("__annotations_cache__", None)
+    if sys.version_info >= (3, 14) and (is_lazy or cached):
+        attributes.pop("__annotate__", None)
+        attributes["__annotations__"] = annotations_of(cls)
+    if attributes.pop("_abc_impl", None) is not None:
+        registered = [reference() for reference in abc._get_dump(cls)[0]]  # type: ignore[attr-defined]
+        if alive := [subclass for subclass in registered if subclass is not None]:
+            extras["virtual_subclasses"] = sorted(alive, key=type.__repr__)
+    if _is_enum(type(cls)):
+        from farpickle._code import enums
+
+        enums.take_members(cls, seed, attributes, extras)
+    if extras:
+        attributes[None] = extras
+
+
+def class_extra(cls: Any, extras: dict[str, Any]) -> None:
+    for subclass in extras.get("virtual_subclasses", ()):
+        abc.ABCMeta.register(cls, subclass)
+    if _is_enum(type(cls)):
+        from farpickle._code import enums
+
+        enums.fill_members(cls, extras)
+
+
+def create_class(metaclass: type, name: str, bases: tuple[type, ...], seed: dict[Any, Any]) -> type:
+    """Make the empty class.
+
+    A library's hooks run, since it may keep a table of classes in each process. Hooks that came by
+    value do not: what they did on the sender comes along.
+    """
+    from farpickle._core import is_importable
+
+    ancestors = dict.fromkeys(ancestor for base in bases for ancestor in base.__mro__)
+    hooked = [base for base in ancestors if base is not object and "__init_subclass__" in vars(base)]
+    by_value = [base for base in hooked if not is_importable(base)]
+    maker = next(meta for meta in metaclass.__mro__ if issubclass(meta, type) and is_importable(meta))
+    try:
+        return _make(maker, metaclass, name, bases, seed, by_value)
+    except Exception:
+        # The library wants keywords or a body that only the class statement had.
+        if not _is_enum(metaclass):
+            maker = abc.ABCMeta if issubclass(metaclass, abc.ABCMeta) else type
+        return _make(maker, metaclass, name, bases, seed, [base for base in hooked if _is_mutable(base)])
+
+
+def _is_mutable(cls: type) -> bool:
+    immutable_type_flag = 1 << 8
+    return not cls.__flags__ & immutable_type_flag
+
+
+def _make(
+    maker: Any, metaclass: type, name: str, bases: tuple[type, ...], seed: dict[Any, Any], muted: list[type]
+) -> type:
+    body = maker.__prepare__(name, bases)
+    for key, value in seed.items():
+        if key is not None:
+            body[key] = value
+    if None in seed:
+        from farpickle._code import enums
+
+        enums.add_members(body, seed[None])
+    cls = _new_muted(maker, metaclass, name, bases, body, muted)
+    maker.__init__(cls, name, bases, body)
+    if None in seed:
+        enums.remove_scaffolding(cls)
+    return cls
+
+
+def _new_muted(
+    maker: Any, metaclass: type, name: str, bases: tuple[type, ...], body: Any, muted: list[type]
+) -> type:
+    cls: type
+    if not muted:
+        cls = maker.__new__(metaclass, name, bases, body)
+        return cls
+    body[_ARRIVING] = True
+    with _muting:
+        hooks = {base: vars(base)["__init_subclass__"] for base in muted}
+        try:
+            for base, hook in hooks.items():
+                type.__setattr__(base, "__init_subclass__", _mute(base, hook))
+            cls = maker.__new__(metaclass, name, bases, body)
+        finally:
+            for base, hook in hooks.items():
+                type.__setattr__(base, "__init_subclass__", hook)
+    if _ARRIVING in vars(cls):
+        type.__delattr__(cls, _ARRIVING)
+    return cls
+
+
+def _mute(base: Any, hook: Any) -> Any:
+    def skip_arriving_class(cls: Any, /, **keywords: Any) -> None:
+        if _ARRIVING in vars(cls):
+            super(base, cls).__init_subclass__()
+        else:
+            hook.__get__(None, cls)(**keywords)
+
+    return classmethod(skip_arriving_class)
