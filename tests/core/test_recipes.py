@@ -32,7 +32,8 @@ def test_type_variables_keep_their_settings(processes):
         import typing
         T = typing.TypeVar("T", bound=int, covariant=True)
         P = typing.ParamSpec("P")
-        obj = T, typing.TypeVar("S", str, bytes), P, P.args, typing.TypeVarTuple("Ts"), typing.NewType("Id", int)
+        S = typing.TypeVar("S", str, bytes)
+        obj = T, S, P, P.args, typing.TypeVarTuple("Ts"), typing.NewType("Id", int)
         """,
         """
         import typing

@@ -124,3 +124,10 @@ def test_tensor_attribute_may_lead_back_to_the_tensor():
     original.owners = [original]
     copy = round_trip(original)
     assert copy.owners[0] is copy
+
+
+def test_tensor_left_to_torchs_reducer_still_shares_its_storage():
+    source = torch.tensor([1 + 2j])
+    plain, conjugate = round_trip([source, source.conj()])
+    plain[0] = 3j
+    assert conjugate.tolist() == [-3j]

@@ -162,10 +162,10 @@ static bool is_strided(State *state, PyObject *tensor) {
     return same;
 }
 
-/* Whether its parts say all there is to it. May leave an error set with false. */
+/* Whether its parts say all there is to it; as with pickle, the graph that computed it stays
+ * behind. May leave an error set with false. */
 static bool is_ordinary(State *state, PyObject *tensor) {
     return truth_of(PyObject_GetAttr(tensor, state->text.is_cpu)) == 1 &&
-           truth_of(PyObject_GetAttr(tensor, state->text.is_leaf)) == 1 &&
            truth_of(PyObject_GetAttr(tensor, state->text.is_nested)) == 0 &&
            truth_of(PyObject_GetAttr(tensor, state->text.is_quantized)) == 0 &&
            truth_of(PyObject_GetAttr(tensor, state->text._backward_hooks)) == 0 &&
