@@ -9,8 +9,11 @@ int put_global(Writer *w, PyObject *module, PyObject *name);
 
 /* Writes and memoizes `obj` as a reference to `name`, or to its __qualname__ where that is NULL.
  * Returns DECLINED where the receiver would not find this very object there, or where it goes by
- * value. Without `by_value` it fails with pickle's reason instead, and never declines. */
+ * value. Without `by_value` it goes to write_failed() with pickle's reason, and never declines. */
 int write_by_name(Writer *w, PyObject *obj, PyObject *name);
+
+/* The same for what has no other way to travel, as if without `by_value`. */
+int write_by_name_only(Writer *w, PyObject *obj, PyObject *name);
 
 /* Whether the receiver can import `module`, and nobody asked for it by value: 1, 0 or -1. */
 int module_goes_by_name(State *state, PyObject *module);

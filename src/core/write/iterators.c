@@ -32,33 +32,55 @@ static int write_pending_value(Writer *w, Frame *frame) {
     return status < 0 ? -1 : MOVED;
 }
 
-static int write_pair(Writer *w, Frame *frame, PyObject *pair) {
-    if (!PyTuple_Check(pair) || PyTuple_GET_SIZE(pair) != 2) {
-        PyErr_SetString(PyExc_TypeError, "dict items iterator must return 2-tuples");
-        return -1;
+static int write_entry(Writer *w, Frame *frame, PyObject *item, Opcode closer) {
+    PyObject *key = item, *value = NULL;
+    if (frame->flags & FRAME_PAIRS) {
+        if (!PyTuple_Check(item) || PyTuple_GET_SIZE(item) != 2) {
+            PyErr_SetString(PyExc_TypeError, "dict items iterator must return 2-tuples");
+            return -1;
+        }
+        key = PyTuple_GET_ITEM(item, 0);
+        value = PyTuple_GET_ITEM(item, 1);
     }
-    PyObject *key = PyTuple_GET_ITEM(pair, 0), *value = PyTuple_GET_ITEM(pair, 1);
-    int deferred = hash_may_need_state(key) ? defer_if_unbuilt(w, key, value) : 0;
+    bool hashed = value || closer == OP_ADDITEMS;
+    int deferred = hashed && hash_may_need_state(key) ? defer_if_unbuilt(w, key, value) : 0;
     if (deferred) {
         if (w->options.protocol > 0) {
-            put_opcode(&w->out, OP_SETITEMS);
+            put_opcode(&w->out, closer);
         }
         return deferred < 0 ? -1 : pop_frame(w);
     }
-    frame->cursor = 1;
-    if (PyList_SetItem(frame->held, 1, Py_NewRef(value)) < 0) {
+    frame->cursor = value != NULL;
+    if (value && PyList_SetItem(frame->held, 1, Py_NewRef(value)) < 0) {
         return -1;
     }
     return write_object(w, key, false);
 }
 
+static Opcode closer_of(const Writer *w, const Frame *frame) {
+    bool batched = w->options.protocol > 0;
+    if (frame->flags & FRAME_PAIRS) {
+        return batched ? OP_SETITEMS : OP_SETITEM;
+    }
+    return frame->flags & FRAME_RESUMED ? OP_ADDITEMS : batched ? OP_APPENDS : OP_APPEND;
+}
+
+/* A frame that was put off holds its first item in a third place. */
+static PyObject *next_item(PyObject *held) {
+    if (PyList_GET_SIZE(held) == 2) {
+        return PyIter_Next(PyList_GET_ITEM(held, 0));
+    }
+    Py_SET_SIZE(held, 2);
+    return ((PyListObject *)held)->ob_item[2];
+}
+
 int step_iterator(Writer *w, Frame *frame) {
-    bool pairs = frame->flags & FRAME_PAIRS, batched = w->options.protocol > 0;
-    Opcode closer = batched ? (pairs ? OP_SETITEMS : OP_APPENDS) : (pairs ? OP_SETITEM : OP_APPEND);
+    bool batched = w->options.protocol > 0;
+    Opcode closer = closer_of(w, frame);
     if (frame->cursor) {
         return write_pending_value(w, frame);
     }
-    PyObject *item = enter_python(w) < 0 ? NULL : PyIter_Next(PyList_GET_ITEM(frame->held, 0));
+    PyObject *item = enter_python(w) < 0 ? NULL : next_item(frame->held);
     if (frame->batch && (!item || !batched)) {
         put_opcode(&w->out, closer);
     }
@@ -70,7 +92,7 @@ int step_iterator(Writer *w, Frame *frame) {
     } else {
         frame->batch = 1;
     }
-    int status = pairs ? write_pair(w, frame, item) : write_object(w, item, false);
+    int status = write_entry(w, frame, item, closer);
     release(w, item);
     return status < 0 ? -1 : MOVED;
 }

@@ -112,3 +112,23 @@ int memo_settle(Memo *memo) {
     memo->settled = memo->count;
     return status;
 }
+
+int memo_put(Memo *memo, Py_ssize_t index, PyObject *obj) {
+    if (index < 0 || index >= INT32_MAX || (index < memo->count && memo->objects[index]) ||
+        memo_find(memo, obj) >= 0) {
+        PyErr_SetString(PyExc_ValueError, "each object in a memo needs an index of its own");
+        return -1;
+    }
+    while (memo->count <= index || !memo_can_hash(memo)) {
+        if (memo_grow(memo) < 0) {
+            return -1;
+        }
+        if (memo->count <= index) {
+            memo->objects[memo->count++] = 0;
+        }
+    }
+    *memo_slot(memo, obj) = (MemoSlot){memo_tag(obj), (uint32_t)index + 1};
+    memo->objects[index] = (uintptr_t)Py_NewRef(obj);
+    memo->hashed++;
+    return 0;
+}

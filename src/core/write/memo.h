@@ -33,6 +33,9 @@ int memo_grow(Memo *memo);
 /* Owns and hashes what was logged. Where memory runs out it forgets the rest, and fails. */
 int memo_settle(Memo *memo);
 
+/* Enters `obj` under an index of the caller's choice. */
+int memo_put(Memo *memo, Py_ssize_t index, PyObject *obj);
+
 /* Borrowed, or NULL for an index that was forgotten. */
 static inline PyObject *memo_object(const Memo *memo, Py_ssize_t index) {
     return (PyObject *)(memo->objects[index] & ~(uintptr_t)MEMO_LOGGED);

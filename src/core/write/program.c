@@ -30,16 +30,16 @@ int put_name(Writer *w, Name name) {
     return memoize_slowly(w, pair);
 }
 
-void add_arguments(Program *program, PyObject *tuple) {
+void add_arguments(Program *program, PyObject *tuple, Py_ssize_t first) {
     static const Opcode short_tuples[] = {OP_EMPTY_TUPLE, OP_TUPLE1, OP_TUPLE2, OP_TUPLE3};
-    Py_ssize_t size = PyTuple_GET_SIZE(tuple);
+    Py_ssize_t size = PyTuple_GET_SIZE(tuple) - first;
     int protocol = program->w->options.protocol;
     bool marked = size > 3 || protocol < (size ? 2 : 1);
     if (marked) {
         add_opcode(program, OP_MARK);
     }
     for (Py_ssize_t i = 0; i < size; i++) {
-        add_value(program, PyTuple_GET_ITEM(tuple, i));
+        add_value(program, PyTuple_GET_ITEM(tuple, first + i));
     }
     add_opcode(program, marked ? OP_TUPLE : short_tuples[size]);
 }
@@ -66,15 +66,22 @@ int program_run(Program *program, PyObject *obj) {
         *low = *high;
         *high = kept;
     }
-    return push_frame(w, &(Frame){.object = obj, .size = program->first, .kind = FRAME_PROGRAM});
+    Frame frame = {obj, NULL, w->last_consumer, program->first, .kind = FRAME_PROGRAM};
+    w->last_consumer = w->depth + 1;
+    return push_frame(w, &frame);
 }
 
-static int mark_created(Writer *w, Frame *frame, bool used_again) {
-    int written_meanwhile = memoize_last(w, frame->object, used_again);
+static int mark_created(Writer *w, Frame *frame, int flags) {
+    int written_meanwhile = memoize_last(w, frame->object, flags & CREATED_USED_AGAIN);
     if (written_meanwhile > 0) {
         drop_steps(w, frame->size);
     }
-    frame->flags |= FRAME_UNBUILT;
+    if (flags & CREATED_EMPTY) {
+        frame->flags |= FRAME_UNBUILT;
+    }
+    if (flags & CREATED_KEEPS_PARTS) {
+        w->last_consumer = frame->cursor;
+    }
     return written_meanwhile;
 }
 
@@ -94,6 +101,11 @@ static int run_step(Writer *w, Frame *frame, const Step *step) {
         return put_name(w, (Name)step->number);
     case STEP_CREATED:
         return mark_created(w, frame, step->number);
+    case STEP_INSTANCE:
+        w->last_consumer = frame->cursor;
+        return write_after_class(w, frame->object, step->object);
+    case STEP_RESUME:
+        return write_deferred(w, step->object);
     case STEP_SELF:
         return put_get(w, memo_find(&w->memo, frame->object));
     case STEP_REMEMBER:
@@ -125,5 +137,6 @@ int step_program(Writer *w, Frame *frame) {
             return status < 0 ? -1 : MOVED;
         }
     }
+    w->last_consumer = frame->cursor;
     return pop_frame(w);
 }

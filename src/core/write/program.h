@@ -16,6 +16,7 @@
     X(GETATTR, "builtins", "getattr") X(PROPERTY, "builtins", "property") \
     X(SET, "builtins", "set") X(SETATTR, "builtins", "setattr") \
     X(STATICMETHOD, "builtins", "staticmethod") X(TYPE, "builtins", "type") \
+    X(DICT, "builtins", "dict") X(GETITEM, "operator", "getitem") \
     X(VARS, "builtins", "vars") X(ENCODE, "_codecs", "encode") \
     X(PARTIAL, "functools", "partial") X(IMPORT_MODULE, "importlib", "import_module") \
     X(UPDATE, "operator", "ior") X(CELL, "types", "CellType") \
@@ -44,13 +45,21 @@ typedef enum {
     STEP_OPCODE,     /* `number` */
     STEP_SIZE,       /* `number`, as an int */
     STEP_NAME,       /* `number`, a Name */
-    STEP_CREATED,    /* memoizes the frame's object; in `fast` mode only if `number` */
+    STEP_CREATED,    /* memoizes the frame's object; `number` has CREATED_ flags */
+    STEP_INSTANCE,   /* the frame's object by its plan, behind its class */
+    STEP_RESUME,     /* the rest of a set or dict that was put off */
     STEP_SELF,       /* the frame's object again */
     STEP_REMEMBER,   /* memoizes the top of the stack under another object */
     STEP_APPENDS,    /* from an iterator */
     STEP_SETITEMS,   /* from an iterator of pairs */
     STEP_DICT_ITEMS, /* from the frame's object, a dict */
 } StepKind;
+
+enum {
+    CREATED_USED_AGAIN = 1,  /* memoized in `fast` mode too */
+    CREATED_EMPTY = 2,       /* it cannot be hashed before it has its state */
+    CREATED_KEEPS_PARTS = 4, /* what follows is stored as it is, with no code looking at it */
+};
 
 typedef struct Step {
     PyObject *object; /* owned, or NULL */
@@ -148,8 +157,8 @@ static inline void add_empty_dict(Program *program) {
     add_opcode(program, program->w->options.protocol == 0 ? OP_DICT : OP_EMPTY_DICT);
 }
 
-/* The items of `tuple` in a tuple of their own, which is not memoized. */
-void add_arguments(Program *program, PyObject *tuple);
+/* The items of `tuple` from `first` on, in a tuple of their own, which is not memoized. */
+void add_arguments(Program *program, PyObject *tuple, Py_ssize_t first);
 
 /* Ends a call that makes `obj`, and runs the program. */
 static inline int run_call(Program *program, PyObject *obj) {

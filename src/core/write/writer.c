@@ -65,7 +65,8 @@ static int begin_stream(Writer *w, PyObject *obj, PyObject *write) {
     w->root = obj;
     w->failed = w->measuring = false;
     w->unique = NULL;
-    w->epoch = ++w->state->last_epoch;
+    w->epoch = w->stream = ++w->state->last_epoch;
+    w->last_consumer = 0;
     /* persistent_id must see the very objects that pickle would show it. */
     w->uses_plans = options->protocol >= 2 && !options->fast && !w->hooks.persistent_id;
     if ((options->omit || w->hooks.make_findings) && watch_omissions(w) < 0) {

@@ -77,6 +77,11 @@ typedef struct Writer {
     Py_ssize_t step_capacity;
     PyObject *unique; /* the object being written, while nothing else can reach it */
     uint64_t epoch;   /* changes whenever Python code may have run */
+    uint64_t stream;  /* the first epoch of this stream */
+    /* Frames up to the last program that passes its parts to code. A program's `cursor` holds the
+     * value before it. */
+    Py_ssize_t last_consumer;
+    Py_ssize_t heavy; /* while measuring: the smallest size that is reported */
     bool failed;      /* an error was set where it could not be returned */
     bool uses_plans;
     bool measuring;
@@ -221,10 +226,12 @@ int step_program(Writer *w, Frame *frame);
 enum { DECLINED = 2 };
 
 int write_instance(Writer *w, PyObject *obj);
+int write_after_class(Writer *w, PyObject *obj, PyObject *cls);
 int write_reduced(Writer *w, PyObject *obj, PyObject *value);
 int write_with_own_reducer(Writer *w, PyObject *obj);
 int write_with_state(Writer *w, PyObject *obj);
 int write_with_recipe(Writer *w, PyObject *obj, PyObject *recipe);
+int write_with_class_recipe(Writer *w, PyObject *cls);
 int write_function(Writer *w, PyObject *function);
 int write_class(Writer *w, PyObject *cls);
 int write_code(Writer *w, PyObject *code);
@@ -243,6 +250,7 @@ int write_typed_storage(Writer *w, PyObject *storage);
  * top frame fills. Returns 1 if it did: the caller then closes its batch and pops the frame. */
 int defer_if_unbuilt(Writer *w, PyObject *key, PyObject *value);
 int resume_deferred(Writer *w);
+int write_deferred(Writer *w, PyObject *record);
 
 static ALWAYS_INLINE bool hash_may_need_state(PyObject *key) {
     PyTypeObject *type = Py_TYPE(key);
@@ -258,6 +266,9 @@ PyObject *findings_of(Writer *w);
 
 /* `obj` with the way that leads to it: (node of the parent or None, obj). */
 PyObject *node_of(Writer *w, PyObject *obj);
+
+/* Steals `node`, and makes it that of the frame at `depth`. */
+int set_node(Writer *w, Py_ssize_t depth, PyObject *node);
 
 /* Calls findings.METHOD(node, argument). */
 PyObject *tell_findings(Writer *w, PyObject *method, PyObject *obj, PyObject *argument);

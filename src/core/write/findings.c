@@ -1,0 +1,153 @@
+/* What the walk tells the Python side, which has the recipes and turns trails into paths. */
+#include "write/program.h"
+
+static PyObject *flag(bool value) { return value ? Py_True : Py_False; }
+
+PyObject *findings_of(Writer *w) {
+    const WriteOptions *options = &w->options;
+    if (!w->findings) {
+        PyObject *make = w->hooks.make_findings ? w->hooks.make_findings : w->state->hook.make_findings;
+        w->findings = PyObject_CallFunction(make, "OiOOOO", w->root, options->protocol,
+                                            flag(options->by_value), flag(options->rebuild),
+                                            flag(options->portable),
+                                            options->omit ? options->omit : w->state->empty_tuple);
+    }
+    return w->findings;
+}
+
+int set_node(Writer *w, Py_ssize_t depth, PyObject *node) {
+    while (node && PyList_GET_SIZE(w->trail) <= depth) {
+        if (PyList_Append(w->trail, Py_None) < 0) {
+            Py_CLEAR(node);
+        }
+    }
+    if (!node) {
+        return -1;
+    }
+    w->frames[depth].flags |= FRAME_HAS_NODE;
+    return PyList_SetItem(w->trail, depth, node);
+}
+
+/* One object may have several frames, but it has one node. */
+static PyObject *node_below(Writer *w, Py_ssize_t depth, PyObject *obj) {
+    PyObject *parent = depth ? PyList_GET_ITEM(w->trail, depth - 1) : Py_None;
+    bool same = depth && w->frames[depth - 1].object == obj;
+    return same ? Py_NewRef(parent) : PyTuple_Pack(2, parent, obj);
+}
+
+/* Nodes are kept while their frames live, so many findings far down cost no more than the walk. */
+PyObject *node_of(Writer *w, PyObject *obj) {
+    if (!w->trail && !(w->trail = PyList_New(0))) {
+        return NULL;
+    }
+    Py_ssize_t known = w->depth;
+    while (known && !(w->frames[known - 1].flags & FRAME_HAS_NODE)) {
+        known--;
+    }
+    for (; known < w->depth; known++) {
+        if (set_node(w, known, node_below(w, known, w->frames[known].object)) < 0) {
+            return NULL;
+        }
+    }
+    return node_below(w, w->depth, obj);
+}
+
+PyObject *tell_findings(Writer *w, PyObject *method, PyObject *obj, PyObject *argument) {
+    Py_INCREF(argument);
+    PyObject *node = enter_python(w) < 0 || !findings_of(w) ? NULL : node_of(w, obj);
+    PyObject *answer =
+        node ? PyObject_CallMethodObjArgs(w->findings, method, node, argument, NULL) : NULL;
+    Py_XDECREF(node);
+    Py_DECREF(argument);
+    return answer;
+}
+
+/* The stream is lost, so the rest of the walk only looks for more culprits. */
+int write_refused(Writer *w, PyObject *obj) {
+    w->out.discarding = true;
+    put_opcode(&w->out, OP_NONE);
+    return memo_find(&w->memo, obj) < 0 && memoize_always(w, obj) < 0 ? -1 : MOVED;
+}
+
+/* Steals `answer`: a reduce value, None for a culprit, or NotImplemented. */
+static int write_answer(Writer *w, PyObject *obj, PyObject *answer) {
+    if (!answer || Py_EnterRecursiveCall(" while pickling an object")) {
+        Py_XDECREF(answer);
+        return -1;
+    }
+    int status = answer == Py_NotImplemented ? DECLINED
+                 : answer == Py_None         ? write_refused(w, obj)
+                                             : write_reduced(w, obj, answer);
+    Py_LeaveRecursiveCall();
+    Py_DECREF(answer);
+    return status == DONE ? MOVED : status;
+}
+
+int write_failed(Writer *w, PyObject *obj) {
+    if (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError) ||
+        PyErr_ExceptionMatches(PyExc_RecursionError)) {
+        return -1;
+    }
+    PyObject *error = take_exception();
+    int status = write_answer(w, obj, tell_findings(w, w->state->text.failed, obj, error));
+    if (status == DECLINED) {
+        restore_exception(error);
+        return -1;
+    }
+    Py_DECREF(error);
+    return status;
+}
+
+int write_with_recipe(Writer *w, PyObject *obj, PyObject *recipe) {
+    return write_answer(w, obj, tell_findings(w, w->state->text.apply, obj, recipe));
+}
+
+/* The attribute, or NULL without an error where the findings have none or it is None. */
+static PyObject *wish(Writer *w, PyObject *name) {
+    PyObject *value = NULL;
+    if (!PyErr_Occurred() && optional_attribute(w->findings, name, &value) > 0 && value == Py_None) {
+        Py_CLEAR(value);
+    }
+    return value;
+}
+
+int watch_omissions(Writer *w) {
+    if (!findings_of(w)) {
+        return -1;
+    }
+    w->omitted_ids = wish(w, w->state->text.omitted_ids);
+    w->omitted_types = wish(w, w->state->text.omitted_types);
+    PyObject *heavy = wish(w, w->state->text.heavy);
+    w->measuring = heavy != NULL;
+    w->heavy = heavy ? PyLong_AsSsize_t(heavy) : 0;
+    Py_XDECREF(heavy);
+    return PyErr_Occurred() ? -1 : 0;
+}
+
+int write_if_omitted(Writer *w, PyObject *obj) {
+    if (memo_find(&w->memo, obj) >= 0) {
+        return DECLINED;
+    }
+    PyObject *id = enter_python(w) < 0 ? NULL : PyLong_FromVoidPtr(obj);
+    int omitted = id ? PySequence_Contains(w->omitted_ids, id) : -1;
+    Py_XDECREF(id);
+    if (!omitted && w->omitted_types) {
+        omitted = PyObject_IsSubclass((PyObject *)Py_TYPE(obj), w->omitted_types);
+    }
+    if (omitted <= 0) {
+        return omitted < 0 ? -1 : DECLINED;
+    }
+    return write_answer(w, obj, tell_findings(w, w->state->text.substitute, obj, Py_None));
+}
+
+int report_size(Writer *w, PyObject *obj, Py_ssize_t start) {
+    Py_ssize_t size = output_position(&w->out) - start;
+    if (size < w->heavy && w->depth) {
+        return 0;
+    }
+    PyObject *number = PyLong_FromSsize_t(size);
+    PyObject *answer = number ? tell_findings(w, w->state->text.measure, obj, number) : NULL;
+    Py_XDECREF(number);
+    Py_XDECREF(answer);
+    return answer ? 0 : -1;
+}

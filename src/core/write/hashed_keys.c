@@ -1,0 +1,153 @@
+/* Cycles through keys. The receiver hashes a key as it fills a set or dict, which fails for an
+ * instance that has no state yet. The rest of such a container is written once it has. */
+#include "write/leaves.h"
+#include "write/program.h"
+
+enum { DEEPEST_PART = 3, MOST_PARTS = 64 };
+
+/* The depth of the frame that is still writing the state of `obj`, or -1. */
+static Py_ssize_t unbuilt_frame(const Writer *w, PyObject *obj) {
+    Py_ssize_t index = memo_find(&w->memo, obj), low = 0, high = index < 0 ? 0 : w->depth;
+    while (low < high) {
+        Py_ssize_t middle = low + (high - low) / 2;
+        if (w->frames[middle].memo_mark > index) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    /* Its frame is the last one pushed before it was memoized, or the first one after. */
+    for (Py_ssize_t at = Py_MAX(low - 1, 0); index >= 0 && at <= low && at < w->depth; at++) {
+        if (w->frames[at].object == obj && w->frames[at].flags & FRAME_UNBUILT) {
+            return at;
+        }
+    }
+    return -1;
+}
+
+typedef struct {
+    const Writer *w;
+    PyObject *parent;
+    int level;
+    int parts_left;
+    Py_ssize_t found;
+} Search;
+
+/* Stops the traversal with 1 once an unbuilt object is found, or enough was seen. */
+static int visit_part(PyObject *part, void *argument) {
+    Search *search = argument;
+    PyObject *parent = search->parent;
+    bool own_dict = PyDict_CheckExact(part) && parent && !instance_values(parent) &&
+                    instance_dict_place(parent) && *instance_dict_place(parent) == part;
+    if (own_dict) {
+        return Py_TYPE(part)->tp_traverse(part, visit_part, search);
+    }
+    if (!hash_may_need_state(part) || PyType_Check(part)) {
+        return 0;
+    }
+    if (PyType_HasFeature(Py_TYPE(part), Py_TPFLAGS_HEAPTYPE) &&
+        (search->found = unbuilt_frame(search->w, part)) >= 0) {
+        return 1;
+    }
+    if (search->level == DEEPEST_PART || !PyObject_IS_GC(part) || search->parts_left-- <= 0) {
+        return search->parts_left < 0;
+    }
+    search->level++;
+    search->parent = part;
+    int status = Py_TYPE(part)->tp_traverse(part, visit_part, search);
+    search->parent = parent;
+    search->level--;
+    return status;
+}
+
+/* An iterator over what follows `key` in the top frame's set or dict. */
+static PyObject *rest_after(const Frame *top, PyObject *key) {
+    if (top->kind == FRAME_ITERATOR) {
+        return Py_NewRef(PyList_GET_ITEM(top->held, 0));
+    }
+    bool pairs = top->kind == FRAME_DICT;
+    PyObject *all = pairs ? PyDict_Items(top->object) : PySequence_List(top->object);
+    PyObject *rest = all ? PyObject_GetIter(all) : NULL, *item;
+    Py_XDECREF(all);
+    while (rest && (item = PyIter_Next(rest))) {
+        bool reached = (pairs ? PyTuple_GET_ITEM(item, 0) : item) == key;
+        Py_DECREF(item);
+        if (reached) {
+            break;
+        }
+    }
+    return rest;
+}
+
+/* w->deferred maps a depth to a list of (node, [rest, None, first item], whether pairs). */
+static int defer(Writer *w, Py_ssize_t owner, PyObject *key, PyObject *value) {
+    const Frame *top = &w->frames[w->depth - 1];
+    if (enter_python(w) < 0 || (!w->deferred && !(w->deferred = PyDict_New()))) {
+        return -1;
+    }
+    PyObject *first = value ? PyTuple_Pack(2, key, value) : Py_NewRef(key);
+    PyObject *node = first ? node_of(w, top->object) : NULL;
+    PyObject *rest = node ? rest_after(top, key) : NULL;
+    PyObject *record =
+        rest ? Py_BuildValue("O[OOO]O", node, rest, Py_None, first, value ? Py_True : Py_False) : NULL;
+    PyObject *depth = record ? PyLong_FromSsize_t(owner) : NULL;
+    PyObject *fresh = depth ? PyList_New(0) : NULL;
+    PyObject *records = fresh ? PyDict_SetDefault(w->deferred, depth, fresh) : NULL;
+    int status = records ? PyList_Append(records, record) : -1;
+    Py_XDECREF(fresh);
+    Py_XDECREF(depth);
+    Py_XDECREF(record);
+    Py_XDECREF(rest);
+    Py_XDECREF(node);
+    Py_XDECREF(first);
+    w->frames[owner].flags |= FRAME_HAS_DEFERRED;
+    return status;
+}
+
+int defer_if_unbuilt(Writer *w, PyObject *key, PyObject *value) {
+    Search search = {w, NULL, 0, MOST_PARTS, -1};
+    (void)visit_part(key, &search);
+    /* A call or a __setstate__ on the way would see the container before it is whole. */
+    if (search.found < 0 || search.found < w->last_consumer || search.found == w->depth - 1) {
+        return 0;
+    }
+    Py_INCREF(key);
+    Py_XINCREF(value);
+    int status = defer(w, search.found, key, value);
+    Py_XDECREF(value);
+    Py_DECREF(key);
+    return status < 0 ? -1 : 1;
+}
+
+/* The top frame has built its object. It becomes a program that fills what waited for that. */
+int resume_deferred(Writer *w) {
+    Frame *top = &w->frames[w->depth - 1];
+    PyObject *depth = enter_python(w) < 0 ? NULL : PyLong_FromSsize_t(w->depth - 1);
+    PyObject *records = depth ? PyObject_GetItem(w->deferred, depth) : NULL;
+    Program program = program_begin(w);
+    program.failed = !records || PyDict_DelItem(w->deferred, depth) < 0;
+    for (Py_ssize_t i = records ? PyList_GET_SIZE(records) : 0; i--;) { /* steps run backwards */
+        add_opcode(&program, OP_POP);
+        add_step(&program, STEP_RESUME, PyList_GET_ITEM(records, i));
+    }
+    Py_XDECREF(records);
+    Py_XDECREF(depth);
+    Py_CLEAR(top->held);
+    top->kind = FRAME_PROGRAM;
+    top->flags &= FRAME_HAS_NODE;
+    top->size = program.first;
+    top->cursor = w->last_consumer;
+    return program.failed ? -1 : MOVED;
+}
+
+int write_deferred(Writer *w, PyObject *record) {
+    PyObject *node = PyTuple_GET_ITEM(record, 0), *container = PyTuple_GET_ITEM(node, 1);
+    bool pairs = PyTuple_GET_ITEM(record, 2) == Py_True;
+    Frame frame = {container, .kind = FRAME_ITERATOR,
+                   .flags = FRAME_RESUMED | (pairs ? FRAME_PAIRS : 0)};
+    if (enter_python(w) < 0 || put_get(w, memo_find(&w->memo, container)) < 0) {
+        return -1;
+    }
+    frame.held = Py_NewRef(PyTuple_GET_ITEM(record, 1));
+    return push_frame(w, &frame) < 0 || set_node(w, w->depth - 1, Py_NewRef(node)) < 0 ? -1 : MOVED;
+}

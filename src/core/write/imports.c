@@ -1,0 +1,102 @@
+/* The opcodes that make the receiver import a name, in every protocol. */
+#include "write/globals.h"
+
+/* Returns 1 where copyreg has a code for the name, which was then written; 0 or -1. */
+static int put_extension(Writer *w, PyObject *module, PyObject *name) {
+    PyObject *key = enter_python(w) < 0 ? NULL : PyTuple_Pack(2, module, name);
+    PyObject *found = key ? PyDict_GetItemWithError(w->state->hook.extension_codes, key) : NULL;
+    long code = found ? PyLong_AsLong(found) : 0;
+    Py_XDECREF(key);
+    if (!found || PyErr_Occurred()) {
+        return PyErr_Occurred() ? -1 : 0;
+    }
+    if (code <= 0 || code > INT32_MAX) {
+        PyErr_Format(PyExc_RuntimeError, "extension code %ld is out of range", code);
+        return -1;
+    }
+    if (code <= UINT8_MAX) {
+        put_number(&w->out, OP_EXT1, (uint64_t)code, 1);
+    } else if (code <= UINT16_MAX) {
+        put_number(&w->out, OP_EXT2, (uint64_t)code, 2);
+    } else {
+        put_number(&w->out, OP_EXT4, (uint64_t)code, 4);
+    }
+    return 1;
+}
+
+static int put_identifier(Writer *w, int opcode, PyObject *text) {
+    Py_ssize_t size = 0;
+    bool encodable = w->options.protocol == 3 || PyUnicode_IS_ASCII(text);
+    const char *data = encodable ? PyUnicode_AsUTF8AndSize(text, &size) : NULL;
+    if (!data || memchr(data, '\n', (size_t)size)) {
+        PyErr_Clear();
+        PyErr_Format(w->state->hook.PicklingError,
+                     "can't pickle the identifier %R using pickle protocol %d", text,
+                     w->options.protocol);
+        return -1;
+    }
+    return output_line(&w->out, opcode, data, size);
+}
+
+static int put_lines(Writer *w, PyObject *module, PyObject *name) {
+    PyObject *renamed = NULL;
+    if (w->options.protocol < 3 && w->options.fix_imports) {
+        renamed =
+            PyObject_CallFunctionObjArgs(w->state->hook.rename_for_python2, module, name, NULL);
+        if (!renamed || !PyArg_ParseTuple(renamed, "UU", &module, &name)) {
+            Py_XDECREF(renamed);
+            return -1;
+        }
+    }
+    int status = put_identifier(w, OP_GLOBAL, module) < 0 ? -1 : put_identifier(w, 0, name);
+    Py_XDECREF(renamed);
+    return status;
+}
+
+static int put_getattr(Writer *w) {
+    bool old = w->options.protocol < 3 && w->options.fix_imports;
+    const char *lines = old ? "__builtin__\ngetattr" : "builtins\ngetattr";
+    int status = output_line(&w->out, OP_GLOBAL, lines, (Py_ssize_t)strlen(lines));
+    if (status == 0) {
+        put_opcode(&w->out, OP_MARK);
+    }
+    return status;
+}
+
+/* Before protocol 4 a name has no dots, so each further part is a call of getattr. */
+static int put_old_global(Writer *w, PyObject *module, PyObject *name) {
+    PyObject *parts = enter_python(w) < 0 ? NULL : PyUnicode_Split(name, w->state->text.dot, -1);
+    if (!parts) {
+        return -1;
+    }
+    int status = 0;
+    for (Py_ssize_t i = 1; status == 0 && i < PyList_GET_SIZE(parts); i++) {
+        status = put_getattr(w);
+    }
+    status = status < 0 ? -1 : put_lines(w, module, PyList_GET_ITEM(parts, 0));
+    for (Py_ssize_t i = 1; status == 0 && i < PyList_GET_SIZE(parts); i++) {
+        if ((status = put_text(w, PyList_GET_ITEM(parts, i))) == 0) {
+            put_opcode(&w->out, OP_TUPLE);
+            put_opcode(&w->out, OP_REDUCE);
+        }
+    }
+    Py_DECREF(parts);
+    return status;
+}
+
+int put_global(Writer *w, PyObject *module, PyObject *name) {
+    if (unlikely(PyDict_GET_SIZE(w->state->hook.extension_codes)) && w->options.protocol >= 2) {
+        int written = put_extension(w, module, name);
+        if (written) {
+            return written < 0 ? -1 : 0;
+        }
+    }
+    if (w->options.protocol < 4) {
+        return put_old_global(w, module, name);
+    }
+    if (put_text(w, module) < 0 || put_text(w, name) < 0) {
+        return -1;
+    }
+    put_opcode(&w->out, OP_STACK_GLOBAL);
+    return 0;
+}

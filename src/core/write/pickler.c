@@ -1,0 +1,307 @@
+/* The Pickler type: options, hooks and a memo that outlive one stream. */
+#include "arguments.h"
+#include "write/api.h"
+
+typedef struct {
+    PyObject ob_base;
+    Writer *writer; /* made on first use */
+    PyObject *write;
+    WriteOptions options; /* owns its references */
+    PyObject *make_findings;
+    PyObject *receiver_has;
+    Py_ssize_t alignment;
+    Py_ssize_t offset;
+    int fast;
+    int bin;
+    bool running;
+} Pickler;
+
+static int check_idle(const Pickler *self) {
+    if (self->running) {
+        PyErr_SetString(PyExc_RuntimeError, "Pickler object is already used");
+        return -1;
+    }
+    return 0;
+}
+
+static Writer *idle_writer(Pickler *self) {
+    if (check_idle(self) < 0) {
+        return NULL;
+    }
+    if (!self->writer) {
+        self->writer = writer_new(state_of_instance((PyObject *)self));
+    }
+    return self->writer;
+}
+
+static void forget_memo(Pickler *self) {
+    if (self->writer) {
+        self->running = true; /* finalizers run */
+        writer_forget(self->writer);
+        self->running = false;
+    }
+}
+
+static int pickler_init(Pickler *self, PyObject *args, PyObject *keywords) {
+    State *state = state_of_instance((PyObject *)self);
+    PyObject *names[] = {state->text.file,        state->text.protocol,
+                         state->text.fix_imports, state->text.buffer_callback,
+                         state->text.by_value,    state->text.rebuild,
+                         state->text.omit,        state->text.portable};
+    PyObject *values[1 + OPTION_COUNT] = {0};
+    Signature signature = {"Pickler", names, 1 + OPTION_COUNT, 1, 4};
+    if (parse_tuple_arguments(&signature, args, keywords, values) < 0) {
+        return -1;
+    }
+    /* pickle's Pickler has these two the other way round. */
+    PyObject *fix_imports = values[1 + OPTION_BUFFER_CALLBACK];
+    values[1 + OPTION_BUFFER_CALLBACK] = values[1 + OPTION_FIX_IMPORTS];
+    values[1 + OPTION_FIX_IMPORTS] = fix_imports;
+    WriteOptions options;
+    PyObject *write =
+        parse_write_options(values + 1, &options) < 0 ? NULL : write_method_of(state, values[0]);
+    if (!write || check_idle(self) < 0) {
+        Py_XDECREF(write);
+        return -1;
+    }
+    forget_memo(self);
+    WriteOptions old = self->options;
+    Py_XINCREF(options.buffer_callback);
+    Py_XINCREF(options.omit);
+    self->options = options;
+    self->bin = options.protocol > 0;
+    self->fast = 0;
+    Py_XSETREF(self->write, write);
+    Py_XDECREF(old.buffer_callback);
+    Py_XDECREF(old.omit);
+    return 0;
+}
+
+static PyObject *no_reducer(PyObject *self, PyObject *obj) { Py_RETURN_NOTIMPLEMENTED; }
+
+static PyObject *no_persistent_id(PyObject *self, PyObject *obj) { Py_RETURN_NONE; }
+
+/* Leaves `hook` NULL where the attribute is missing, None, or our own method that does nothing. */
+static int read_hook(Pickler *self, PyObject *name, PyCFunction idle, PyObject **hook) {
+    if (optional_attribute((PyObject *)self, name, hook) < 0) {
+        return -1;
+    }
+    if (*hook && (*hook == Py_None ||
+                  (PyCFunction_Check(*hook) && PyCFunction_GET_FUNCTION(*hook) == idle))) {
+        Py_CLEAR(*hook);
+    }
+    return 0;
+}
+
+static void drop_hooks(WriteHooks *hooks) {
+    Py_XDECREF(hooks->persistent_id);
+    Py_XDECREF(hooks->reducer_override);
+    Py_XDECREF(hooks->dispatch_table);
+    Py_XDECREF(hooks->make_findings);
+    Py_XDECREF(hooks->receiver_has);
+}
+
+static PyObject *own_unless_none(PyObject *value) {
+    return value == Py_None ? NULL : Py_XNewRef(value);
+}
+
+static int read_hooks(Pickler *self, State *state, WriteHooks *hooks) {
+    *hooks = (WriteHooks){.make_findings = own_unless_none(self->make_findings),
+                          .receiver_has = own_unless_none(self->receiver_has),
+                          .alignment = self->alignment,
+                          .offset = self->offset};
+    if (!self->write) {
+        PyErr_Format(state->hook.PicklingError, "Pickler.__init__() was not called by %s.__init__()",
+                     Py_TYPE(self)->tp_name);
+        return -1;
+    }
+    if (self->alignment < 0 || self->alignment > UINT8_MAX || self->offset < 0) {
+        PyErr_SetString(PyExc_ValueError, "the alignment or the offset is out of range");
+        return -1;
+    }
+    bool failed =
+        read_hook(self, state->text.persistent_id, no_persistent_id, &hooks->persistent_id) < 0 ||
+        read_hook(self, state->text.reducer_override, no_reducer, &hooks->reducer_override) < 0 ||
+        read_hook(self, state->text.dispatch_table, NULL, &hooks->dispatch_table) < 0;
+    return failed ? -1 : 0;
+}
+
+static PyObject *pickler_dump(Pickler *self, PyObject *obj) {
+    WriteHooks hooks;
+    PyObject *result = NULL;
+    Writer *w =
+        read_hooks(self, state_of_instance((PyObject *)self), &hooks) < 0 ? NULL : idle_writer(self);
+    if (w) {
+        w->hooks = hooks;
+        w->options = self->options;
+        w->options.fast = self->fast;
+        self->running = true;
+        result = writer_dump(w, obj, self->write, true);
+        self->running = false;
+    }
+    drop_hooks(&hooks);
+    return result;
+}
+
+static PyObject *pickler_dumps(Pickler *self, PyObject *const *args, Py_ssize_t count,
+                               PyObject *keywords) {
+    State *state = state_of_instance((PyObject *)self);
+    PyObject *names[] = {state->text.obj, state->text.protocol, state->text.buffer_callback};
+    PyObject *values[1 + OPTION_COUNT] = {0};
+    WriteOptions options;
+    WriteHooks hooks;
+    if (parse_arguments(&(Signature){"dumps", names, 3, 1, 3}, args, count, keywords, values) < 0 ||
+        parse_write_options(values + 1, &options) < 0) {
+        return NULL;
+    }
+    options.fix_imports = self->options.fix_imports;
+    options.by_value = self->options.by_value;
+    options.rebuild = self->options.rebuild;
+    options.portable = self->options.portable;
+    options.omit = Py_XNewRef(self->options.omit);
+    PyObject *result =
+        read_hooks(self, state, &hooks) < 0 ? NULL : dump_once(state, values[0], NULL, &options, &hooks);
+    drop_hooks(&hooks);
+    Py_XDECREF(options.omit);
+    return result;
+}
+
+static PyObject *pickler_clear_memo(Pickler *self, PyObject *unused) {
+    if (check_idle(self) < 0) {
+        return NULL;
+    }
+    forget_memo(self);
+    Py_RETURN_NONE;
+}
+
+/* A hook may call this: the memo is settled whenever Python code runs. */
+static PyObject *pickler_copy_memo(Pickler *self, PyObject *unused) {
+    PyObject *copy = PyDict_New();
+    for (Py_ssize_t i = 0; copy && self->writer && i < self->writer->memo.count; i++) {
+        PyObject *obj = Py_XNewRef(memo_object(&self->writer->memo, i));
+        if (!obj) {
+            continue;
+        }
+        PyObject *id = PyLong_FromVoidPtr(obj), *entry = id ? Py_BuildValue("nO", i, obj) : NULL;
+        if (!entry || PyDict_SetItem(copy, id, entry) < 0) {
+            Py_CLEAR(copy);
+        }
+        Py_XDECREF(entry);
+        Py_XDECREF(id);
+        Py_DECREF(obj);
+    }
+    return copy;
+}
+
+static int enter_in_memo(Memo *memo, PyObject *entry) {
+    if (!PyTuple_Check(entry) || PyTuple_GET_SIZE(entry) != 2 ||
+        !PyLong_Check(PyTuple_GET_ITEM(entry, 0))) {
+        PyErr_SetString(PyExc_TypeError, "'memo' values must be tuples of an index and an object");
+        return -1;
+    }
+    Py_ssize_t index = PyLong_AsSsize_t(PyTuple_GET_ITEM(entry, 0));
+    return PyErr_Occurred() ? -1 : memo_put(memo, index, PyTuple_GET_ITEM(entry, 1));
+}
+
+static PyObject *pickler_set_memo(Pickler *self, PyObject *entries) {
+    if (!PyDict_Check(entries)) {
+        return PyErr_Format(PyExc_TypeError, "'memo' must be a dict or a pickler's memo, not %s",
+                            Py_TYPE(entries)->tp_name);
+    }
+    Writer *w = idle_writer(self);
+    if (!w) {
+        return NULL;
+    }
+    forget_memo(self);
+    PyObject *entry;
+    for (Py_ssize_t position = 0; PyDict_Next(entries, &position, NULL, &entry);) {
+        if (enter_in_memo(&w->memo, entry) < 0) {
+            return NULL;
+        }
+    }
+    Py_RETURN_NONE;
+}
+
+static int pickler_traverse(Pickler *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    Py_VISIT(self->write);
+    Py_VISIT(self->options.buffer_callback);
+    Py_VISIT(self->options.omit);
+    Py_VISIT(self->make_findings);
+    Py_VISIT(self->receiver_has);
+    if (self->writer && !self->running) {
+        Py_VISIT(self->writer->namespaces);
+        for (Py_ssize_t i = 0; i < self->writer->memo.count; i++) {
+            Py_VISIT(memo_object(&self->writer->memo, i));
+        }
+    }
+    return 0;
+}
+
+static int pickler_clear(Pickler *self) {
+    Writer *w = self->writer;
+    self->writer = NULL;
+    Py_CLEAR(self->write);
+    Py_CLEAR(self->options.buffer_callback);
+    Py_CLEAR(self->options.omit);
+    Py_CLEAR(self->make_findings);
+    Py_CLEAR(self->receiver_has);
+    if (w) {
+        writer_free(w);
+    }
+    return 0;
+}
+
+static void pickler_dealloc(Pickler *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    PyObject_GC_UnTrack(self);
+    (void)pickler_clear(self);
+    type->tp_free(self);
+    Py_DECREF(type);
+}
+
+static PyMethodDef methods[] = {
+    {"dump", (PyCFunction)pickler_dump, METH_O, "dump($self, obj, /)\n--\n\nWrite obj to the file."},
+    {"clear_memo", (PyCFunction)pickler_clear_memo, METH_NOARGS,
+     "clear_memo($self, /)\n--\n\nForget the objects that were written."},
+    {"reducer_override", no_reducer, METH_O,
+     "reducer_override($self, obj, /)\n--\n\nReturn a reduce value for obj, or NotImplemented."},
+    {"persistent_id", no_persistent_id, METH_O,
+     "persistent_id($self, obj, /)\n--\n\nReturn what stands for obj in the stream, or None."},
+    {"_dumps", (PyCFunction)(void (*)(void))pickler_dumps, METH_FASTCALL | METH_KEYWORDS,
+     "Like dumps, with this pickler's hooks and options but a memo of its own."},
+    {"_copy_memo", (PyCFunction)pickler_copy_memo, METH_NOARGS, NULL},
+    {"_set_memo", (PyCFunction)pickler_set_memo, METH_O, NULL},
+    {0},
+};
+
+static PyMemberDef members[] = {
+    {"fast", T_INT, offsetof(Pickler, fast), 0, NULL},
+    {"bin", T_INT, offsetof(Pickler, bin), 0, NULL},
+    {"_make_findings", T_OBJECT, offsetof(Pickler, make_findings), 0, NULL},
+    {"_receiver_has", T_OBJECT, offsetof(Pickler, receiver_has), 0, NULL},
+    {"_alignment", T_PYSSIZET, offsetof(Pickler, alignment), 0, NULL},
+    {"_offset", T_PYSSIZET, offsetof(Pickler, offset), 0, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_init, pickler_init},
+    {Py_tp_new, PyType_GenericNew},
+    {Py_tp_dealloc, pickler_dealloc},
+    {Py_tp_traverse, pickler_traverse},
+    {Py_tp_clear, pickler_clear},
+    {Py_tp_methods, methods},
+    {Py_tp_members, members},
+    {Py_tp_doc, "Pickler(file, protocol=None, fix_imports=True, buffer_callback=None, *, "
+                "by_value=True, rebuild=True, omit=(), portable=False)\n--\n\n"
+                "Writes pickle streams to a binary file."},
+    {0, NULL},
+};
+
+PyType_Spec pickler_spec = {
+    .name = "farpickle._core.Pickler",
+    .basicsize = sizeof(Pickler),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE,
+    .slots = slots,
+};

@@ -1,0 +1,280 @@
+#include "write/plan.h"
+
+#include "wire/numpy_abi.h"
+
+/* A last slot holds the plan of a type that has no version. */
+int plans_init(State *state) {
+    state->plans = PyMem_Calloc(PLAN_COUNT + 1, sizeof(Plan));
+    if (!state->plans) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    return 0;
+}
+
+static void drop(Plan plan) {
+    Py_XDECREF(plan.slots);
+    Py_XDECREF(plan.recipe);
+}
+
+static void vacate(Plan *plan) {
+    while (plan->version || plan->slots || plan->recipe) {
+        Plan old = *plan;
+        *plan = (Plan){0};
+        drop(old);
+    }
+}
+
+void plans_forget(State *state) {
+    for (int i = 0; state->plans && i <= PLAN_COUNT; i++) {
+        vacate(&state->plans[i]);
+    }
+}
+
+int plans_traverse(State *state, visitproc visit, void *arg) {
+    for (int i = 0; state->plans && i <= PLAN_COUNT; i++) {
+        Py_VISIT(state->plans[i].slots);
+        Py_VISIT(state->plans[i].recipe);
+    }
+    return 0;
+}
+
+/* ---- Types that are known by name ---- */
+
+static PyObject *imported_namespace(const char *module_name) {
+    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), module_name);
+    return module && PyModule_Check(module) ? PyModule_GetDict(module) : NULL;
+}
+
+static PyObject *imported(const char *module, const char *name) {
+    PyObject *names = imported_namespace(module);
+    return names ? PyDict_GetItemString(names, name) : NULL;
+}
+
+static PlanKind kind_by_name(PyTypeObject *type) {
+    static const struct {
+        const char *type_name, *module, *name;
+        PlanKind kind;
+    } known[] = {
+        {"datetime.date", "_datetime", "date", PLAN_DATE},
+        {"datetime.time", "_datetime", "time", PLAN_TIME},
+        {"datetime.datetime", "_datetime", "datetime", PLAN_DATETIME},
+        {"datetime.timedelta", "_datetime", "timedelta", PLAN_TIMEDELTA},
+        {"decimal.Decimal", "_decimal", "Decimal", PLAN_DECIMAL},
+        {"collections.OrderedDict", "_collections", "OrderedDict", PLAN_ORDERED_DICT},
+        {"collections.defaultdict", "_collections", "defaultdict", PLAN_DEFAULT_DICT},
+        {"UUID", "uuid", "UUID", PLAN_UUID},
+        {"Tensor", "torch", "Tensor", PLAN_TENSOR},
+        {"Parameter", "torch.nn.parameter", "Parameter", PLAN_PARAMETER},
+        {"UntypedStorage", "torch.storage", "UntypedStorage", PLAN_STORAGE},
+        {"TypedStorage", "torch.storage", "TypedStorage", PLAN_TYPED_STORAGE},
+    };
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(known); i++) {
+        if (strcmp(type->tp_name, known[i].type_name) == 0 &&
+            imported(known[i].module, known[i].name) == (PyObject *)type) {
+            return known[i].kind;
+        }
+    }
+    return PLAN_REDUCER;
+}
+
+static PlanKind kind_of_special(State *state, PyTypeObject *type) {
+    if (type == &PyFunction_Type) {
+        return PLAN_FUNCTION;
+    }
+    if (PyType_HasFeature(type, Py_TPFLAGS_TYPE_SUBCLASS)) {
+        return PLAN_CLASS;
+    }
+    if (type == &PyCode_Type) {
+        return PLAN_CODE;
+    }
+    if (is_internal_type(type)) {
+        return PLAN_INTERNAL;
+    }
+    if (strncmp(type->tp_name, "numpy.", 6) == 0 && numpy_attach(state)) {
+        if (type == numpy_array_type(state)) {
+            return PLAN_ARRAY;
+        }
+        if (PyType_IsSubtype(type, numpy_dtype_type(state))) {
+            return PLAN_DTYPE;
+        }
+    }
+    return kind_by_name(type);
+}
+
+/* ---- Types that leave pickling to `object` ---- */
+
+static bool inherits(PyTypeObject *type, PyObject *name) {
+    return type_lookup(type, name) == type_lookup(&PyBaseObject_Type, name);
+}
+
+/* Syntax nodes and namespaces have a reducer that calls the class with nothing, then sets the
+ * attributes. That is what happens to a plain instance. */
+static bool reduces_like_plain(State *state, PyTypeObject *type) {
+    PyObject *reducer = type_lookup(type, state->text.__reduce__);
+    if (!reducer || !Py_IS_TYPE(reducer, &PyMethodDescr_Type)) {
+        return false;
+    }
+    PyTypeObject *base = PyDescr_TYPE(reducer);
+    return (!strcmp(base->tp_name, "ast.AST") || !strcmp(base->tp_name, "types.SimpleNamespace")) &&
+           PyType_IsSubtype(type, base) && type->tp_init == base->tp_init &&
+           type->tp_new == base->tp_new && Py_TYPE(type)->tp_call == PyType_Type.tp_call &&
+           type->tp_getattro == PyObject_GenericGetAttr &&
+           inherits(type, state->text.__reduce_ex__) && inherits(type, state->text.__setstate__);
+}
+
+/* Fills plan->slots and returns 1 if each name is a slot that can be read in place; 0 or -1. */
+static int locate_slots(PyTypeObject *type, PyObject *names, Plan *plan) {
+    PyObject *slots = PyTuple_New(2 * PyTuple_GET_SIZE(names));
+    for (Py_ssize_t i = 0; slots && i < PyTuple_GET_SIZE(names); i++) {
+        PyObject *name = PyTuple_GET_ITEM(names, i);
+        PyObject *found = PyUnicode_CheckExact(name) ? type_lookup(type, name) : NULL;
+        if (!found || !Py_IS_TYPE(found, &PyMemberDescr_Type) ||
+            !PyType_IsSubtype(type, PyDescr_TYPE(found)) ||
+            ((PyMemberDescrObject *)found)->d_member->type != T_OBJECT_EX) {
+            Py_DECREF(slots);
+            return 0;
+        }
+        PyObject *offset = PyLong_FromSsize_t(((PyMemberDescrObject *)found)->d_member->offset);
+        PyTuple_SET_ITEM(slots, 2 * i, Py_NewRef(name));
+        PyTuple_SET_ITEM(slots, 2 * i + 1, offset);
+        if (!offset) {
+            Py_CLEAR(slots);
+        }
+    }
+    plan->slots = slots;
+    return slots ? 1 : -1;
+}
+
+static bool is_named_tuple(State *state, PyTypeObject *type) {
+    PyObject *arguments = type_lookup(type, state->text.__getnewargs__);
+    return PyType_HasFeature(type, Py_TPFLAGS_TUPLE_SUBCLASS) && arguments &&
+           PyFunction_Check(arguments) &&
+           PyFunction_GET_CODE(arguments) == state->hook.namedtuple_arguments &&
+           type->tp_iter == PyTuple_Type.tp_iter;
+}
+
+static int plan_instances(State *state, PyTypeObject *type, PyObject *slot_names, Plan *plan) {
+    Py_ssize_t slot_count = PyTuple_GET_SIZE(slot_names);
+    bool own_reducer =
+        !inherits(type, state->text.__reduce_ex__) || !inherits(type, state->text.__reduce__);
+    bool own_state = !inherits(type, state->text.__getstate__);
+    if (own_reducer) {
+        plan->kind = reduces_like_plain(state, type) ? PLAN_ATTRIBUTES : PLAN_REDUCER;
+        return 0;
+    }
+    if (PyType_IsSubtype(type, &PyModule_Type) && !own_state) {
+        plan->kind = PLAN_MODULE;
+        return 0;
+    }
+    if (!type->tp_new || !inherits(type, state->text.__class__) ||
+        !inherits(type, state->text.__getattribute__) ||
+        type_lookup(type, state->text.__getnewargs_ex__) ||
+        PyType_HasFeature(type, Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_DICT_SUBCLASS)) {
+        return 0;
+    }
+    if (type_lookup(type, state->text.__getnewargs__)) {
+        plan->kind = is_named_tuple(state, type) && !own_state ? PLAN_NAMED_TUPLE : PLAN_REDUCER;
+        return 0;
+    }
+    if (!own_state &&
+        (type->tp_itemsize || type->tp_basicsize > plain_instance_size(type, slot_count))) {
+        return 0;
+    }
+    plan->kind = PLAN_STATE;
+    /* A __setstate__ may keep the dict that it gets, so that dict has to be the real one. */
+    if (own_state || type_lookup(type, state->text.__getattr__) ||
+        type_lookup(type, state->text.__setstate__)) {
+        return 0;
+    }
+    int located = slot_count ? locate_slots(type, slot_names, plan) : 1;
+    if (located > 0) {
+        plan->kind = slot_count ? PLAN_SLOTS : PLAN_ATTRIBUTES;
+    }
+    return located < 0 ? -1 : 0;
+}
+
+/* The direct path reads the slots `int` and `is_safe`, in place of the module's own __getstate__. */
+static int plan_uuid(State *state, PyTypeObject *type, Plan *plan) {
+    PyObject *getstate = type_lookup(type, state->text.__getstate__);
+    plan->kind = PLAN_REDUCER;
+    if (!getstate || !PyFunction_Check(getstate) ||
+        PyFunction_GET_GLOBALS(getstate) != imported_namespace("uuid") ||
+        !inherits(type, state->text.__reduce_ex__) || !inherits(type, state->text.__reduce__)) {
+        return 0;
+    }
+    PyObject *names = PyTuple_Pack(2, state->text.int_, state->text.is_safe);
+    int located = names ? locate_slots(type, names, plan) : -1;
+    Py_XDECREF(names);
+    if (located <= 0) {
+        return located;
+    }
+    PyObject *safety = Py_XNewRef(imported("uuid", "SafeUUID"));
+    PyObject *unknown = safety ? PyObject_GetAttrString(safety, "unknown") : NULL;
+    Py_XDECREF(safety);
+    if (unknown) {
+        /* It takes the place of the second name. */
+        plan->kind = PLAN_UUID;
+        return PyTuple_SetItem(plan->slots, 2, unknown);
+    }
+    return PyErr_Occurred() ? -1 : 0;
+}
+
+static PyObject *slot_names_of(State *state, PyTypeObject *type) {
+    if (!type_lookup(type, state->text.__slots__) && !type_lookup(type, state->text.__slotnames__)) {
+        return Py_NewRef(state->empty_tuple);
+    }
+    PyObject *names = PyObject_CallOneArg(state->hook.slot_names, (PyObject *)type);
+    if (names) {
+        Py_SETREF(names, PySequence_Tuple(names));
+    }
+    return names;
+}
+
+static int decide(State *state, PyTypeObject *type, Plan *plan) {
+    plan->recipe = PyObject_CallOneArg(state->hook.find_recipe, (PyObject *)type);
+    if (!plan->recipe) {
+        return -1;
+    }
+    if (plan->recipe == Py_None) {
+        Py_CLEAR(plan->recipe);
+    }
+    plan->kind = kind_of_special(state, type);
+    PyObject *slot_names = plan->kind == PLAN_REDUCER ? slot_names_of(state, type) : NULL;
+    if (!slot_names && PyErr_Occurred()) {
+        if (!PyErr_ExceptionMatches(PyExc_TypeError)) {
+            return -1;
+        }
+        PyErr_Clear(); /* the object's own reducer will say what is wrong with its slots */
+    }
+    /* After the hooks, which may change the type. */
+    plan->version = type_assign_version(type, state->text.__reduce__);
+    int status = slot_names             ? plan_instances(state, type, slot_names, plan)
+                 : plan->kind == PLAN_UUID ? plan_uuid(state, type, plan)
+                                           : 0;
+    Py_XDECREF(slot_names);
+    return status;
+}
+
+Plan *plan_for(Writer *w, PyTypeObject *type) {
+    State *state = w->state;
+    Plan *place = known_plan(state, type), plan = {0};
+    if (place) {
+        return place;
+    }
+    Py_INCREF(type);
+    int status = enter_python(w) < 0 ? -1 : decide(state, type, &plan);
+    Py_DECREF(type);
+    if (status < 0) {
+        drop(plan);
+        return NULL;
+    }
+    size_t at = plan.version ? plan.version % PLAN_COUNT : PLAN_COUNT;
+    if (plan.version && state->plans[at].version > state->plans[at ^ 1].version) {
+        at ^= 1;
+    }
+    place = &state->plans[at];
+    vacate(place);
+    *place = plan;
+    return place;
+}

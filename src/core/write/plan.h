@@ -1,0 +1,76 @@
+/* How the instances of a type are written, decided once per version of the type. */
+#ifndef FARPICKLE_PLAN_H
+#define FARPICKLE_PLAN_H
+
+#include "write/writer.h"
+
+typedef enum {
+    /* These are written without Python code, behind their class. */
+    PLAN_ATTRIBUTES,
+    PLAN_SLOTS,
+    PLAN_NAMED_TUPLE,
+    PLAN_DATE,
+    PLAN_TIME,
+    PLAN_DATETIME,
+    PLAN_TIMEDELTA,
+    PLAN_DECIMAL,
+    PLAN_UUID,
+    PLAN_ORDERED_DICT,
+    LAST_DIRECT_PLAN = PLAN_ORDERED_DICT,
+    /* Shortcuts for what the object's own reducer would do. */
+    PLAN_STATE,
+    PLAN_DEFAULT_DICT,
+    PLAN_ARRAY,
+    PLAN_DTYPE,
+    PLAN_TENSOR,
+    PLAN_PARAMETER,
+    PLAN_STORAGE,
+    PLAN_TYPED_STORAGE,
+    LAST_SHORTCUT = PLAN_TYPED_STORAGE,
+    PLAN_REDUCER,
+    PLAN_FUNCTION,
+    PLAN_CLASS,
+    PLAN_CODE,
+    PLAN_MODULE,
+    PLAN_INTERNAL,
+} PlanKind;
+
+/* A plan holds nothing that leads to its type, so that the cache keeps no class alive. */
+typedef struct Plan {
+    unsigned int version; /* 0 for a plan that must not be found again */
+    PlanKind kind;
+    uint64_t epoch;         /* while it is the writer's, no hook or table claims the type */
+    Py_ssize_t class_index; /* in the memo, or -1; valid in `epoch` */
+    uint64_t stream;        /* the stream whose dispatch table, if no dict, lacks the type */
+    PyObject *slots;        /* names and offsets in turn, or NULL */
+    PyObject *recipe;       /* or NULL */
+} Plan;
+
+enum { PLAN_COUNT = 4096 };
+
+static ALWAYS_INLINE Plan *known_plan(const State *state, PyTypeObject *type) {
+    unsigned int version = type_version(type);
+    Plan *plan = &state->plans[version % PLAN_COUNT];
+    if (unlikely(plan->version != version)) {
+        plan = &state->plans[(version % PLAN_COUNT) ^ 1];
+    }
+    return likely(plan->version == version && version) ? plan : NULL;
+}
+
+/* Runs Python code where there is no plan yet. The result is valid until Python code runs again. */
+Plan *plan_for(Writer *w, PyTypeObject *type);
+
+int plans_init(State *state);
+void plans_forget(State *state);
+int plans_traverse(State *state, visitproc visit, void *arg);
+
+/* ---- stdlib_values.c ---- */
+
+/* Whether the direct path can write this value. */
+bool value_is_simple(Writer *w, PyObject *obj, const Plan *plan);
+
+/* Writes what follows the class of a simple value. */
+int put_value(Writer *w, PyObject *obj, const Plan *plan);
+int write_default_dict(Writer *w, PyObject *obj);
+
+#endif

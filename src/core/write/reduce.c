@@ -1,0 +1,234 @@
+/* Turns what a reducer returns into a program. */
+#include "write/globals.h"
+#include "write/program.h"
+
+typedef struct {
+    PyObject *callable, *arguments, *state, *items, *pairs, *setter; /* borrowed; NULL for None */
+} Reduction;
+
+typedef enum { BY_CALL, BY_NEW, BY_NEW_WITH_KEYWORDS } Creation;
+
+static int refuse(Writer *w, const char *format, PyObject *culprit) {
+    PyErr_Format(w->state->hook.PicklingError, format, Py_TYPE(culprit)->tp_name);
+    return -1;
+}
+
+static int unpack(Writer *w, PyObject *value, Reduction *parts) {
+    PyObject *items[6] = {0};
+    if (!PyTuple_Check(value)) {
+        return refuse(w, "__reduce__ must return a string or tuple, not %s", value);
+    }
+    if (PyTuple_GET_SIZE(value) < 2 || PyTuple_GET_SIZE(value) > 6) {
+        return refuse(w, "%s returned by __reduce__ must contain 2 through 6 elements", value);
+    }
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(value); i++) {
+        PyObject *item = PyTuple_GET_ITEM(value, i);
+        items[i] = i >= 2 && item == Py_None ? NULL : item;
+    }
+    *parts = (Reduction){items[0], items[1], items[2], items[3], items[4], items[5]};
+    if (!PyCallable_Check(parts->callable)) {
+        return refuse(w, "the first item from __reduce__ must be callable, not %s", items[0]);
+    }
+    if (!PyTuple_Check(parts->arguments)) {
+        return refuse(w, "the second item from __reduce__ must be a tuple, not %s", items[1]);
+    }
+    if (parts->items && !PyIter_Check(parts->items)) {
+        return refuse(w, "the fourth item from __reduce__ must be an iterator, not %s", items[3]);
+    }
+    if (parts->pairs && !PyIter_Check(parts->pairs)) {
+        return refuse(w, "the fifth item from __reduce__ must be an iterator, not %s", items[4]);
+    }
+    if (parts->setter && !PyCallable_Check(parts->setter)) {
+        return refuse(w, "the sixth item from __reduce__ must be callable, not %s", items[5]);
+    }
+    return 0;
+}
+
+/* pickle goes by the callable's name alone. */
+static int creation_of(Writer *w, PyObject *callable) {
+    PyObject *name = NULL;
+    if (w->options.protocol < 2 || PyType_Check(callable) || PyCFunction_Check(callable)) {
+        return BY_CALL;
+    }
+    if (callable == w->state->hook.new_object) {
+        return BY_NEW;
+    }
+    int creation = optional_attribute(callable, w->state->text.__name__, &name) < 0 ? -1 : BY_CALL;
+    if (name && PyUnicode_Check(name)) {
+        creation = !PyUnicode_CompareWithASCIIString(name, "__newobj__")      ? BY_NEW
+                   : !PyUnicode_CompareWithASCIIString(name, "__newobj_ex__") ? BY_NEW_WITH_KEYWORDS
+                                                                              : BY_CALL;
+    }
+    Py_XDECREF(name);
+    return creation;
+}
+
+static int check_new(Writer *w, PyObject *obj, PyObject *arguments, Creation creation) {
+    Py_ssize_t count = PyTuple_GET_SIZE(arguments);
+    if (creation == BY_NEW ? count < 1 : count != 3) {
+        return refuse(w, "the %s of arguments to __newobj__ has the wrong length", arguments);
+    }
+    PyObject *cls = PyTuple_GET_ITEM(arguments, 0), *claimed = NULL;
+    if (!PyType_Check(cls)) {
+        return refuse(w, "the first argument to __newobj__ must be a class, not %s", cls);
+    }
+    if (creation == BY_NEW_WITH_KEYWORDS) {
+        bool valid = PyTuple_Check(PyTuple_GET_ITEM(arguments, 1)) &&
+                     PyDict_Check(PyTuple_GET_ITEM(arguments, 2));
+        return valid ? 0 : refuse(w, "__newobj_ex__ needs a tuple and a dict to make a %s", obj);
+    }
+    if (cls == (PyObject *)Py_TYPE(obj)) {
+        return 0;
+    }
+    if (optional_attribute(obj, w->state->text.__class__, &claimed) < 0) {
+        return -1;
+    }
+    bool same = claimed == cls;
+    Py_XDECREF(claimed);
+    return same ? 0 : refuse(w, "the first argument to __newobj__ must be the class %s", obj);
+}
+
+static void add_new_with_keywords(Program *program, PyObject *arguments) {
+    Writer *w = program->w;
+    if (w->options.protocol < 4) {
+        add_value(program, w->state->hook.new_object_ex);
+        add_arguments(program, arguments, 0);
+        add_opcode(program, OP_REDUCE);
+        return;
+    }
+    for (Py_ssize_t i = 0; i < 3; i++) {
+        add_value(program, PyTuple_GET_ITEM(arguments, i));
+    }
+    add_opcode(program, OP_NEWOBJ_EX);
+}
+
+static bool is_default_state(PyObject *state) {
+    if (PyTuple_CheckExact(state) && PyTuple_GET_SIZE(state) == 2) {
+        PyObject *dict = PyTuple_GET_ITEM(state, 0);
+        return (dict == Py_None || PyDict_Check(dict)) && PyDict_Check(PyTuple_GET_ITEM(state, 1));
+    }
+    return PyDict_Check(state);
+}
+
+/* BUILD would ask the empty instance for __setstate__, which many a __getattr__ cannot bear. */
+static void add_state_by_calls(Program *program, PyObject *state) {
+    PyObject *dict = PyDict_Check(state) ? state : PyTuple_GET_ITEM(state, 0), *name, *value;
+    if (dict != Py_None && PyDict_GET_SIZE(dict)) {
+        open_call(program, NAME_UPDATE);
+        open_call(program, NAME_VARS);
+        add_self(program);
+        close_call(program);
+        add_value(program, dict);
+        close_statement(program);
+    }
+    Py_ssize_t position = 0;
+    while (dict != state && PyDict_Next(PyTuple_GET_ITEM(state, 1), &position, &name, &value)) {
+        open_call(program, NAME_SETATTR);
+        add_self(program);
+        add_value(program, name);
+        add_value(program, value);
+        close_statement(program);
+    }
+}
+
+/* Everything after the object exists. It is `empty` if nothing was passed to make it. */
+static int finish(Program *program, PyObject *obj, const Reduction *parts, bool empty) {
+    State *state = program->w->state;
+    bool own_setter = parts->setter || type_lookup(Py_TYPE(obj), state->text.__setstate__);
+    bool by_calls = empty && parts->state && !own_setter && is_default_state(parts->state) &&
+                    type_lookup(Py_TYPE(obj), state->text.__getattr__);
+    int flags = (by_calls || (parts->state && parts->setter) ? CREATED_USED_AGAIN : 0) |
+                (empty ? CREATED_EMPTY : 0) | (own_setter && parts->state ? 0 : CREATED_KEEPS_PARTS);
+    add_raw(program, STEP_CREATED, NULL, flags);
+    if (parts->items) {
+        add_step(program, STEP_APPENDS, parts->items);
+    }
+    if (parts->pairs) {
+        add_step(program, STEP_SETITEMS, parts->pairs);
+    }
+    if (by_calls) {
+        add_state_by_calls(program, parts->state);
+    } else if (parts->state && parts->setter) {
+        add_value(program, parts->setter);
+        add_opcode(program, OP_MARK);
+        add_self(program);
+        add_value(program, parts->state);
+        close_statement(program);
+    } else if (parts->state) {
+        add_value(program, parts->state);
+        add_opcode(program, OP_BUILD);
+    }
+    return program_run(program, obj);
+}
+
+/* Before protocol 2, copyreg._reconstructor(cls, object, None) makes the empty instance. */
+static bool reconstructs_empty(PyObject *obj, PyObject *arguments) {
+    return PyTuple_GET_SIZE(arguments) == 3 &&
+           PyTuple_GET_ITEM(arguments, 0) == (PyObject *)Py_TYPE(obj) &&
+           PyTuple_GET_ITEM(arguments, 1) == (PyObject *)&PyBaseObject_Type &&
+           PyTuple_GET_ITEM(arguments, 2) == Py_None;
+}
+
+int write_reduced(Writer *w, PyObject *obj, PyObject *value) {
+    if (PyUnicode_Check(value)) {
+        return write_by_name_only(w, obj, value);
+    }
+    Reduction parts;
+    int creation = unpack(w, value, &parts) < 0 ? -1 : creation_of(w, parts.callable);
+    if (creation < 0 ||
+        (creation != BY_CALL && check_new(w, obj, parts.arguments, (Creation)creation) < 0)) {
+        return write_failed(w, obj);
+    }
+    Program program = program_begin(w);
+    if (creation == BY_NEW_WITH_KEYWORDS) {
+        add_new_with_keywords(&program, parts.arguments);
+    } else {
+        add_value(&program, creation == BY_NEW ? PyTuple_GET_ITEM(parts.arguments, 0) : parts.callable);
+        add_arguments(&program, parts.arguments, creation == BY_NEW);
+        add_opcode(&program, creation == BY_NEW ? OP_NEWOBJ : OP_REDUCE);
+    }
+    bool empty = creation == BY_NEW ? PyTuple_GET_SIZE(parts.arguments) == 1
+                                    : reconstructs_empty(obj, parts.arguments);
+    return finish(&program, obj, &parts, empty);
+}
+
+static PyObject *call_own_reducer(Writer *w, PyObject *obj) {
+    PyObject *method, *value = NULL;
+    int found = optional_attribute(obj, w->state->text.__reduce_ex__, &method);
+    if (found > 0) {
+        PyObject *protocol = PyLong_FromLong(w->options.protocol);
+        value = protocol ? PyObject_CallOneArg(method, protocol) : NULL;
+        Py_XDECREF(protocol);
+    } else if (found == 0 && (found = optional_attribute(obj, w->state->text.__reduce__, &method)) > 0) {
+        value = PyObject_CallNoArgs(method);
+    } else if (found == 0) {
+        (void)refuse(w, "cannot pickle '%s' object", obj);
+    }
+    Py_XDECREF(method);
+    return value;
+}
+
+int write_with_own_reducer(Writer *w, PyObject *obj) {
+    PyObject *value = enter_python(w) < 0 ? NULL : call_own_reducer(w, obj);
+    if (!value) {
+        return write_failed(w, obj);
+    }
+    int status = write_reduced(w, obj, value);
+    Py_DECREF(value);
+    return status;
+}
+
+int write_with_state(Writer *w, PyObject *obj) {
+    PyObject *state =
+        enter_python(w) < 0 ? NULL : PyObject_CallMethodNoArgs(obj, w->state->text.__getstate__);
+    if (!state) {
+        return write_failed(w, obj);
+    }
+    Program program = program_begin(w);
+    add_value(&program, (PyObject *)Py_TYPE(obj));
+    add_opcode(&program, OP_EMPTY_TUPLE);
+    add_opcode(&program, OP_NEWOBJ);
+    int status = finish(&program, obj, &(Reduction){.state = state == Py_None ? NULL : state}, true);
+    Py_DECREF(state);
+    return status;
+}

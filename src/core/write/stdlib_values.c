@@ -1,0 +1,133 @@
+/* Dates, decimals, UUIDs and two mappings, written as their own reducers would have it. */
+#include "write/leaves.h"
+#include "write/plan.h"
+#include "write/program.h"
+
+#include <datetime.h>
+
+enum { FOLD = 0x80 };
+
+static PyObject *slot_at(PyObject *obj, const Plan *plan, Py_ssize_t slot) {
+    int32_t offset = 0;
+    (void)small_int_value(PyTuple_GET_ITEM(plan->slots, 2 * slot + 1), &offset);
+    return *(PyObject **)((char *)obj + offset);
+}
+
+static PyObject *time_zone(PyObject *obj, const Plan *plan) {
+    return plan->kind == PLAN_DATETIME ? PyDateTime_DATE_GET_TZINFO(obj)
+           : plan->kind == PLAN_TIME   ? PyDateTime_TIME_GET_TZINFO(obj)
+                                       : Py_None;
+}
+
+bool value_is_simple(Writer *w, PyObject *obj, const Plan *plan) {
+    PyObject *part;
+    switch (plan->kind) {
+    case PLAN_DATE:
+    case PLAN_TIME:
+    case PLAN_DATETIME:
+        part = time_zone(obj, plan);
+        return w->options.protocol >= 3 && (part == Py_None || memo_find(&w->memo, part) >= 0);
+    case PLAN_UUID:
+        part = slot_at(obj, plan, 0);
+        return part && PyLong_CheckExact(part) &&
+               slot_at(obj, plan, 1) == PyTuple_GET_ITEM(plan->slots, 2);
+    case PLAN_ORDERED_DICT:
+        return PyDict_GET_SIZE(obj) == 0;
+    default:
+        return true;
+    }
+}
+
+static int finish_call(Writer *w, PyObject *obj, Opcode tuple) {
+    put_opcode(&w->out, tuple);
+    put_opcode(&w->out, OP_REDUCE);
+    return memoize(w, obj);
+}
+
+static unsigned char *put_packed(Writer *w, const unsigned char *data, size_t size) {
+    put_number(&w->out, OP_SHORT_BINBYTES, size, 1);
+    unsigned char *packed = memcpy(w->out.cursor, data, size);
+    w->out.cursor += size;
+    return packed;
+}
+
+static int put_moment(Writer *w, PyObject *obj, const Plan *plan) {
+    int fold = w->options.protocol > 3 ? FOLD : 0;
+    if (plan->kind == PLAN_DATETIME) {
+        PyDateTime_DateTime *value = (PyDateTime_DateTime *)obj;
+        put_packed(w, value->data, sizeof value->data)[2] |= value->fold ? fold : 0;
+    } else if (plan->kind == PLAN_TIME) {
+        PyDateTime_Time *value = (PyDateTime_Time *)obj;
+        put_packed(w, value->data, sizeof value->data)[0] |= value->fold ? fold : 0;
+    } else {
+        PyDateTime_Date *value = (PyDateTime_Date *)obj;
+        (void)put_packed(w, value->data, sizeof value->data);
+    }
+    PyObject *zone = time_zone(obj, plan);
+    if (zone != Py_None) {
+        w->out.cursor = store_get(w->out.cursor, memo_find(&w->memo, zone));
+    }
+    return finish_call(w, obj, zone == Py_None ? OP_TUPLE1 : OP_TUPLE2);
+}
+
+static int put_duration(Writer *w, PyObject *obj) {
+    w->out.cursor = store_int32(w->out.cursor, PyDateTime_DELTA_GET_DAYS(obj));
+    w->out.cursor = store_int32(w->out.cursor, PyDateTime_DELTA_GET_SECONDS(obj));
+    w->out.cursor = store_int32(w->out.cursor, PyDateTime_DELTA_GET_MICROSECONDS(obj));
+    return finish_call(w, obj, OP_TUPLE3);
+}
+
+static int put_decimal(Writer *w, PyObject *obj) {
+    /* A thread's first use allocates its context, which must not start the collector. */
+    bool paused = COLLECTS_ON_ALLOCATION && PyGC_Disable();
+    PyObject *digits = Py_TYPE(obj)->tp_str(obj);
+    if (paused) {
+        (void)PyGC_Enable();
+    }
+    int status = digits ? put_text(w, digits) : -1;
+    Py_XDECREF(digits);
+    return status < 0 ? -1 : finish_call(w, obj, OP_TUPLE1);
+}
+
+static int put_uuid(Writer *w, PyObject *obj, const Plan *plan) {
+    PyObject *key = w->state->text.int_;
+    put_opcode(&w->out, OP_EMPTY_TUPLE);
+    put_opcode(&w->out, OP_NEWOBJ);
+    if (memoize(w, obj) < 0) {
+        return -1;
+    }
+    put_opcode(&w->out, OP_EMPTY_DICT);
+    put_opcode(&w->out, OP_MARK);
+    if (write_unhooked(w, key, false) < 0 || put_int(w, slot_at(obj, plan, 0)) < 0) {
+        return -1;
+    }
+    put_opcode(&w->out, OP_SETITEMS);
+    put_opcode(&w->out, OP_BUILD);
+    return DONE;
+}
+
+int put_value(Writer *w, PyObject *obj, const Plan *plan) {
+    switch (plan->kind) {
+    case PLAN_TIMEDELTA:
+        return put_duration(w, obj);
+    case PLAN_DECIMAL:
+        return put_decimal(w, obj);
+    case PLAN_UUID:
+        return put_uuid(w, obj, plan);
+    case PLAN_ORDERED_DICT:
+        return finish_call(w, obj, OP_EMPTY_TUPLE);
+    default:
+        return put_moment(w, obj, plan);
+    }
+}
+
+int write_default_dict(Writer *w, PyObject *obj) {
+    Program program = program_begin(w);
+    add_value(&program, (PyObject *)Py_TYPE(obj));
+    add_new(&program, STEP_VALUE, PyObject_GetAttr(obj, w->state->text.default_factory));
+    add_opcode(&program, OP_TUPLE1);
+    add_opcode(&program, OP_REDUCE);
+    add_raw(&program, STEP_CREATED, NULL, CREATED_KEEPS_PARTS);
+    add_raw(&program, STEP_DICT_ITEMS, NULL, 0);
+    return program_run(&program, obj);
+}
