@@ -27,7 +27,7 @@
     X(__annotations_cache__) X(__classdictcell__) X(__eq__) X(__hash__) X(__init__) X(__setattr__)
 
 #define FOR_EACH_PHRASE(X) \
-    X(int_, "int") X(dot, ".") X(empty, "") X(guess, "?") X(from_script, "=") X(latin1, "latin1") \
+    X(int_, "int") X(func, "__func__") X(dot, ".") X(empty, "") X(guess, "?") X(from_script, "=") X(latin1, "latin1") \
     X(native, "native") X(fortran, "F") X(cell_contents, "cell_contents") \
     X(set_annotations, ".__annotations__") X(set_defaults, ".__defaults__") \
     X(set_dict, ".__dict__") X(set_doc, ".__doc__") X(set_kwdefaults, ".__kwdefaults__") \

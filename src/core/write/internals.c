@@ -46,7 +46,7 @@ static int is_found_by_name(State *state, PyObject *method) {
                               : Py_TYPE(self);
     PyObject *defined = type_lookup(owner, name);
     if (defined && Py_IS_TYPE(defined, &PyClassMethod_Type)) {
-        defined = inner = PyObject_GetAttr(defined, state->text.__func__);
+        defined = inner = PyObject_GetAttr(defined, state->text.func);
     }
     Py_INCREF(owner);
     status = defined == function ? optional_attribute(self, name, &found) : 0;
@@ -144,7 +144,7 @@ int write_internal(Writer *w, PyObject *obj) {
         add_attribute(&program, obj, state->text.__doc__);
     } else if (type == &PyClassMethod_Type || type == &PyStaticMethod_Type) {
         open_call(&program, type == &PyClassMethod_Type ? NAME_CLASSMETHOD : NAME_STATICMETHOD);
-        add_attribute(&program, obj, state->text.__func__);
+        add_attribute(&program, obj, state->text.func);
     } else {
         /* getattr() on the class would invoke the descriptor. */
         open_call(&program, NAME_GETITEM);
