@@ -1,0 +1,89 @@
+/* BUILD the general way: through __setstate__, or __dict__ and setattr(). */
+#include "read/reader.h"
+
+/* Calls `set` with each entry of `state`, which that call may change. */
+static int set_each(PyObject *target, PyObject *state,
+                    int (*set)(PyObject *, PyObject *, PyObject *)) {
+    PyObject *key, *value;
+    int status = 0;
+    for (Py_ssize_t position = 0; !status && PyDict_Next(state, &position, &key, &value);) {
+        Py_INCREF(key);
+        Py_INCREF(value);
+        if (PyUnicode_CheckExact(key)) {
+            PyUnicode_InternInPlace(&key);
+        }
+        status = set(target, key, value);
+        Py_DECREF(key);
+        Py_DECREF(value);
+    }
+    return status;
+}
+
+static int update_dict(Reader *r, PyObject *obj, PyObject *state) {
+    if (!PyDict_Check(state)) {
+        return reject(r, "state is not a dictionary");
+    }
+    PyObject *dict;
+    int found = optional_attribute(obj, r->state->text.__dict__, &dict);
+    if (found <= 0) {
+        return found < 0 ? -1
+                         : reject_as(r, PyExc_AttributeError,
+                                     "'%.100s' object has no attribute '__dict__'",
+                                     Py_TYPE(obj)->tp_name);
+    }
+    int status = set_each(dict, state, PyObject_SetItem);
+    Py_DECREF(dict);
+    return status;
+}
+
+static int set_default_state(Reader *r, PyObject *obj, PyObject *state) {
+    PyObject *slots = NULL;
+    if (PyTuple_Check(state) && PyTuple_GET_SIZE(state) == 2) {
+        slots = PyTuple_GET_ITEM(state, 1);
+        state = PyTuple_GET_ITEM(state, 0);
+    }
+    if (state != Py_None && update_dict(r, obj, state) < 0) {
+        return -1;
+    }
+    if (!slots || slots == Py_None) {
+        return 0;
+    }
+    return PyDict_Check(slots) ? set_each(obj, slots, PyObject_SetAttr)
+                               : reject(r, "slot state is not a dictionary");
+}
+
+static int learn_uuid_safety(Reader *r, PyObject *obj, PyObject *state) {
+    if (r->uuid_safety || !PyDict_CheckExact(state) || PyDict_GET_SIZE(state) != 1 ||
+        !(traits_of(r, Py_TYPE(obj)).flags & TRAIT_UUID)) {
+        return 0;
+    }
+    return optional_attribute(obj, r->state->text.is_safe, &r->uuid_safety) < 0 ? -1 : 0;
+}
+
+static int set_state(Reader *r, PyObject *obj, PyObject *state) {
+    PyObject *method;
+    resume_collector(r);
+    int found = optional_attribute(obj, r->state->text.__setstate__, &method);
+    if (found <= 0) {
+        return found < 0 ? -1 : set_default_state(r, obj, state);
+    }
+    PyObject *result = PyObject_CallOneArg(method, state);
+    Py_DECREF(method);
+    Py_XDECREF(result);
+    return result ? learn_uuid_safety(r, obj, state) : -1;
+}
+
+int load_build(Reader *r) {
+    if (require_items(r, 2) < 0) {
+        return -1;
+    }
+    PyObject *obj = r->top[-2], *state = r->top[-1];
+    int built = build_from_state(r, obj, state);
+    if (built < 0 || (!built && set_state(r, obj, state) < 0)) {
+        return -1;
+    }
+    /* No finalizer can run: the instance holds the values, or the collector has been resumed. */
+    r->top--;
+    Py_DECREF(state);
+    return 0;
+}

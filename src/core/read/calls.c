@@ -1,0 +1,134 @@
+/* The opcodes that make an object by calling something. */
+#include "read/reader.h"
+
+static bool are_simple(PyObject *arguments) {
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(arguments); i++) {
+        PyObject *argument = PyTuple_GET_ITEM(arguments, i);
+        if (!is_atom(argument) && !PyType_CheckExact(argument) &&
+            PyType_HasFeature(Py_TYPE(argument), Py_TPFLAGS_HEAPTYPE | Py_TPFLAGS_HAVE_GC)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Replaces a callable and its arguments, whose release runs no finalizer. */
+static ALWAYS_INLINE int replace_inert_call(Reader *r, PyObject *obj) {
+    if (unlikely(!obj)) {
+        return -1;
+    }
+    PyObject *callable = r->top[-2], *arguments = r->top[-1];
+    r->top[-2] = obj;
+    r->top--;
+    Py_DECREF(arguments);
+    Py_DECREF(callable);
+    return 0;
+}
+
+int load_reduce(Reader *r) {
+    if (require_items(r, 2) < 0) {
+        return -1;
+    }
+    PyObject *callable = r->top[-2], *arguments = r->top[-1];
+    if (unlikely(!PyTuple_Check(arguments))) {
+        return reject_as(r, PyExc_TypeError, "REDUCE needs a tuple of arguments, not %.100s",
+                         Py_TYPE(arguments)->tp_name);
+    }
+    if (PyType_CheckExact(callable) &&
+        traits_of(r, (PyTypeObject *)callable).flags & TRAIT_INERT_CALL && are_simple(arguments)) {
+        pause_collector(r);
+        return replace_inert_call(r, PyType_Type.tp_call(callable, arguments, NULL));
+    }
+    if (unlikely(!Py_TYPE(callable)->tp_call)) {
+        return reject_as(r, PyExc_TypeError, "'%.100s' object is not callable",
+                         Py_TYPE(callable)->tp_name);
+    }
+    resume_collector(r);
+    bool lent =
+        PyTuple_GET_SIZE(arguments) &&
+        Py_IS_TYPE(PyTuple_GET_ITEM(arguments, 0), (PyTypeObject *)r->state->raw_buffer_type);
+    PyObject *obj = lent ? call_with_lent_payload(r, callable, arguments)
+                         : PyObject_Call(callable, arguments, NULL);
+    return replace_from(r, r->top - 2, obj);
+}
+
+static NEVER_INLINE int call_new(Reader *r, PyObject **first, PyObject *keywords) {
+    const char *opcode = keywords ? "NEWOBJ_EX" : "NEWOBJ";
+    PyTypeObject *type = (PyTypeObject *)first[0];
+    if (!PyType_Check(first[0])) {
+        return reject(r, "%s class argument must be a type, not %.100s", opcode,
+                      Py_TYPE(first[0])->tp_name);
+    }
+    if (!type->tp_new) {
+        return reject(r, "%s class argument '%.100s' doesn't have __new__", opcode, type->tp_name);
+    }
+    if (!PyTuple_Check(first[1])) {
+        return reject(r, "%s args argument must be a tuple, not %.100s", opcode,
+                      Py_TYPE(first[1])->tp_name);
+    }
+    if (keywords && !PyDict_Check(keywords)) {
+        return reject(r, "%s kwargs argument must be a dict, not %.100s", opcode,
+                      Py_TYPE(keywords)->tp_name);
+    }
+    resume_collector(r);
+    return replace_from(r, first, type->tp_new(type, first[1], keywords));
+}
+
+int load_new_object(Reader *r, bool with_keywords) {
+    if (require_items(r, 2 + with_keywords) < 0) {
+        return -1;
+    }
+    if (with_keywords) {
+        return call_new(r, r->top - 3, r->top[-1]);
+    }
+    PyObject *arguments = r->top[-1];
+    if (likely(PyType_Check(r->top[-2]) && PyTuple_CheckExact(arguments))) {
+        PyTypeObject *type = (PyTypeObject *)r->top[-2];
+        Traits traits = traits_of(r, type);
+        if (traits.flags & (TRAIT_PLAIN_NEW | TRAIT_NAMED_TUPLE) &&
+            PyTuple_GET_SIZE(arguments) == traits.fields) {
+            pause_collector(r);
+            return replace_inert_call(r, traits.fields ? new_tuple_of_type(type, arguments)
+                                                       : type->tp_new(type, arguments, NULL));
+        }
+    }
+    return call_new(r, r->top - 2, NULL);
+}
+
+/* A class of Python 2 was not initialised unless it asked for that. */
+static PyObject *instantiate(Reader *r, PyObject *cls, PyObject *arguments) {
+    resume_collector(r);
+    if (!PyCallable_Check(cls)) {
+        (void)reject_as(r, PyExc_TypeError, "'%.100s' object is not callable",
+                        Py_TYPE(cls)->tp_name);
+        return NULL;
+    }
+    if (!PyTuple_GET_SIZE(arguments) && PyType_Check(cls)) {
+        PyObject *method;
+        int found = optional_attribute(cls, r->state->text.__getinitargs__, &method);
+        if (found <= 0) {
+            return found < 0 ? NULL : PyObject_CallMethodOneArg(cls, r->state->text.__new__, cls);
+        }
+        Py_DECREF(method);
+    }
+    return PyObject_Call(cls, arguments, NULL);
+}
+
+int load_old_instance(Reader *r, Opcode opcode) {
+    PyObject **first = close_mark(r);
+    if (!first) {
+        return -1;
+    }
+    bool class_on_stack = opcode == OP_OBJ;
+    if (class_on_stack && first == r->top) {
+        return stack_underflow(r);
+    }
+    PyObject *cls = class_on_stack ? Py_NewRef(*first) : read_global(r, true);
+    if (!cls) {
+        return -1;
+    }
+    PyObject *obj =
+        load_tuple(r, first + class_on_stack) < 0 ? NULL : instantiate(r, cls, r->top[-1]);
+    drop(r, cls);
+    return replace_from(r, first, obj);
+}

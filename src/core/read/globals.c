@@ -1,0 +1,206 @@
+/* Objects that a stream only names: globals, extension codes and persistent ids. */
+#include "read/reader.h"
+
+/* PyImport_GetModule() waits for a module that another thread is still importing. */
+static PyObject *import_module(PyObject *name) {
+    PyObject *module = PyImport_GetModule(name);
+    if (module && module != Py_None &&
+        PyDict_GetItemWithError(PyImport_GetModuleDict(), name) == module) {
+        return module;
+    }
+    Py_XDECREF(module);
+    return PyErr_Occurred() ? NULL : PyImport_Import(name);
+}
+
+static PyObject *follow_path(State *state, PyObject *module, PyObject *name) {
+    PyObject *path = PyUnicode_Split(name, state->text.dot, -1);
+    PyObject *obj = path ? Py_NewRef(module) : NULL;
+    for (Py_ssize_t i = 0; obj && i < PyList_GET_SIZE(path); i++) {
+        Py_SETREF(obj, PyObject_GetAttr(obj, PyList_GET_ITEM(path, i)));
+    }
+    Py_XDECREF(path);
+    return obj;
+}
+
+/* Words a missing attribute as this version's pickle does, since callers match on it. */
+static void reword_missing(PyObject *module, PyObject *module_name, PyObject *name, bool dotted) {
+    if (SINCE_3_14 && !dotted) {
+        return;
+    }
+    PyObject *cause = take_exception();
+    if (SINCE_3_14) {
+        PyErr_Format(PyExc_AttributeError, "Can't resolve path %R on module %R", name, module_name);
+    } else {
+        const char *text = PyUnicode_AsUTF8(name);
+        bool local = dotted && text && strstr(text, "<locals>");
+        PyErr_Format(PyExc_AttributeError, "Can't get %sattribute %R on %R", local ? "local " : "",
+                     name, module);
+    }
+    PyObject *error = take_exception();
+    if (SINCE_3_14) {
+        PyException_SetContext(error, cause);
+    } else {
+        Py_DECREF(cause);
+    }
+    restore_exception(error);
+}
+
+static PyObject *look_up(State *state, PyObject *module_name, PyObject *name, int protocol) {
+    PyObject *module = import_module(module_name);
+    if (!module) {
+        return NULL;
+    }
+    bool dotted =
+        protocol >= 4 && PyUnicode_FindChar(name, '.', 0, PyUnicode_GET_LENGTH(name), 1) >= 0;
+    PyObject *obj = dotted ? follow_path(state, module, name) : PyObject_GetAttr(module, name);
+    if (!obj && PyErr_ExceptionMatches(PyExc_AttributeError)) {
+        reword_missing(module, module_name, name, dotted);
+    }
+    Py_DECREF(module);
+    return obj;
+}
+
+static void explain_missing(State *state, PyObject *module_name, PyObject *name) {
+    if (!PyErr_ExceptionMatches(PyExc_ImportError) &&
+        !PyErr_ExceptionMatches(PyExc_AttributeError)) {
+        return;
+    }
+    PyObject *error = take_exception();
+    PyObject *result =
+        PyObject_CallFunctionObjArgs(state->hook.explain_missing, error, module_name, name, NULL);
+    if (result || PyErr_ExceptionMatches(PyExc_Exception)) { /* it is right without the note too */
+        PyErr_Clear();
+        restore_exception(Py_NewRef(error));
+    }
+    Py_XDECREF(result);
+    Py_DECREF(error);
+}
+
+PyObject *find_global(State *state, PyObject *module_name, PyObject *name, int protocol,
+                      bool fix_imports) {
+    if (PySys_Audit("pickle.find_class", "OO", module_name, name) < 0) {
+        return NULL;
+    }
+    if (!PyUnicode_Check(module_name) || !PyUnicode_Check(name)) {
+        return PyErr_Format(PyExc_TypeError, "find_class() takes two str, not %.100s and %.100s",
+                            Py_TYPE(module_name)->tp_name, Py_TYPE(name)->tp_name);
+    }
+    PyObject *renamed = NULL;
+    if (protocol < 3 && fix_imports) {
+        renamed =
+            PyObject_CallFunctionObjArgs(state->hook.rename_from_python2, module_name, name, NULL);
+        if (!renamed || !PyArg_ParseTuple(renamed, "UU", &module_name, &name)) {
+            Py_XDECREF(renamed);
+            return NULL;
+        }
+    }
+    PyObject *obj = look_up(state, module_name, name, protocol);
+    if (!obj) {
+        explain_missing(state, module_name, name);
+    }
+    Py_XDECREF(renamed);
+    return obj;
+}
+
+static PyObject *find_class(Reader *r, PyObject *module_name, PyObject *name) {
+    resume_collector(r);
+    if (r->unpickler) {
+        return PyObject_CallMethodObjArgs(r->unpickler, r->state->text.find_class, module_name,
+                                          name, NULL);
+    }
+    return find_global(r->state, module_name, name, r->protocol, r->options->fix_imports);
+}
+
+static PyObject *read_name(Reader *r, bool ascii_only) {
+    const char *line;
+    Py_ssize_t size = take_line(r, &line);
+    if (size <= 0) {
+        (void)(size == 0 && reject(r, "a global has an empty name"));
+        return NULL;
+    }
+    PyObject *name = ascii_only ? PyUnicode_DecodeASCII(line, size, NULL)
+                                : PyUnicode_DecodeUTF8(line, size, NULL);
+    if (!name) {
+        (void)blame_stream(r);
+    }
+    return name;
+}
+
+PyObject *read_global(Reader *r, bool ascii_only) {
+    PyObject *module_name = read_name(r, ascii_only);
+    PyObject *name = module_name ? read_name(r, ascii_only) : NULL;
+    PyObject *obj = name ? find_class(r, module_name, name) : NULL;
+    Py_XDECREF(module_name);
+    Py_XDECREF(name);
+    return obj;
+}
+
+int load_stack_global(Reader *r) {
+    if (require_items(r, 2) < 0) {
+        return -1;
+    }
+    PyObject **first = r->top - 2;
+    if (!PyUnicode_CheckExact(first[0]) || !PyUnicode_CheckExact(first[1])) {
+        return reject(r, "STACK_GLOBAL requires str");
+    }
+    if (!r->unpickler && !PyUnicode_GET_LENGTH(first[0])) {
+        return reject_as(r, PyExc_ValueError, "Empty module name");
+    }
+    return replace_from(r, first, find_class(r, first[0], first[1]));
+}
+
+static PyObject *find_extension(Reader *r, PyObject *code) {
+    PyObject *pair = Py_XNewRef(PyDict_GetItemWithError(r->state->hook.extension_names, code));
+    PyObject *obj = NULL;
+    if (!pair) {
+        if (!PyErr_Occurred()) {
+            (void)reject_as(r, PyExc_ValueError, "unregistered extension code %S", code);
+        }
+        return NULL;
+    }
+    if (!PyTuple_Check(pair) || PyTuple_GET_SIZE(pair) != 2 ||
+        !PyUnicode_Check(PyTuple_GET_ITEM(pair, 0)) ||
+        !PyUnicode_Check(PyTuple_GET_ITEM(pair, 1))) {
+        PyErr_Format(PyExc_ValueError, "_inverted_registry[%S] isn't a 2-tuple of strings", code);
+    } else if ((obj = find_class(r, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1))) &&
+               PyDict_SetItem(r->state->hook.extension_cache, code, obj) < 0) {
+        Py_CLEAR(obj);
+    }
+    Py_DECREF(pair);
+    return obj;
+}
+
+int load_extension(Reader *r, long code) {
+    if (code <= 0) {
+        return reject(r, "EXT specifies code <= 0");
+    }
+    PyObject *key = PyLong_FromLong(code);
+    if (!key) {
+        return -1;
+    }
+    PyObject *obj = Py_XNewRef(PyDict_GetItemWithError(r->state->hook.extension_cache, key));
+    if (!obj && !PyErr_Occurred()) {
+        obj = find_extension(r, key);
+    }
+    Py_DECREF(key);
+    return push(r, obj);
+}
+
+int refuse_persistent_id(State *state) {
+    PyErr_SetString(state->hook.UnpicklingError,
+                    "A load persistent id instruction was encountered, "
+                    "but no persistent_load function was specified.");
+    return -1;
+}
+
+int load_persistent(Reader *r) {
+    if (require_items(r, 1) < 0) {
+        return -1;
+    }
+    resume_collector(r);
+    if (!r->unpickler) {
+        return refuse_persistent_id(r->state);
+    }
+    PyObject *name = r->state->text.persistent_load;
+    return replace_from(r, r->top - 1, PyObject_CallMethodOneArg(r->unpickler, name, r->top[-1]));
+}

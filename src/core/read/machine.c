@@ -1,0 +1,286 @@
+/* The loop. It keeps the cursor and the top of the stack in registers, and makes the commonest
+ * objects itself. */
+#include "read/reader.h"
+
+enum { LONGEST_HEADER = 9, BYTES_BETWEEN_SIGNAL_CHECKS = 64 * 1024 };
+
+/* How many bytes of fixed argument follow each opcode. */
+static const uint8_t ARGUMENT_WIDTH[256] = {
+    [OP_BININT1] = 1,        [OP_BINGET] = 1,
+    [OP_BINPUT] = 1,         [OP_SHORT_BINUNICODE] = 1,
+    [OP_SHORT_BINBYTES] = 1, [OP_SHORT_BINSTRING] = 1,
+    [OP_LONG1] = 1,          [OP_EXT1] = 1,
+    [OP_PROTO] = 1,          [OP_BININT2] = 2,
+    [OP_EXT2] = 2,           [OP_BININT] = 4,
+    [OP_LONG_BINGET] = 4,    [OP_LONG_BINPUT] = 4,
+    [OP_BINUNICODE] = 4,     [OP_BINBYTES] = 4,
+    [OP_BINSTRING] = 4,      [OP_LONG4] = 4,
+    [OP_EXT4] = 4,           [OP_BINFLOAT] = 8,
+    [OP_BINUNICODE8] = 8,    [OP_BINBYTES8] = 8,
+    [OP_BYTEARRAY8] = 8,     [OP_FRAME] = 8,
+};
+
+static int grow_stack(Reader *r) {
+    Py_ssize_t floor = r->floor - r->stack, top = r->top - r->stack;
+    if (grow_array((void *)&r->stack, &r->stack_capacity, top + 1, sizeof(PyObject *)) < 0) {
+        return -1;
+    }
+    r->floor = r->stack + floor;
+    r->top = r->stack + top;
+    return 0;
+}
+
+/* Makes room on the stack, runs signal handlers, and takes an opcode whose fixed argument is then
+ * at hand. Returns it, or -1. */
+static NEVER_INLINE int take_opcode_with_care(Reader *r) {
+    if (r->top == r->stack + r->stack_capacity && grow_stack(r) < 0) {
+        return -1;
+    }
+    if (signals_are_pending()) {
+        resume_collector(r);
+        if (PyErr_CheckSignals() < 0) {
+            return -1;
+        }
+    }
+    if (!input_at_hand(&r->in)) {
+        resume_collector(r);
+        if (input_next_opcode(&r->in) < 0) {
+            return -1;
+        }
+    }
+    uint8_t opcode = (uint8_t)*r->in.cursor++;
+    return require_bytes(r, ARGUMENT_WIDTH[opcode]) < 0 ? -1 : opcode;
+}
+
+/* An opcode that starts below this address has its argument, and one byte more, at hand. */
+static ALWAYS_INLINE uintptr_t horizon_of(const Reader *r) {
+    Py_ssize_t ahead = Py_MIN(input_at_hand(&r->in), BYTES_BETWEEN_SIGNAL_CHECKS);
+    return (uintptr_t)r->in.cursor + (uintptr_t)ahead - LONGEST_HEADER;
+}
+
+static ALWAYS_INLINE bool is_ascii(const char *bytes, size_t size) {
+    uint64_t bits = 0;
+    if (size >= 8) {
+        for (size_t at = 0; at + 8 < size; at += 8) {
+            bits |= load_little(bytes + at, 8);
+        }
+        bits |= load_little(bytes + size - 8, 8);
+    } else if (size >= 4) {
+        bits = load_little(bytes, 4) | load_little(bytes + size - 4, 4);
+    } else {
+        bits = load_little(bytes, 2) | load_little(bytes + size - 2, 2);
+    }
+    return !(bits & 0x8080808080808080U);
+}
+
+static ALWAYS_INLINE PyObject *short_text(Reader *r, const char *bytes, size_t size) {
+    if (size < 2 || !is_ascii(bytes, size)) {
+        return decode_text(r, bytes, (Py_ssize_t)size);
+    }
+    PyObject *text = new_ascii(size);
+    if (likely(text)) {
+        copy_short(ascii_data(text), bytes, size);
+    }
+    return text;
+}
+
+static PyObject *stop(Reader *r) {
+    resume_collector(r);
+    if (require_items(r, 1) < 0 || (r->in.peeked && input_finish(&r->in) < 0)) {
+        return NULL;
+    }
+    return *--r->top;
+}
+
+static ALWAYS_INLINE PyObject **last_items(Reader *r, Py_ssize_t count) {
+    return require_items(r, count) < 0 ? NULL : r->top - count;
+}
+
+/* Opcodes that work on the reader's own registers, and leave the bytes at hand where they are. */
+static ALWAYS_INLINE int combine(Reader *r, uint8_t opcode) {
+    switch (opcode) {
+    case OP_TUPLE1:
+    case OP_TUPLE2:
+    case OP_TUPLE3:
+        return load_tuple(r, last_items(r, opcode - OP_TUPLE1 + 1));
+    case OP_TUPLE:
+        return load_tuple(r, close_mark(r));
+    case OP_APPEND:
+        return load_appends(r, last_items(r, 1));
+    case OP_APPENDS:
+        return load_appends(r, close_mark(r));
+    case OP_SETITEM:
+        return load_setitems(r, last_items(r, 2));
+    case OP_SETITEMS:
+        return load_setitems(r, close_mark(r));
+    case OP_NEWOBJ:
+        return load_new_object(r, false);
+    case OP_REDUCE:
+        return load_reduce(r);
+    default:
+        return load_build(r);
+    }
+}
+
+PyObject *run_machine(Reader *r) {
+    const char *cursor = r->in.cursor;
+    uintptr_t horizon = horizon_of(r);
+    PyObject **top = r->top, **ceiling = r->stack + r->stack_capacity;
+    PyObject *obj;
+    size_t number;
+    int opcode, status;
+
+    for (;;) {
+        if (likely((uintptr_t)cursor < horizon && top < ceiling)) {
+            opcode = (uint8_t)*cursor++;
+        } else if (r->in.end - cursor <= LONGEST_HEADER && cursor < r->in.end && top < ceiling &&
+                   !r->in.source && r->in.end - cursor > ARGUMENT_WIDTH[(uint8_t)*cursor]) {
+            opcode = (uint8_t)*cursor++; /* the end of a small message is much of it */
+        } else {
+            r->in.cursor = cursor;
+            r->top = top;
+            if ((opcode = take_opcode_with_care(r)) < 0) {
+                return NULL;
+            }
+            cursor = r->in.cursor;
+            horizon = horizon_of(r);
+            top = r->top;
+            ceiling = r->stack + r->stack_capacity;
+        }
+
+        /* `break` pushes `obj`. */
+        switch (opcode) {
+        case OP_BININT1:
+            *top++ = Py_NewRef(r->small_ints[(uint8_t)*cursor++]);
+            continue;
+        case OP_BININT2:
+            obj = new_int((int32_t)load_little(cursor, 2));
+            cursor += 2;
+            goto push_number;
+        case OP_BININT:
+            obj = new_int((int32_t)load_little(cursor, 4));
+            cursor += 4;
+            goto push_number;
+        case OP_BINFLOAT:
+            obj = new_float(load_double(cursor));
+            cursor += 8;
+        push_number:
+            if (unlikely(!obj)) {
+                goto failed;
+            }
+            *top++ = obj;
+            continue;
+        case OP_NONE:
+            *top++ = Py_NewRef(Py_None);
+            continue;
+        case OP_NEWTRUE:
+            *top++ = Py_NewRef(Py_True);
+            continue;
+        case OP_NEWFALSE:
+            *top++ = Py_NewRef(Py_False);
+            continue;
+        case OP_EMPTY_TUPLE:
+            *top++ = Py_NewRef(r->state->empty_tuple);
+            continue;
+        case OP_SHORT_BINUNICODE:
+            number = (uint8_t)*cursor;
+            if (unlikely((size_t)(r->in.end - cursor) <= number)) {
+                goto rare;
+            }
+            obj = short_text(r, cursor + 1, number);
+            cursor += 1 + number;
+            break;
+        case OP_EMPTY_LIST:
+            pause_collector(r);
+            obj = PyList_New(0);
+            break;
+        case OP_EMPTY_DICT:
+            pause_collector(r);
+            obj = PyDict_New();
+            break;
+        case OP_BINGET:
+            number = (uint8_t)*cursor;
+            if (unlikely(number >= (size_t)r->memo.length || !r->memo.items[number])) {
+                goto rare;
+            }
+            *top++ = Py_NewRef(r->memo.items[number]);
+            cursor++;
+            continue;
+        case OP_LONG_BINGET:
+            number = (size_t)load_little(cursor, 4);
+            if (unlikely(number >= (size_t)r->memo.length || !r->memo.items[number])) {
+                goto rare;
+            }
+            *top++ = Py_NewRef(r->memo.items[number]);
+            cursor += 4;
+            continue;
+        case OP_MEMOIZE:
+            if (unlikely(top == r->floor || r->memo.length >= r->memo.room)) {
+                goto rare;
+            }
+            r->memo.items[r->memo.length++] = Py_NewRef(top[-1]);
+            continue;
+        case OP_MARK:
+            if (unlikely(r->mark_count == r->mark_capacity) &&
+                grow_array((void *)&r->marks, &r->mark_capacity, 1, sizeof *r->marks) < 0) {
+                goto failed;
+            }
+            r->marks[r->mark_count++] = r->floor - r->stack;
+            r->floor = top;
+            continue;
+        case OP_TUPLE1:
+        case OP_TUPLE2:
+        case OP_TUPLE3:
+        case OP_TUPLE:
+        case OP_APPEND:
+        case OP_APPENDS:
+        case OP_SETITEM:
+        case OP_SETITEMS:
+        case OP_NEWOBJ:
+        case OP_REDUCE:
+        case OP_BUILD:
+            r->in.cursor = cursor;
+            r->top = top;
+            if (unlikely(combine(r, (uint8_t)opcode) < 0)) {
+                return NULL;
+            }
+            cursor = r->in.cursor;
+            top = r->top - 1;
+            obj = *top;
+            break;
+        case OP_STOP:
+            r->in.cursor = cursor;
+            r->top = top;
+            return stop(r);
+        default:
+        rare:
+            r->in.cursor = cursor;
+            r->top = top;
+            uintptr_t end = (uintptr_t)r->in.end;
+            status = run_rare_opcode(r, (uint8_t)opcode);
+            if (unlikely(status < 0)) {
+                return NULL;
+            }
+            cursor = r->in.cursor;
+            top = r->top;
+            if (end != (uintptr_t)r->in.end) {
+                horizon = 0; /* other bytes are at hand now */
+            }
+            continue;
+        }
+
+        if (unlikely(!obj)) {
+            goto failed;
+        }
+        *top++ = obj;
+        if (likely((uintptr_t)cursor < horizon) && (uint8_t)*cursor == OP_MEMOIZE &&
+            likely(r->memo.length < r->memo.room)) {
+            r->memo.items[r->memo.length++] = Py_NewRef(obj);
+            cursor++;
+        }
+    }
+
+failed:
+    r->top = top;
+    return NULL;
+}

@@ -1,0 +1,217 @@
+/* Bytes, bytearrays and out-of-band buffers.
+ *
+ * The stack shows when a payload is about to become an array or a tensor's storage. It is then
+ * copied straight into that object, or lent to its constructor where it lies. */
+#include "read/reader.h"
+#include "wire/numpy_abi.h"
+
+enum { LARGE_PAYLOAD = 64 * 1024, FRAME_HEADER = 9 };
+
+/* What lies below the last mark, if exactly `count` items lie above it. */
+static PyObject *callable_below_mark(Reader *r, Py_ssize_t count) {
+    bool marked = r->mark_count && r->top - r->floor == count;
+    return marked && r->floor > r->stack + r->marks[r->mark_count - 1] ? r->floor[-1] : NULL;
+}
+
+/* ndarray MARK shape dtype */
+static bool array_is_being_made(Reader *r) {
+    PyObject *callable = callable_below_mark(r, 2);
+    State *state = r->state;
+    if (!callable || !PyType_CheckExact(callable) ||
+        (!state->numpy_api && (strcmp(((PyTypeObject *)callable)->tp_name, "numpy.ndarray") != 0 ||
+                               !numpy_attach(state)))) {
+        return false;
+    }
+    return callable == (PyObject *)numpy_array_type(state) && PyTuple_CheckExact(r->floor[0]) &&
+           PyObject_TypeCheck(r->floor[1], numpy_dtype_type(state)) &&
+           dtype_is_plain(state, r->floor[1]);
+}
+
+static bool is_storage_from_buffer(PyObject *callable) {
+    if (!callable || !PyCFunction_Check(callable)) {
+        return false;
+    }
+    PyCFunctionObject *function = (PyCFunctionObject *)callable;
+    return strcmp(function->m_ml->ml_name, "from_buffer") == 0 && function->m_self &&
+           PyType_Check(function->m_self) &&
+           strcmp(((PyTypeObject *)function->m_self)->tp_name, "torch._C.StorageBase") == 0;
+}
+
+/* Where the opcode after a payload at hand lies, past the header of a frame. */
+static Py_ssize_t after_payload(Reader *r, Py_ssize_t size) {
+    return size + (comes_next(r, size, OP_FRAME) ? FRAME_HEADER : 0);
+}
+
+/* Reads the shape on the stack. Returns its rank, or -1 unless it takes exactly `size` bytes. */
+static int read_shape(Reader *r, Py_ssize_t size, Py_ssize_t *shape) {
+    Py_ssize_t rank = PyTuple_GET_SIZE(r->floor[0]);
+    int64_t bytes = dtype_item_size(r->state, r->floor[1]);
+    for (Py_ssize_t i = 0; i < rank; i++) {
+        PyObject *item = PyTuple_GET_ITEM(r->floor[0], i);
+        int32_t length;
+        if (i == ARRAY_MAX_RANK / 2 || !PyLong_CheckExact(item) ||
+            !small_int_value(item, &length) || length <= 0 ||
+            (bytes > INT32_MAX && bytes > INT64_MAX / length)) {
+            return -1;
+        }
+        shape[i] = length;
+        bytes *= length;
+    }
+    return bytes == size ? (int)rank : -1;
+}
+
+/* Does the payload, TUPLE and REDUCE at once. Returns 1, 0 where more is asked for, or -1. */
+static int make_array(Reader *r, Py_ssize_t size) {
+    Py_ssize_t shape[ARRAY_MAX_RANK], next = after_payload(r, size);
+    if (!comes_next(r, next, OP_TUPLE) || !comes_next(r, next + 1, OP_REDUCE) ||
+        (next > size &&
+         load_little(r->in.cursor + size + 1, 8) > (uint64_t)(input_at_hand(&r->in) - next))) {
+        return 0;
+    }
+    int rank = read_shape(r, size, shape);
+    if (rank < 0) {
+        return 0;
+    }
+    PyObject *array = array_new(r->state, r->floor[1], rank, shape);
+    if (!array) {
+        return -1;
+    }
+    memcpy(((Array *)array)->data, r->in.cursor, (size_t)size);
+    r->in.cursor += next + 2;
+    PyObject **first = close_mark(r);
+    Py_DECREF(*--r->top);
+    Py_DECREF(*--r->top);
+    Py_SETREF(first[-1], array);
+    return 1;
+}
+
+/* Whether the stream may ask for the payload at hand again, and so must get the real thing. */
+static bool payload_is_kept(Reader *r, Py_ssize_t size) {
+    Py_ssize_t next = after_payload(r, size);
+    return comes_next(r, next, OP_MEMOIZE) || comes_next(r, next, OP_BINPUT) ||
+           comes_next(r, next, OP_LONG_BINPUT) || comes_next(r, next, OP_PUT) ||
+           comes_next(r, next, OP_DUP);
+}
+
+static int lend(Reader *r, Py_ssize_t size, bool writable) {
+    Payload payload = {(char *)r->in.cursor, size, r->in.chunk, !writable};
+    r->in.cursor += size;
+    return push(r, raw_buffer_new(r->state, &payload));
+}
+
+static PyObject *module_attribute(const char *module_name, const char *name) {
+    PyObject *module = PyImport_ImportModule(module_name);
+    PyObject *attribute = module ? PyObject_GetAttrString(module, name) : NULL;
+    Py_XDECREF(module);
+    return attribute;
+}
+
+/* Reads from the file into a new storage, and lends that. */
+static int read_into_storage(Reader *r, Py_ssize_t size) {
+    PyObject *type = module_attribute("torch", "UntypedStorage");
+    PyObject *storage = type ? PyObject_CallFunction(type, "n", size) : NULL;
+    PyObject *address =
+        storage ? PyObject_CallMethodNoArgs(storage, r->state->text.data_ptr) : NULL;
+    Payload payload = {address ? PyLong_AsVoidPtr(address) : NULL, size, storage, false};
+    int status = -1;
+    if (payload.data && input_into(&r->in, &payload) == 0) {
+        status = push(r, raw_buffer_new(r->state, &payload));
+    } else if (!PyErr_Occurred()) {
+        PyErr_NoMemory();
+    }
+    Py_XDECREF(type);
+    Py_XDECREF(storage);
+    Py_XDECREF(address);
+    return status;
+}
+
+int load_payload(Reader *r, Py_ssize_t size, bool writable) {
+    if (size < 0) {
+        return -1;
+    }
+    bool at_hand = input_at_hand(&r->in) >= size, large = size >= LARGE_PAYLOAD;
+    if (!at_hand) {
+        resume_collector(r);
+    }
+    if (at_hand && array_is_being_made(r)) {
+        if (r->mapped && large && !payload_is_kept(r, size)) {
+            return lend(r, size, writable);
+        }
+        int made = writable ? make_array(r, size) : 0;
+        if (made) {
+            return made < 0 ? -1 : 0;
+        }
+    } else if (size && is_storage_from_buffer(callable_below_mark(r, 0))) {
+        if (at_hand && !payload_is_kept(r, size)) {
+            return lend(r, size, r->mapped && large);
+        }
+        int vouched = !at_hand && large && r->in.source ? input_vouches_for(&r->in, size) : 0;
+        if (vouched) {
+            return vouched < 0 ? -1 : read_into_storage(r, size);
+        }
+    }
+    return push(r, input_payload(&r->in, size, writable));
+}
+
+/* Whether the arguments after the buffer ask for all of its bytes as they are: 1, 0 or -1. */
+static int asks_for_plain_bytes(Reader *r, PyObject *arguments) {
+    PyObject *uint8 = module_attribute("torch", "uint8");
+    PyObject *plain = uint8 ? Py_BuildValue("OiiO", r->state->text.native, -1, 0, uint8) : NULL;
+    PyObject *given = plain ? PyTuple_GetSlice(arguments, 1, PY_SSIZE_T_MAX) : NULL;
+    int answer = given ? PyObject_RichCompareBool(given, plain, Py_EQ) : -1;
+    Py_XDECREF(uint8);
+    Py_XDECREF(plain);
+    Py_XDECREF(given);
+    return answer;
+}
+
+PyObject *call_with_lent_payload(Reader *r, PyObject *callable, PyObject *arguments) {
+    PyObject *buffer = PyTuple_GET_ITEM(arguments, 0);
+    const Payload *payload = raw_buffer_payload(buffer);
+    bool in_mapping = payload->owner == r->in.chunk;
+    bool in_storage = strcmp(Py_TYPE(payload->owner)->tp_name, "UntypedStorage") == 0 &&
+                      Py_REFCNT(payload->owner) == 1;
+    int adopt = !payload->readonly && (in_mapping || in_storage) && is_storage_from_buffer(callable)
+                    ? asks_for_plain_bytes(r, arguments)
+                    : 0;
+    if (adopt <= 0) {
+        return adopt < 0 ? NULL : PyObject_Call(callable, arguments, NULL);
+    }
+    if (in_storage) {
+        /* A buffer that outlives this call would dangle once the storage is resized. */
+        bool last_use = Py_REFCNT(buffer) == 1 && Py_REFCNT(arguments) == 1;
+        return last_use ? Py_NewRef(payload->owner) : PyObject_Call(callable, arguments, NULL);
+    }
+    PyObject *restore = module_attribute("farpickle.restore", "storage");
+    PyObject *storage = restore ? PyObject_CallOneArg(restore, buffer) : NULL;
+    Py_XDECREF(restore);
+    return storage;
+}
+
+int load_next_buffer(Reader *r) {
+    if (!r->options->buffers) {
+        return reject(r, "pickle stream refers to out-of-band data "
+                         "but no *buffers* argument was given");
+    }
+    resume_collector(r);
+    PyObject *buffer = PyIter_Next(r->options->buffers);
+    return buffer || PyErr_Occurred() ? push(r, buffer)
+                                      : reject(r, "not enough out-of-band buffers");
+}
+
+int load_readonly_buffer(Reader *r) {
+    if (require_items(r, 1) < 0) {
+        return -1;
+    }
+    resume_collector(r);
+    PyObject *view = PyMemoryView_FromObject(r->top[-1]);
+    if (!view) {
+        return PyObject_CheckBuffer(r->top[-1]) ? -1 : blame_stream(r);
+    }
+    if (PyMemoryView_GET_BUFFER(view)->readonly) {
+        Py_DECREF(view);
+        return 0;
+    }
+    Py_SETREF(view, PyObject_CallMethodNoArgs(view, r->state->text.toreadonly));
+    return replace_from(r, r->top - 1, view);
+}
