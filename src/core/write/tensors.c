@@ -267,8 +267,8 @@ static int write_parts(Writer *w, PyObject *tensor, const TensorParts *parts, bo
     add_empty_tensor(&program, parts->dtype, key);
     add_value(&program, parts->storage);
     add_value(&program, parts->offset);
-    add_arguments(&program, parts->size);
-    add_arguments(&program, parts->stride);
+    add_arguments(&program, parts->size, 0);
+    add_arguments(&program, parts->stride, 0);
     close_call(&program);
     if (is_wrapped) {
         add_value(&program, parts->requires_grad);
