@@ -108,7 +108,7 @@ static void add_skeleton(Program *program, const Subject *subject) {
     open_call(program, NAME_SKELETON);
     add_value(program, (PyObject *)Py_TYPE(type));
     add_text(program, heap->ht_name);
-    add_arguments(program, type->tp_bases);
+    add_arguments(program, type->tp_bases, 0);
     add_opcode(program, OP_MARK);
     PyObject *name, *value;
     for (Py_ssize_t position = 0; PyDict_Next(subject->seed, &position, &name, &value);) {
@@ -221,8 +221,10 @@ int write_class(Writer *w, PyObject *cls) {
                      subject.type->tp_name);
         return write_failed(w, cls);
     }
-    bool ready = (subject.id = id_of_class(state, cls)) && (subject.seed = PyDict_New()) &&
-                 (subject.attributes = PyDict_New()) && sort_entries(state, &subject) == 0;
+    subject.id = id_of_class(state, cls);
+    subject.seed = subject.id ? PyDict_New() : NULL;
+    subject.attributes = subject.seed ? PyDict_New() : NULL;
+    bool ready = subject.attributes && sort_entries(state, &subject) == 0;
     status = ready ? write_by_value(w, &subject) : -1;
     Py_XDECREF(subject.attributes);
     Py_XDECREF(subject.seed);

@@ -97,7 +97,7 @@ def _make(
         from farpickle._code import enums
 
         enums.add_members(body, seed[None])
-    cls = _new_muted(maker, metaclass, name, bases, body, muted)
+    cls: type = _new_muted(maker, metaclass, name, bases, body, muted)
     maker.__init__(cls, name, bases, body)
     if None in seed:
         enums.remove_scaffolding(cls)
@@ -106,11 +106,9 @@ def _make(
 
 def _new_muted(
     maker: Any, metaclass: type, name: str, bases: tuple[type, ...], body: Any, muted: list[type]
-) -> type:
-    cls: type
+) -> Any:
     if not muted:
-        cls = maker.__new__(metaclass, name, bases, body)
-        return cls
+        return maker.__new__(metaclass, name, bases, body)
     body[_ARRIVING] = True
     with _muting:
         hooks = {base: vars(base)["__init_subclass__"] for base in muted}
