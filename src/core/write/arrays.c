@@ -101,15 +101,16 @@ static int write_directly(Writer *w, const Array *array, const Payload *payload)
 
 static int write_in_steps(Writer *w, PyObject *obj, const Payload *payload) {
     const Array *array = (const Array *)obj;
+    Opcode shape_opcode = w->options.protocol < 2 ? OP_TUPLE : tuple_opcode(array->rank);
     Program program = program_begin(w);
     open_call(&program, NAME_ARRAY);
-    if (tuple_opcode(array->rank) == OP_TUPLE) {
+    if (shape_opcode == OP_TUPLE) {
         add_opcode(&program, OP_MARK);
     }
     for (int axis = 0; axis < array->rank; axis++) {
         add_size(&program, array->shape[axis]);
     }
-    add_opcode(&program, tuple_opcode(array->rank));
+    add_opcode(&program, shape_opcode);
     add_value(&program, array->dtype);
     if (w->options.buffer_callback) {
         add_new(&program, STEP_VALUE, pickle_buffer_of(w->state, payload));

@@ -139,6 +139,8 @@ static int write_planned(Writer *w, PyObject *obj, const Plan *plan, Py_ssize_t 
         status = write_code_like(w, obj, plan->kind);
     } else if (plan->kind <= LAST_SHORTCUT && w->uses_plans) {
         status = write_shortcut(w, obj, plan, class_index);
+    } else if (plan->kind == PLAN_ARRAY && w->options.protocol < 2 && !w->hooks.persistent_id) {
+        status = write_array(w, obj); /* NumPy's reducer loses byte order and the writable flag */
     }
     return status == DECLINED ? write_with_own_reducer(w, obj) : status;
 }

@@ -4,7 +4,7 @@
 
 #include "write/program.h"
 
-/* Memory as a bytes or bytearray value in the stream, at protocol 2 or later. */
+/* Memory as a bytes or bytearray value in the stream. */
 static inline void add_payload(Program *program, const Payload *payload, bool as_bytearray) {
     Writer *w = program->w;
     bool converts = as_bytearray && w->options.protocol < 5;

@@ -67,7 +67,9 @@ static PlanKind kind_by_name(PyTypeObject *type) {
         {"Tensor", "torch", "Tensor", PLAN_TENSOR},
         {"Parameter", "torch.nn.parameter", "Parameter", PLAN_PARAMETER},
         {"UntypedStorage", "torch.storage", "UntypedStorage", PLAN_STORAGE},
+        {"torch.storage.UntypedStorage", "torch.storage", "UntypedStorage", PLAN_STORAGE},
         {"TypedStorage", "torch.storage", "TypedStorage", PLAN_TYPED_STORAGE},
+        {"torch.storage.TypedStorage", "torch.storage", "TypedStorage", PLAN_TYPED_STORAGE},
     };
     for (size_t i = 0; i < Py_ARRAY_LENGTH(known); i++) {
         if (strcmp(type->tp_name, known[i].type_name) == 0 &&
