@@ -89,7 +89,8 @@ def unregister(cls: type | str) -> None:
 def _module_name(module: object) -> str:
     # ValueError, and these words, because programs written for cloudpickle expect them.
     if not isinstance(module, ModuleType):
-        raise ValueError(f"Input should be a module object, not {type(module).__name__}")
+        shown = module if isinstance(module, str) else type(module).__name__
+        raise ValueError(f"Input should be a module object, got {shown} instead")
     return module.__name__
 
 

@@ -1,6 +1,9 @@
 """Code by value where a class or a function is more than its plain attributes."""
 
+import argparse
+import difflib
 import gc
+import inspect
 import pickle
 import sys
 import weakref
@@ -203,3 +206,23 @@ def test_no_cache_keeps_a_class_or_a_function_alive():
 def test_restore_functions_refuse_wrong_arguments(name, count):
     with pytest.raises((pickle.UnpicklingError, TypeError)):
         getattr(restore, name)(*[1] * count)
+
+
+def test_class_that_is_sent_on_gives_the_same_bytes(processes):
+    data = processes.dump("""
+        def make():
+            class Model:
+                "A model."
+                def size(self): return 1
+            return Model
+        obj = make()
+        """)
+    processes.load(data, f"assert _loader.dumps(obj) == {data!r}")
+
+
+@pytest.mark.parametrize("module", [argparse, difflib, inspect], ids=lambda module: module.__name__)
+def test_code_of_a_whole_module_arrives_equal(module):
+    code = compile(inspect.getsource(module), module.__file__, "exec")
+    copy = round_trip(code)
+    assert copy == code
+    assert list(copy.co_positions()) == list(code.co_positions())

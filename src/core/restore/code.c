@@ -1,6 +1,7 @@
 /* From a blob to a code object. Foreign or damaged bytecode would crash the interpreter. */
 #include "restore/api.h"
 #include "wire/code_blob.h"
+#include "wire/packing.h"
 
 #include <marshal.h>
 
@@ -35,6 +36,21 @@ static PyObject *refuse_version(State *state, const char *blob) {
     return NULL;
 }
 
+static PyObject *unmarshal(State *state, const char *packed, size_t packed_size) {
+    Py_ssize_t size = unpack_bytes(NULL, packed, packed_size);
+    if (size < 0) {
+        return refuse_damage(state);
+    }
+    char *bytes = PyMem_Malloc((size_t)size);
+    if (!bytes) {
+        return PyErr_NoMemory();
+    }
+    unpack_bytes(bytes, packed, packed_size);
+    PyObject *code = PyMarshal_ReadObjectFromString(bytes, size);
+    PyMem_Free(bytes);
+    return code;
+}
+
 static PyObject *load_blob(State *state, PyObject *blob) {
     const char *bytes = PyBytes_AS_STRING(blob);
     Py_ssize_t size = PyBytes_GET_SIZE(blob);
@@ -54,7 +70,7 @@ static PyObject *load_blob(State *state, PyObject *blob) {
     if (checksum != blob_checksum(bytes, (size_t)size)) {
         return refuse_damage(state);
     }
-    PyObject *code = PyMarshal_ReadObjectFromString(bytes + start, size - start);
+    PyObject *code = unmarshal(state, bytes + start, (size_t)(size - start));
     if (code && !PyCode_Check(code)) {
         Py_DECREF(code);
         return refuse_damage(state);

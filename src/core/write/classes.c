@@ -65,19 +65,35 @@ static PyObject *slots_of(State *state, PyTypeObject *type) {
     return slots;
 }
 
+static bool holds_lazy_annotations(State *state, PyObject *name) {
+    return name == state->text.__annotate_func__ || name == state->text.__annotate__ ||
+           name == state->text.__annotations_cache__;
+}
+
+static int sort_entry(State *state, const Subject *subject, PyObject *name, PyObject *value) {
+    if (is_left_out(state, subject->type, name, value)) {
+        return 0;
+    }
+    bool is_seed = name == state->text.__orig_bases__ ||
+                   (name == state->text.__module__ && PyUnicode_Check(value));
+    return PyDict_SetItem(is_seed ? subject->seed : subject->attributes, name, value);
+}
+
 static int sort_entries(State *state, const Subject *subject) {
     PyTypeObject *type = subject->type;
     PyHeapTypeObject *heap = (PyHeapTypeObject *)type;
     bool needs_adjusting = !Py_IS_TYPE(type, &PyType_Type);
     PyObject *name, *value;
     for (Py_ssize_t position = 0; PyDict_Next(type->tp_dict, &position, &name, &value);) {
-        bool is_seed = name == state->text.__orig_bases__ ||
-                       (name == state->text.__module__ && PyUnicode_Check(value));
-        needs_adjusting |= name == state->text.__annotate_func__ ||
-                           name == state->text.__annotate__ ||
-                           name == state->text.__annotations_cache__;
-        if (!is_left_out(state, type, name, value) &&
-            PyDict_SetItem(is_seed ? subject->seed : subject->attributes, name, value) < 0) {
+        /* Names are compared by address, and those given to type() need not be interned. */
+        Py_INCREF(name);
+        if (PyUnicode_CheckExact(name)) {
+            PyUnicode_InternInPlace(&name);
+        }
+        needs_adjusting |= holds_lazy_annotations(state, name);
+        int status = sort_entry(state, subject, name, value);
+        Py_DECREF(name);
+        if (status < 0) {
             return -1;
         }
     }

@@ -2,6 +2,7 @@
 #include "write/code.h"
 
 #include "wire/code_blob.h"
+#include "wire/packing.h"
 
 #include <marshal.h>
 #include <opcode.h>
@@ -111,8 +112,10 @@ static PyObject *make_blob(State *state, PyObject *code) {
         goto done;
     }
     size_t name_size = (size_t)Py_MIN(PyBytes_GET_SIZE(name), UINT8_MAX);
-    size_t body_size = (size_t)PyBytes_GET_SIZE(body), size = BLOB_NAME + name_size + body_size;
-    if (!(blob = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size))) {
+    size_t body_size = (size_t)PyBytes_GET_SIZE(body);
+    size_t start = BLOB_NAME + name_size;
+    blob = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(start + 2 * body_size));
+    if (!blob) {
         goto done;
     }
     char *bytes = PyBytes_AS_STRING(blob);
@@ -121,8 +124,9 @@ static PyObject *make_blob(State *state, PyObject *code) {
     bytes[BLOB_VERSION + 1] = PY_MINOR_VERSION;
     bytes[BLOB_NAME_LENGTH] = (char)name_size;
     memcpy(bytes + BLOB_NAME, PyBytes_AS_STRING(name), name_size);
-    memcpy(bytes + BLOB_NAME + name_size, PyBytes_AS_STRING(body), body_size);
+    size_t size = start + pack_bytes(bytes + start, PyBytes_AS_STRING(body), body_size);
     store_little(bytes + BLOB_CHECKSUM, blob_checksum(bytes, size), sizeof(uint64_t));
+    (void)bytes_resize(&blob, (Py_ssize_t)size); /* leaves NULL where it fails */
 done:
     Py_XDECREF(body);
     Py_XDECREF(name);
