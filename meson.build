@@ -43,6 +43,7 @@ sources = files(
     'src/core/wire/input.c',
     'src/core/wire/numpy_abi.c',
     'src/core/wire/output.c',
+    'src/core/wire/packing.c',
     'src/core/wire/raw_buffer.c',
     'src/core/write/arrays.c',
     'src/core/write/atoms.c',
