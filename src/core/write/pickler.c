@@ -81,13 +81,30 @@ static PyObject *no_reducer(PyObject *self, PyObject *obj) { Py_RETURN_NOTIMPLEM
 
 static PyObject *no_persistent_id(PyObject *self, PyObject *obj) { Py_RETURN_NONE; }
 
+static bool is_idle(PyObject *hook, PyCFunction idle) {
+    return hook && PyCFunction_Check(hook) && PyCFunction_GET_FUNCTION(hook) == idle;
+}
+
+/* pickle's own class has no such methods, so a mixin may stand after it among the bases. */
+static int read_hook_of_mixin(Pickler *self, PyObject *name, PyObject **hook) {
+    PyObject *ours = state_of_instance((PyObject *)self)->pickler_type, *bases = Py_TYPE(self)->tp_mro;
+    Py_CLEAR(*hook);
+    if (PyTuple_GET_ITEM(bases, PyTuple_GET_SIZE(bases) - 2) == ours) {
+        return 0;
+    }
+    PyObject *rest = PyObject_CallFunctionObjArgs((PyObject *)&PySuper_Type, ours, self, NULL);
+    int status = rest ? optional_attribute(rest, name, hook) : -1;
+    Py_XDECREF(rest);
+    return status;
+}
+
 /* Leaves `hook` NULL where the attribute is missing, None, or our own method that does nothing. */
 static int read_hook(Pickler *self, PyObject *name, PyCFunction idle, PyObject **hook) {
-    if (optional_attribute((PyObject *)self, name, hook) < 0) {
+    if (optional_attribute((PyObject *)self, name, hook) < 0 ||
+        (is_idle(*hook, idle) && read_hook_of_mixin(self, name, hook) < 0)) {
         return -1;
     }
-    if (*hook && (*hook == Py_None ||
-                  (PyCFunction_Check(*hook) && PyCFunction_GET_FUNCTION(*hook) == idle))) {
+    if (*hook == Py_None) {
         Py_CLEAR(*hook);
     }
     return 0;

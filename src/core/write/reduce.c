@@ -182,6 +182,11 @@ int write_reduced(Writer *w, PyObject *obj, PyObject *value) {
     Program program = program_begin(w);
     if (creation == BY_NEW_WITH_KEYWORDS) {
         add_new_with_keywords(&program, parts.arguments);
+    } else if (creation == BY_CALL && w->options.protocol < 3) {
+        /* Byte for byte what pickle writes for Python 2. */
+        add_value(&program, parts.callable);
+        add_value(&program, parts.arguments);
+        add_opcode(&program, OP_REDUCE);
     } else {
         add_value(&program, creation == BY_NEW ? PyTuple_GET_ITEM(parts.arguments, 0) : parts.callable);
         add_arguments(&program, parts.arguments, creation == BY_NEW);

@@ -10,9 +10,11 @@ int write_set(Writer *w, PyObject *set) {
             return -1;
         }
         Program program = program_begin(w);
-        open_call(&program, frozen ? NAME_FROZENSET : NAME_SET);
-        add_new(&program, STEP_VALUE, PySequence_List(set));
-        return run_call(&program, set);
+        add_name(&program, frozen ? NAME_FROZENSET : NAME_SET);
+        add_new(&program, STEP_VALUE, Py_BuildValue("(N)", PySequence_List(set)));
+        add_opcode(&program, OP_REDUCE);
+        add_created(&program, false);
+        return program_run(&program, set);
     }
     if (frozen) {
         put_opcode(&w->out, OP_MARK);
