@@ -65,3 +65,10 @@ def test_sdist_installs(processes):
 @needs_git
 def test_git_url_installs(processes):
     assert_installs(f"git+{ROOT.as_uri()}", processes)
+
+
+def test_build_lists_every_c_file():
+    # One that is missing would show only at import, as an undefined symbol.
+    listed = (ROOT / "meson.build").read_text(encoding="utf-8")
+    sources = [path.relative_to(ROOT).as_posix() for path in ROOT.glob("src/core/**/*.c")]
+    assert [source for source in sources if f"'{source}'" not in listed] == []

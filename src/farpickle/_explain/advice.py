@@ -1,5 +1,6 @@
 """What to tell the user about an object whose reducer failed."""
 
+import functools
 import sys
 import sysconfig
 from pickle import PicklingError
@@ -48,9 +49,13 @@ def is_objection(error: BaseException) -> bool:
     return type(error) in (TypeError, PicklingError)
 
 
+@functools.cache
+def _library_folders() -> tuple[str, str]:
+    return sysconfig.get_path("purelib"), sysconfig.get_path("platlib")
+
+
 def owners_of(error: BaseException) -> set[str]:
     """Whose Python code the exception went through: any of "python", "library" and "user"."""
-    libraries = (sysconfig.get_path("purelib"), sysconfig.get_path("platlib"))
     owners = set()
     traceback = error.__traceback__
     while traceback:
@@ -59,7 +64,7 @@ def owners_of(error: BaseException) -> set[str]:
         file = frame.f_code.co_filename
         if package == "farpickle" or package in sys.stdlib_module_names:
             owners.add("python")
-        elif file.startswith(libraries) or file.endswith(("stringsource", "<stringsource>", ".pyx")):
+        elif file.startswith(_library_folders()) or file.endswith(("stringsource", "<stringsource>", ".pyx")):
             owners.add("library")
         else:
             owners.add("user")

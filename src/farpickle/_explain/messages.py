@@ -78,7 +78,7 @@ def too_deep(last_objects: Sequence[object], depth: int) -> str:
     cycle = last_objects[-period - 1 :]
     links = []
     for parent, child in itertools.pairwise(cycle):
-        part = parts_of(parent).get(id(child))
+        part = parts_of(parent, {}).get(id(child))
         name = type_name(parent)
         links.append(f"{part[1].before}{name}{part[1].pattern}" if part else name)
     return (

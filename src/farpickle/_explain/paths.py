@@ -7,7 +7,7 @@ import types
 from collections import deque
 from typing import Any
 
-from farpickle._explain.steps import Step, fixed, own_dict, parts_of
+from farpickle._explain.steps import Layout, Step, fixed, own_dict, parts_of
 
 # (the parent's node or None, an object). It holds reducers' temporaries too, and may repeat an object.
 Node = tuple[Any, Any]
@@ -80,6 +80,7 @@ class PathFinder:
         self._root = Place(root, Path(None, fixed(name), 0))
         self._places: dict[int, Place] = {}
         self._parts: dict[int, tuple[object, dict[int, tuple[object, Step]]]] = {}
+        self._layouts: dict[int, Layout] = {}
         self._shapes: dict[tuple[int, str, str], int] = {}
         self._nearby: dict[int, _Search] = {}
         self._reduced: dict[int, _Search] = {}
@@ -87,7 +88,7 @@ class PathFinder:
     def parts(self, obj: object) -> dict[int, tuple[object, Step]]:
         if id(obj) not in self._parts:
             try:
-                self._parts[id(obj)] = obj, parts_of(obj)
+                self._parts[id(obj)] = obj, parts_of(obj, self._layouts)
             except Exception:  # an object that resists inspection must not hide the refusal itself
                 self._parts[id(obj)] = obj, {}
         return self._parts[id(obj)][1]

@@ -20,6 +20,7 @@ class Step(NamedTuple):
 
 Parts = Iterator[tuple[object, Step]]
 
+_TYPE_OF = Step("type(", ")", ")")
 _LONGEST_KEY = 100
 _ATOMS = frozenset({str, bytes, int, float, bool, type(None)})
 _LISTED_TYPES: tuple[type, ...] = (set, frozenset, type({}.keys()), type({}.values()))
@@ -100,20 +101,38 @@ def own_dict(obj: object) -> dict[Any, Any] | None:
     return found if issubclass(type(found), dict) else None
 
 
-def _attributes(obj: object) -> Parts:
-    cls = type(obj)
-    is_direct = not _is_overridden(cls, "__getattribute__")
-    members = {name: member for base in reversed(cls.__mro__) for name, member in list(vars(base).items())}
+class Layout:
+    """What the instances of one class have in common, worked out once."""
+
+    def __init__(self, cls: type) -> None:
+        members = {
+            name: member for base in reversed(cls.__mro__) for name, member in list(vars(base).items())
+        }
+        self.cls = cls
+        self.has_items = issubclass(cls, (dict, list, tuple, deque, types.MappingProxyType, *_LISTED_TYPES))
+        self.is_direct = not _is_overridden(cls, "__getattribute__")
+        self.shadowed = {name for name, member in members.items() if hasattr(type(member), "__set__")}
+        self.stored = [
+            (member, fixed(f".{name}"))
+            for name, member in members.items()
+            if (type(member) is types.GetSetDescriptorType and name in _STORED_GETSETS)
+            or (type(member) is types.MemberDescriptorType and name != "__dict__")
+        ]
+
+
+def _attributes(obj: object, layout: Layout) -> Parts:
     attributes = list(dict.items(own_dict(obj) or {}))
+    all_named = layout.is_direct
     for name, value in attributes:
-        if is_direct and _is_name(name) and not hasattr(type(members.get(name)), "__set__"):
+        if not (layout.is_direct and _is_name(name)) or name in layout.shadowed:
+            all_named = False
+        elif type(value) not in _ATOMS:
             yield value, fixed(f".{name}")
-    yield from _entries(attributes, ".__dict__")
-    for name, member in members.items():
-        is_stored = type(member) is types.GetSetDescriptorType and name in _STORED_GETSETS
-        if is_stored or (type(member) is types.MemberDescriptorType and name != "__dict__"):
-            with contextlib.suppress(AttributeError, TypeError, ValueError):  # it is empty
-                yield member.__get__(obj, cls), fixed(f".{name}")
+    if not all_named:
+        yield from _entries(attributes, ".__dict__")
+    for member, step in layout.stored:
+        with contextlib.suppress(AttributeError, TypeError, ValueError):  # it is empty
+            yield member.__get__(obj, layout.cls), step
 
 
 def _global_names(code: types.CodeType) -> Iterator[str]:
@@ -153,7 +172,7 @@ def _class_parts(cls: type) -> Parts:
     yield from _numbered(cls.__bases__, after=".__bases__")
 
 
-def parts_of(obj: Any) -> dict[int, tuple[object, Step]]:
+def parts_of(obj: Any, layouts: dict[int, Layout]) -> dict[int, tuple[object, Step]]:
     """The parts by id. The part is kept too, so that its id stays its own."""
     cls = type(obj)
     if cls is types.FunctionType:
@@ -163,12 +182,13 @@ def parts_of(obj: Any) -> dict[int, tuple[object, Step]]:
     elif cls in (list, tuple, dict, set, frozenset):
         sources = [_items(obj)]
     else:
-        sources = [_items(obj), _attributes(obj)]
+        layout = layouts.get(id(cls)) or layouts.setdefault(id(cls), Layout(cls))
+        sources = [_items(obj), _attributes(obj, layout)] if layout.has_items else [_attributes(obj, layout)]
     parts: dict[int, tuple[object, Step]] = {}
     for source in sources:
         for part in source:
             if type(part[0]) not in _ATOMS:
                 parts.setdefault(id(part[0]), part)
     if cls.__module__ != "builtins":
-        parts.setdefault(id(cls), (cls, Step("type(", ")", ")")))
+        parts.setdefault(id(cls), (cls, _TYPE_OF))
     return parts
