@@ -84,6 +84,21 @@ static ALWAYS_INLINE PyObject *short_text(Reader *r, const char *bytes, size_t s
     return text;
 }
 
+/* A stream with this many two-byte ints (ids, labels, counts) soon repeats them. Sharing those
+ * saves their memory, and the time to get it from the system. */
+static ALWAYS_INLINE PyObject *short_int(Reader *r, uint16_t value) {
+    if (r->short_ints) {
+        if (!r->short_ints[value]) {
+            r->short_ints[value] = new_int(value);
+        }
+        return Py_XNewRef(r->short_ints[value]);
+    }
+    if (unlikely(++r->short_ints_made == SHORT_INTS / 2)) {
+        r->short_ints = (PyObject **)PyMem_Calloc(SHORT_INTS, sizeof(PyObject *)); /* optional */
+    }
+    return new_int(value);
+}
+
 static PyObject *stop(Reader *r) {
     resume_collector(r);
     if (require_items(r, 1) < 0 || (r->in.peeked && input_finish(&r->in) < 0)) {
@@ -128,7 +143,7 @@ PyObject *run_machine(Reader *r) {
     PyObject **top = r->top, **ceiling = r->stack + r->stack_capacity;
     PyObject *obj;
     size_t number;
-    int opcode, status;
+    int opcode;
 
     for (;;) {
         if (likely((uintptr_t)cursor < horizon && top < ceiling)) {
@@ -154,7 +169,7 @@ PyObject *run_machine(Reader *r) {
             *top++ = Py_NewRef(r->small_ints[(uint8_t)*cursor++]);
             continue;
         case OP_BININT2:
-            obj = new_int((int32_t)load_little(cursor, 2));
+            obj = short_int(r, (uint16_t)load_little(cursor, 2));
             cursor += 2;
             goto push_number;
         case OP_BININT:
@@ -190,6 +205,14 @@ PyObject *run_machine(Reader *r) {
             obj = short_text(r, cursor + 1, number);
             cursor += 1 + number;
             break;
+        case OP_BINUNICODE:
+            number = (size_t)load_little(cursor, 4);
+            if (number > UINT8_MAX || (size_t)(r->in.end - cursor) < 4 + number) {
+                goto rare;
+            }
+            obj = short_text(r, cursor + 4, number);
+            cursor += 4 + number;
+            break;
         case OP_EMPTY_LIST:
             pause_collector(r);
             obj = PyList_New(0);
@@ -219,6 +242,16 @@ PyObject *run_machine(Reader *r) {
                 goto rare;
             }
             r->memo.items[r->memo.length++] = Py_NewRef(top[-1]);
+            continue;
+        case OP_BINPUT:
+        case OP_LONG_BINPUT:
+            number = opcode == OP_BINPUT ? (uint8_t)*cursor : (size_t)load_little(cursor, 4);
+            if (unlikely(top == r->floor || number != (size_t)r->memo.length ||
+                         r->memo.length >= r->memo.room)) {
+                goto rare;
+            }
+            r->memo.items[r->memo.length++] = Py_NewRef(top[-1]);
+            cursor += ARGUMENT_WIDTH[opcode];
             continue;
         case OP_MARK:
             if (unlikely(r->mark_count == r->mark_capacity) &&
@@ -257,8 +290,7 @@ PyObject *run_machine(Reader *r) {
             r->in.cursor = cursor;
             r->top = top;
             uintptr_t end = (uintptr_t)r->in.end;
-            status = run_rare_opcode(r, (uint8_t)opcode);
-            if (unlikely(status < 0)) {
+            if (unlikely(run_rare_opcode(r, (uint8_t)opcode) < 0)) {
                 return NULL;
             }
             cursor = r->in.cursor;

@@ -1,7 +1,7 @@
 /* The opcodes that are too rare, or too slow anyway, for a place in the loop. */
 #include "read/reader.h"
 
-int put_in_memo(Reader *r, Py_ssize_t index) {
+static int put_in_memo(Reader *r, Py_ssize_t index) {
     PyObject *replaced;
     if (index < 0 || require_items(r, 1) < 0) {
         return -1;
@@ -14,7 +14,7 @@ int put_in_memo(Reader *r, Py_ssize_t index) {
     return status;
 }
 
-int get_from_memo(Reader *r, Py_ssize_t index) {
+static int get_from_memo(Reader *r, Py_ssize_t index) {
     PyObject *obj = index < 0 ? NULL : read_memo_get(&r->memo, index);
     if (!obj) {
         return PyErr_Occurred() ? -1 : reject(r, "Memo value not found at index %zd", index);

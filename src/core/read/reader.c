@@ -48,6 +48,17 @@ Reader *reader_acquire(State *state, const ReadOptions *options) {
     return r;
 }
 
+static void forget_short_ints(Reader *r) {
+    if (r->short_ints) {
+        for (int i = 0; i < SHORT_INTS; i++) {
+            Py_XDECREF(r->short_ints[i]);
+        }
+        PyMem_Free((void *)r->short_ints);
+    }
+    r->short_ints = NULL;
+    r->short_ints_made = 0;
+}
+
 void reader_release(Reader *r) {
     resume_collector(r);
     drop_from(r, r->stack);
@@ -55,6 +66,7 @@ void reader_release(Reader *r) {
     r->mark_count = 0;
     read_memo_empty(&r->memo);
     forget_attributes(r);
+    forget_short_ints(r);
     Py_CLEAR(r->in.chunk);
     if (r->memo.capacity > KEPT_MEMO) {
         read_memo_free(&r->memo);

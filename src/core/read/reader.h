@@ -9,7 +9,7 @@
 #include "read/memo.h"
 #include "wire/input.h"
 
-enum { TRAIT_SLOTS = 128, ATTRIBUTE_SLOTS = 512, SMALL_INTS = 256 };
+enum { TRAIT_SLOTS = 128, ATTRIBUTE_SLOTS = 512, SMALL_INTS = 256, SHORT_INTS = 65536 };
 
 typedef struct {
     PyObject *encoding; /* of Python 2's strings; NULL for ASCII */
@@ -62,6 +62,8 @@ typedef struct Reader {
     bool mapped;
     Collector collector;
     PyObject *uuid_safety; /* what UUID.__setstate__ makes of a missing `is_safe` */
+    PyObject **short_ints; /* by value, once a stream has had many */
+    Py_ssize_t short_ints_made;
     int attributes_in_use;
     uint16_t used_attributes[ATTRIBUTE_SLOTS];
     Attribute attributes[ATTRIBUTE_SLOTS];
@@ -181,8 +183,6 @@ PyObject *run_machine(Reader *r);
 
 /* rare.c: every opcode that the loop does not handle itself. Its fixed argument is at hand. */
 int run_rare_opcode(Reader *r, uint8_t opcode);
-int put_in_memo(Reader *r, Py_ssize_t index);
-int get_from_memo(Reader *r, Py_ssize_t index);
 
 /* atoms.c */
 Py_ssize_t take_line(Reader *r, const char **line);
