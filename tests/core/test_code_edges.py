@@ -10,7 +10,6 @@ import weakref
 
 import pytest
 
-import farpickle
 from farpickle import restore
 from tests.support import round_trip, run_as_cell
 
