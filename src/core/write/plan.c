@@ -238,10 +238,11 @@ static int decide(State *state, PyTypeObject *type, Plan *plan) {
     if (!plan->recipe) {
         return -1;
     }
-    if (plan->recipe == Py_None) {
+    plan->kind = kind_of_special(state, type);
+    /* The recipe that is found for an internal type is meant for its subclasses. */
+    if (plan->recipe == Py_None || plan->kind == PLAN_INTERNAL) {
         Py_CLEAR(plan->recipe);
     }
-    plan->kind = kind_of_special(state, type);
     PyObject *slot_names = plan->kind == PLAN_REDUCER ? slot_names_of(state, type) : NULL;
     if (!slot_names && PyErr_Occurred()) {
         if (!PyErr_ExceptionMatches(PyExc_TypeError)) {
