@@ -146,6 +146,20 @@ def test_short_reads_are_joined(protocol, most):
     assert file.file.read() == b"rest"
 
 
+@pytest.mark.parametrize("stream", [b"}]Ns.", b"]K\x05Ns.", b")N}K\x01Ns\x86b.", b"NNa.", b"NN\x85R."])
+def test_operation_that_an_object_lacks_is_an_unpickling_error(stream):
+    with pytest.raises(pickle.UnpicklingError):
+        farpickle.loads(stream)
+
+
+def test_error_of_user_code_is_left_alone(monkeypatch):
+    stream = pickle.dumps({Plain(): 1})
+    monkeypatch.setattr(Plain, "__hash__", lambda self: len(self))
+    with pytest.raises(TypeError) as caught:
+        farpickle.loads(stream)
+    assert caught.type is TypeError
+
+
 def test_unpickler_refuses_to_be_entered_twice():
     class Nested(farpickle.Unpickler):
         def persistent_load(self, pid):

@@ -122,8 +122,11 @@ static int store_dict(Reader *r, PyObject *obj, PyObject *const *pairs, Py_ssize
         return -1;
     }
     Py_ssize_t named = 0;
-    for (Attribute *attribute;
-         named < count && (attribute = attribute_of(r, Py_TYPE(obj), pairs[2 * named])); named++) {
+    for (; named < count; named++) {
+        Attribute *attribute = attribute_of(r, Py_TYPE(obj), pairs[2 * named]);
+        if (!attribute) {
+            break;
+        }
         interned[2 * named] = Py_NewRef(attribute->name);
         interned[2 * named + 1] = Py_NewRef(pairs[2 * named + 1]);
     }

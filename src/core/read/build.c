@@ -64,8 +64,11 @@ static int set_state(Reader *r, PyObject *obj, PyObject *state) {
     PyObject *method;
     resume_collector(r);
     int found = optional_attribute(obj, r->state->text.__setstate__, &method);
-    if (found <= 0) {
-        return found < 0 ? -1 : set_default_state(r, obj, state);
+    if (found < 0) {
+        return -1;
+    }
+    if (!found) {
+        return set_default_state(r, obj, state) < 0 ? blame_stream_unless_user(r) : 0;
     }
     PyObject *result = PyObject_CallOneArg(method, state);
     Py_DECREF(method);

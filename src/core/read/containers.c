@@ -143,19 +143,6 @@ static ALWAYS_INLINE void prepare_to_hash(Reader *r, PyObject *key) {
     }
 }
 
-/* After a failure to store `key`. An error from a __hash__ or __eq__ has been through a frame. */
-static int blame_key(Reader *r) {
-    if (!PyErr_ExceptionMatches(PyExc_TypeError)) {
-        return -1;
-    }
-    resume_collector(r);
-    PyObject *error = take_exception();
-    PyObject *traceback = PyException_GetTraceback(error);
-    restore_exception(error);
-    Py_XDECREF(traceback);
-    return traceback ? -1 : blame_stream(r);
-}
-
 static int store_pairs(Reader *r, PyObject *dict, PyObject **pairs) {
     for (; pairs < r->top; pairs += 2) {
         if (COLLECTS_ON_ALLOCATION && is_inert_key(pairs[0])) {
@@ -170,7 +157,7 @@ static int store_pairs(Reader *r, PyObject *dict, PyObject **pairs) {
         }
         resume_collector(r);
         if (PyDict_SetItem(dict, pairs[0], pairs[1]) < 0) {
-            return blame_key(r);
+            return blame_stream_unless_user(r);
         }
     }
     return 0;
@@ -223,8 +210,7 @@ static NEVER_INLINE int set_items_of_object(Reader *r, PyObject *target, PyObjec
             return -1;
         }
         if (PyObject_SetItem(target, pair[0], pair[1]) < 0) {
-            bool ours = !is_mapping || PyList_CheckExact(target) || PyByteArray_CheckExact(target);
-            return ours ? blame_stream(r) : -1;
+            return blame_stream_unless_user(r);
         }
     }
     drop_from(r, first);
@@ -255,7 +241,7 @@ static int fill_set(Reader *r, PyObject *set, PyObject **first) {
     for (PyObject **item = first; item < r->top; item++) {
         prepare_to_hash(r, *item);
         if (PySet_Add(set, *item) < 0) {
-            return blame_key(r);
+            return blame_stream_unless_user(r);
         }
     }
     drop_from(r, first);
@@ -280,7 +266,7 @@ int load_frozenset(Reader *r, PyObject **first) {
     }
     PyObject *set = PyFrozenSet_New(*first);
     if (!set) {
-        return blame_key(r);
+        return blame_stream_unless_user(r);
     }
     /* Where no item was a duplicate, the set keeps them all alive. */
     if (PySet_GET_SIZE(set) != PyTuple_GET_SIZE(*first)) {

@@ -162,8 +162,10 @@ static PyObject *find_extension(Reader *r, PyObject *code) {
         !PyUnicode_Check(PyTuple_GET_ITEM(pair, 0)) ||
         !PyUnicode_Check(PyTuple_GET_ITEM(pair, 1))) {
         PyErr_Format(PyExc_ValueError, "_inverted_registry[%S] isn't a 2-tuple of strings", code);
-    } else if ((obj = find_class(r, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1))) &&
-               PyDict_SetItem(r->state->hook.extension_cache, code, obj) < 0) {
+    } else {
+        obj = find_class(r, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1));
+    }
+    if (obj && PyDict_SetItem(r->state->hook.extension_cache, code, obj) < 0) {
         Py_CLEAR(obj);
     }
     Py_DECREF(pair);

@@ -58,6 +58,13 @@ static ALWAYS_INLINE uintptr_t horizon_of(const Reader *r) {
     return (uintptr_t)r->in.cursor + (uintptr_t)ahead - LONGEST_HEADER;
 }
 
+/* For the bytes past the horizon at the end of the data, which are much of a small message. */
+static ALWAYS_INLINE bool is_whole_last_opcode(const Reader *r, const char *cursor) {
+    Py_ssize_t left = r->in.end - cursor;
+    return left && left <= LONGEST_HEADER && !r->in.source &&
+           left > ARGUMENT_WIDTH[(uint8_t)*cursor];
+}
+
 static ALWAYS_INLINE bool is_ascii(const char *bytes, size_t size) {
     uint64_t bits = 0;
     if (size >= 8) {
@@ -146,11 +153,9 @@ PyObject *run_machine(Reader *r) {
     int opcode;
 
     for (;;) {
-        if (likely((uintptr_t)cursor < horizon && top < ceiling)) {
+        if (likely(top < ceiling) &&
+            (likely((uintptr_t)cursor < horizon) || is_whole_last_opcode(r, cursor))) {
             opcode = (uint8_t)*cursor++;
-        } else if (r->in.end - cursor <= LONGEST_HEADER && cursor < r->in.end && top < ceiling &&
-                   !r->in.source && r->in.end - cursor > ARGUMENT_WIDTH[(uint8_t)*cursor]) {
-            opcode = (uint8_t)*cursor++; /* the end of a small message is much of it */
         } else {
             r->in.cursor = cursor;
             r->top = top;

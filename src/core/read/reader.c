@@ -112,6 +112,18 @@ int blame_stream(Reader *r) {
     return -1;
 }
 
+int blame_stream_unless_user(Reader *r) {
+    resume_collector(r);
+    PyObject *error = take_exception();
+    PyObject *traceback = PyException_GetTraceback(error); /* it has been through a frame */
+    PyObject *type = (PyObject *)Py_TYPE(error);
+    bool ours = !traceback && (type == PyExc_TypeError || type == PyExc_AttributeError ||
+                               type == PyExc_IndexError || type == PyExc_ValueError);
+    Py_XDECREF(traceback);
+    restore_exception(error);
+    return ours ? blame_stream(r) : -1;
+}
+
 int stack_underflow(Reader *r) {
     return reject(r, r->mark_count ? "unexpected MARK found" : "unpickling stack underflow");
 }

@@ -86,6 +86,9 @@ int reject_as(Reader *r, PyObject *type, const char *format, ...);
 
 /* Makes the error that a call of our own has raised about bad input an UnpicklingError too. */
 int blame_stream(Reader *r);
+
+/* The same after a call that may have run a user's code, whose errors stay as they are. */
+int blame_stream_unless_user(Reader *r);
 int stack_underflow(Reader *r);
 
 /* ---- The collector: paused by the first container, until Python code may run ---- */
