@@ -260,3 +260,17 @@ def test_large_tensor_is_resizable_from_a_file_and_a_view_in_a_mapping(tmp_path)
     assert torch.equal(view, original)
     view.zero_()
     assert not farpickle.loads(mapping).any()
+
+
+def test_file_is_read_straight_into_the_tensor():
+    np, torch = pytest.importorskip("numpy"), pytest.importorskip("torch")
+    targets = []
+
+    class Watched(io.BytesIO):
+        def readinto(self, buffer):
+            targets.append(np.frombuffer(buffer, "u1").ctypes.data)
+            return super().readinto(buffer)
+
+    copy = farpickle.load(Watched(farpickle.dumps(torch.ones(100_000))))
+    assert copy.data_ptr() in targets
+    assert copy.sum() == 100_000

@@ -168,12 +168,14 @@ static int asks_for_plain_bytes(Reader *r, PyObject *arguments) {
 PyObject *call_with_lent_payload(Reader *r, PyObject *callable, PyObject *arguments) {
     PyObject *buffer = PyTuple_GET_ITEM(arguments, 0);
     const Payload *payload = raw_buffer_payload(buffer);
-    bool in_mapping = payload->owner == r->in.chunk;
-    bool in_storage = strcmp(Py_TYPE(payload->owner)->tp_name, "UntypedStorage") == 0 &&
-                      Py_REFCNT(payload->owner) == 1;
-    int adopt = !payload->readonly && (in_mapping || in_storage) && is_storage_from_buffer(callable)
-                    ? asks_for_plain_bytes(r, arguments)
-                    : 0;
+    if (payload->readonly || !is_storage_from_buffer(callable)) {
+        return PyObject_Call(callable, arguments, NULL);
+    }
+    PyTypeObject *storage_type = (PyTypeObject *)((PyCFunctionObject *)callable)->m_self;
+    bool in_storage =
+        PyObject_TypeCheck(payload->owner, storage_type) && Py_REFCNT(payload->owner) == 1;
+    int adopt =
+        in_storage || payload->owner == r->in.chunk ? asks_for_plain_bytes(r, arguments) : 0;
     if (adopt <= 0) {
         return adopt < 0 ? NULL : PyObject_Call(callable, arguments, NULL);
     }
