@@ -12,6 +12,7 @@
 
 #define Py_BUILD_CORE 1
 #undef _PyGC_FINALIZED
+#undef _PyObject_LookupSpecial
 #include <internal/pycore_dict.h>
 #include <internal/pycore_long.h>
 #include <internal/pycore_object.h>
