@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from farpickle import _recipes
 from farpickle._errors import CopyWarning, UnpicklableError
 from farpickle._explain import advice, messages
+from farpickle._explain.owners import Owners
 from farpickle._explain.paths import Node, PathFinder
 from farpickle._recipes.context import Refusal
 
@@ -36,11 +37,43 @@ class Findings:
         self.by_value = by_value
         self.rebuild = rebuild
         self.portable = portable
+        self.cache: dict[Any, Any] = {}
         self._node: Node = (None, root)
+        self._finder = PathFinder(root, protocol)
+        self._owners = Owners()
+        self._rebuilt: dict[int, Node] = {}
+        self._held_back: dict[int, tuple[Node, Recipe]] = {}
         self._culprits: dict[int, Note] = {}
         self._differences: list[Note] = []
         self._first_error: BaseException | None = None
         self._kept_error: BaseException | None = None
+
+    @property
+    def path(self) -> str:
+        return messages.printable(str(self._finder.place_of(self._node).path))
+
+    @property
+    def parent(self) -> object:
+        return self._node[0][1] if self._node[0] else None
+
+    @property
+    def owner(self) -> object:
+        return self._owners.of(self._node)
+
+    def reopens(self, what: str, reduce_value: Any) -> Any:
+        return reduce_value
+
+    def carries_secret(self, what: str) -> None:
+        """Only a stream that is stored has to care."""
+
+    def rebuilding(self, obj: object, recipe: Recipe) -> Any:
+        if not self.rebuild:
+            self._held_back[id(obj)] = self._node, recipe
+            return NotImplemented
+        value = recipe(obj, self)
+        if value is not NotImplemented:
+            self._rebuilt[id(obj)] = self._node
+        return value
 
     def warn(self, text: str) -> None:
         self._differences.append((self._node, text, ""))
@@ -97,7 +130,7 @@ class Findings:
         return not advice.is_objection(error) and (is_strict or "library" in owners)
 
     def _located(self, notes: list[Note]) -> list[messages.Finding]:
-        finder = PathFinder(self.root, self.protocol)
+        finder = self._finder
         return [
             messages.Finding(finder.place_of(node), messages.type_name(node[1]), reason, what_to_do)
             for node, reason, what_to_do in notes

@@ -79,6 +79,7 @@ class PathFinder:
         self._protocol = protocol
         self._root = Place(root, Path(None, fixed(name), 0))
         self._places: dict[int, Place] = {}
+        self._resolved: list[Node] = []
         self._parts: dict[int, tuple[object, dict[int, tuple[object, Step]]]] = {}
         self._layouts: dict[int, Layout] = {}
         self._shapes: dict[tuple[int, str, str], int] = {}
@@ -95,6 +96,7 @@ class PathFinder:
 
     def place_of(self, node: Node) -> Place:
         """Where the node's object is. If a reducer made it up, where that reducer's object is."""
+        self._resolved.append(node)
         unresolved = []
         link: Node | None = node
         while link is not None and id(link) not in self._places:

@@ -13,9 +13,31 @@ class Context(Protocol):
     by_value: bool
     rebuild: bool
     portable: bool
+    cache: dict[Any, Any]  # the recipes' own, for the length of one walk
+
+    @property
+    def path(self) -> str:
+        """The current object's path, without passwords. It is worked out on each use."""
+
+    @property
+    def parent(self) -> object:
+        """What holds the current object, be it a container or a reducer's state. None for the root."""
+
+    @property
+    def owner(self) -> object:
+        """The nearest object above that is no container. None if there is none, or a function is nearer."""
 
     def warn(self, text: str) -> None:
         """Says how the current object will differ on arrival. The CopyWarning gets its path."""
+
+    def reopens(self, what: str, reduce_value: Any) -> Any:
+        """Wraps the reduce value of an object that needs `what`, a file or a database, on arrival."""
+
+    def carries_secret(self, what: str) -> None:
+        """Says that the stream will hold a secret. `what` describes it, and never quotes it."""
+
+    def rebuilding(self, obj: object, recipe: "Recipe") -> Any:
+        """Runs a recipe for `@rebuilds`."""
 
 
 Recipe = Callable[[Any, Context], Any]
@@ -41,10 +63,10 @@ def sends_code(recipe: Recipe) -> Recipe:
 
 
 def rebuilds(recipe: Recipe) -> Recipe:
-    """Marks a recipe that `rebuild=False` switches off."""
+    """Marks a recipe that `rebuild=False` switches off, and whose objects Report.rebuilt lists."""
 
     @functools.wraps(recipe)
     def guarded(obj: Any, context: Context) -> Any:
-        return recipe(obj, context) if context.rebuild else NotImplemented
+        return context.rebuilding(obj, recipe)
 
     return guarded
