@@ -67,7 +67,8 @@ static PyMethodDef functions[] = {
     {"dump", AS_METHOD(farpickle_dump), METH_FASTCALL | METH_KEYWORDS,
      "dump($module, /, obj, file, " WRITE_OPTIONS "Write obj to a binary file as a pickle stream."},
     {"loads", AS_METHOD(farpickle_loads), METH_FASTCALL | METH_KEYWORDS,
-     "loads($module, data, /, " READ_OPTIONS "Return the object in a pickle stream. Runs its code."},
+     "loads($module, data, /, " READ_OPTIONS
+     "Return the object in a pickle stream. Runs its code."},
     {"load", AS_METHOD(farpickle_load), METH_FASTCALL | METH_KEYWORDS,
      "load($module, /, file, " READ_OPTIONS "Read one pickle stream from a binary file."},
     {"load_mapped", AS_METHOD(farpickle_load_mapped), METH_FASTCALL | METH_KEYWORDS,
@@ -145,9 +146,10 @@ static PyModuleDef_Slot slots[] = {
 };
 
 PyModuleDef farpickle_module = {
-    PyModuleDef_HEAD_INIT,         .m_name = "farpickle._core", .m_size = sizeof(State),
-    .m_methods = functions,        .m_slots = slots,            .m_traverse = traverse_module,
-    .m_clear = clear_module,       .m_free = free_module,
+    PyModuleDef_HEAD_INIT,   .m_name = "farpickle._core",
+    .m_size = sizeof(State), .m_methods = functions,
+    .m_slots = slots,        .m_traverse = traverse_module,
+    .m_clear = clear_module, .m_free = free_module,
 };
 
 PyMODINIT_FUNC PyInit__core(void) { return PyModuleDef_Init(&farpickle_module); }

@@ -43,7 +43,7 @@
     X(module_is_importable) X(module_of) X(script_origin) X(is_worker) \
     X(adjust_class) X(create_class) X(class_extra) X(split_code) X(patch_code) \
     X(annotations_of) X(malformed) X(explain_missing) \
-    X(bytes_left) X(is_raw_file) X(new_class_id)
+    X(bytes_left) X(early_attributes) X(is_raw_file) X(new_class_id)
 
 /* Other references that the module owns. */
 #define FOR_EACH_OWNED(X) \

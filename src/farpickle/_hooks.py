@@ -46,6 +46,12 @@ def make_findings(
     return Findings(root, protocol, by_value, rebuild, portable)
 
 
+def early_attributes(obj: object, state: object) -> dict[str, object]:
+    from farpickle import _hashing
+
+    return _hashing.early_attributes(obj, state)
+
+
 def bytes_left(file: Any) -> int:
     """How much of `file` is unread, or -1 where only reading would tell."""
     try:
@@ -93,6 +99,7 @@ def configure() -> None:
         malformed=_errors.malformed,
         explain_missing=_errors.explain_missing,
         bytes_left=bytes_left,
+        early_attributes=early_attributes,
         is_raw_file=is_raw_file,
         **_code.HOOKS,
     )

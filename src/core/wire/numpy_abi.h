@@ -4,7 +4,12 @@
 
 #include "state.h"
 
-enum { ARRAY_C_ORDER = 0x1, ARRAY_FORTRAN_ORDER = 0x2, ARRAY_WRITABLE = 0x400, ARRAY_MAX_RANK = 64 };
+enum {
+    ARRAY_C_ORDER = 0x1,
+    ARRAY_FORTRAN_ORDER = 0x2,
+    ARRAY_WRITABLE = 0x400,
+    ARRAY_MAX_RANK = 64
+};
 
 typedef struct {
     PyObject ob_base;

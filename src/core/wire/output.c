@@ -4,7 +4,8 @@ enum { FRAME_HEADER = 9, SMALLEST_FRAME = 4 };
 
 static void set_limit(Output *out) {
     Py_ssize_t room = out->end - out->start - OUTPUT_SLACK;
-    out->limit = out->start + (out->checks_every_item ? 0 : Py_MIN(room, out->frame + FRAME_TARGET));
+    out->limit =
+        out->start + (out->checks_every_item ? 0 : Py_MIN(room, out->frame + FRAME_TARGET));
 }
 
 static void open_frame(Output *out) {

@@ -31,7 +31,8 @@ static size_t shortest_length(const unsigned char *bytes, size_t size) {
 int put_size(Writer *w, Py_ssize_t value) {
     bool fits = value >= INT32_MIN && value <= INT32_MAX;
     if (w->options.protocol < (fits ? 1 : 2)) {
-        return put_line(w, fits ? OP_INT : OP_LONG, PyUnicode_FromFormat(fits ? "%zd" : "%zdL", value));
+        return put_line(w, fits ? OP_INT : OP_LONG,
+                        PyUnicode_FromFormat(fits ? "%zd" : "%zdL", value));
     }
     if (fits) {
         w->out.cursor = store_int32(w->out.cursor, (int32_t)value);
@@ -171,7 +172,8 @@ static int put_sized(Writer *w, const int opcodes[3], const Payload *payload) {
         choice = 2;
     }
     if (!opcodes[choice]) {
-        PyErr_SetString(PyExc_OverflowError, "a value larger than 4 GiB needs protocol 4 or higher");
+        PyErr_SetString(PyExc_OverflowError,
+                        "a value larger than 4 GiB needs protocol 4 or higher");
         return -1;
     }
     if (payload->size >= FRAME_TARGET && output_calls_python(&w->out) && enter_python(w) < 0) {
@@ -223,7 +225,8 @@ int put_text(Writer *w, PyObject *text) {
 }
 
 int put_payload(Writer *w, const Payload *payload, bool as_bytearray) {
-    const int bytes[] = {OP_SHORT_BINBYTES, OP_BINBYTES, w->options.protocol >= 4 ? OP_BINBYTES8 : 0};
+    const int bytes[] = {OP_SHORT_BINBYTES, OP_BINBYTES,
+                         w->options.protocol >= 4 ? OP_BINBYTES8 : 0};
     const int bytearray[] = {0, 0, OP_BYTEARRAY8};
     return put_sized(w, as_bytearray ? bytearray : bytes, payload);
 }

@@ -45,7 +45,7 @@ static NEVER_INLINE int write_key(Writer *w, Frame *frame, PyObject *key, PyObje
     }
     /* Python code may drop the entry while its key is being written. */
     frame->held = Py_NewRef(value);
-    return write_object(w, key, trusted);
+    return write_hashed(w, key, trusted);
 }
 
 static NEVER_INLINE int write_held_value(Writer *w, Frame *frame) {
@@ -175,7 +175,8 @@ static ALWAYS_INLINE PyObject *put_slots(Writer *w, Frame *frame, PyObject *slot
 }
 
 int write_slots(Writer *w, PyObject *obj, PyObject *slots) {
-    Frame frame = {obj, .size = PyTuple_GET_SIZE(slots), .kind = FRAME_SLOTS, .flags = FRAME_UNBUILT};
+    Frame frame = {obj, .size = PyTuple_GET_SIZE(slots), .kind = FRAME_SLOTS,
+                   .flags = FRAME_UNBUILT};
     while (frame.cursor < frame.size && !slot_value(obj, slots, frame.cursor)) {
         frame.cursor += 2;
     }

@@ -5,7 +5,8 @@
 static PyObject *unless_none(PyObject *value) { return value == Py_None ? NULL : value; }
 
 int parse_write_options(PyObject *const *values, WriteOptions *options) {
-    PyObject *omit = unless_none(values[OPTION_OMIT]), *given = unless_none(values[OPTION_PROTOCOL]);
+    PyObject *omit = unless_none(values[OPTION_OMIT]),
+             *given = unless_none(values[OPTION_PROTOCOL]);
     long protocol = given ? PyLong_AsLong(given) : HIGHEST_WRITTEN_PROTOCOL;
     if (protocol == -1 && PyErr_Occurred()) {
         return -1;
@@ -76,7 +77,8 @@ PyObject *farpickle_dump(PyObject *module, PyObject *const *args, Py_ssize_t cou
         return NULL;
     }
     PyObject *write = write_method_of(state, values[1]);
-    PyObject *result = write ? dump_once(state, values[0], write, &options, &(WriteHooks){0}) : NULL;
+    PyObject *result =
+        write ? dump_once(state, values[0], write, &options, &(WriteHooks){0}) : NULL;
     Py_XDECREF(write);
     return result;
 }

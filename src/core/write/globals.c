@@ -197,8 +197,9 @@ static int receiver_finds(State *state, PyObject *obj, const Address *address, P
 
 int is_importable(State *state, PyObject *obj, PyObject *name) {
     Address address;
-    int found =
-        address_of(state, obj, name, &address) < 0 ? -1 : receiver_finds(state, obj, &address, NULL);
+    int found = address_of(state, obj, name, &address) < 0
+                    ? -1
+                    : receiver_finds(state, obj, &address, NULL);
     forget_address(&address);
     return found;
 }

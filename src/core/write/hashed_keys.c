@@ -1,5 +1,7 @@
 /* Cycles through keys. The receiver hashes a key as it fills a set or dict, which fails for an
- * instance that has no state yet. The rest of such a container is written once it has. */
+ * instance that has no state yet. The rest of such a container is written once it has. Where
+ * that cannot be, as in a frozenset, the instance is primed: it gets its simple attributes early.
+ */
 #include "write/leaves.h"
 #include "write/program.h"
 
@@ -30,10 +32,11 @@ typedef struct {
     PyObject *parent;
     int level;
     int parts_left;
-    Py_ssize_t found;
+    int count;
+    Py_ssize_t found[MOST_PARTS]; /* depths of frames */
 } Search;
 
-/* Stops the traversal with 1 once an unbuilt object is found, or enough was seen. */
+/* Stops the traversal with 1 once enough was seen. */
 static int visit_part(PyObject *part, void *argument) {
     Search *search = argument;
     PyObject *parent = search->parent;
@@ -45,9 +48,11 @@ static int visit_part(PyObject *part, void *argument) {
     if (!hash_may_need_state(part) || PyType_Check(part)) {
         return 0;
     }
-    if (PyType_HasFeature(Py_TYPE(part), Py_TPFLAGS_HEAPTYPE) &&
-        (search->found = unbuilt_frame(search->w, part)) >= 0) {
-        return 1;
+    bool is_instance = PyType_HasFeature(Py_TYPE(part), Py_TPFLAGS_HEAPTYPE);
+    Py_ssize_t depth = is_instance ? unbuilt_frame(search->w, part) : -1;
+    if (depth >= 0) {
+        search->found[search->count++] = depth;
+        return search->count == MOST_PARTS;
     }
     if (search->level == DEEPEST_PART || !PyObject_IS_GC(part) || search->parts_left-- <= 0) {
         return search->parts_left < 0;
@@ -58,6 +63,67 @@ static int visit_part(PyObject *part, void *argument) {
     search->parent = parent;
     search->level--;
     return status;
+}
+
+/* Finds the unbuilt instances that the hash of `key` may read. */
+static void search_key(Search *search, const Writer *w, PyObject *key) {
+    search->w = w;
+    search->parent = NULL;
+    search->level = search->count = 0;
+    search->parts_left = MOST_PARTS;
+    (void)visit_part(key, search);
+}
+
+static void add_early_attributes(Program *program, Py_ssize_t depth) {
+    Writer *w = program->w;
+    Frame *frame = &w->frames[depth];
+    PyObject *obj = frame->object;
+    /* What a reducer gave as the state is being written, one frame up. */
+    bool reduced = frame->kind == FRAME_PROGRAM && depth + 1 < w->depth;
+    PyObject *state = reduced ? frame[1].object : Py_None;
+    frame->flags |= FRAME_PRIMED;
+    PyObject *attributes =
+        PyObject_CallFunctionObjArgs(w->state->hook.early_attributes, obj, state, NULL);
+    PyObject *name, *value;
+    program->failed |= !attributes;
+    for (Py_ssize_t position = 0;
+         attributes && PyDict_Next(attributes, &position, &name, &value);) {
+        open_call(program, NAME_SET_PLAINLY);
+        add_step(program, STEP_UNHOOKED, obj);
+        add_value(program, name);
+        add_value(program, value);
+        close_statement(program);
+    }
+    Py_XDECREF(attributes);
+}
+
+static void add_priming(Program *program, PyObject *key) {
+    Search search;
+    search_key(&search, program->w, key);
+    for (int i = 0; i < search.count && !program->failed; i++) {
+        if (!(program->w->frames[search.found[i]].flags & FRAME_PRIMED)) {
+            add_early_attributes(program, search.found[i]);
+        }
+    }
+}
+
+void add_priming_of_members(Program *program, PyObject *set) {
+    PyObject *item;
+    for (Py_ssize_t position = 0; set_next(set, &position, &item);) {
+        if (hash_may_need_state(item)) {
+            add_priming(program, item);
+        }
+    }
+}
+
+int write_primed(Writer *w, PyObject *key) {
+    Program program = program_begin(w);
+    w->key_is_unbuilt = false;
+    program.failed = enter_python(w) < 0;
+    Py_INCREF(key);
+    add_priming(&program, key);
+    add_new(&program, STEP_VALUE, key);
+    return program_run(&program, w->frames[w->depth - 1].object);
 }
 
 /* An iterator over what follows `key` in the top frame's set or dict. */
@@ -89,7 +155,8 @@ static int defer(Writer *w, Py_ssize_t owner, PyObject *key, PyObject *value) {
     PyObject *node = first ? node_of(w, top->object) : NULL;
     PyObject *rest = node ? rest_after(top, key) : NULL;
     PyObject *record =
-        rest ? Py_BuildValue("O[OOO]O", node, rest, Py_None, first, value ? Py_True : Py_False) : NULL;
+        rest ? Py_BuildValue("O[OOO]O", node, rest, Py_None, first, value ? Py_True : Py_False)
+             : NULL;
     PyObject *depth = record ? PyLong_FromSsize_t(owner) : NULL;
     PyObject *fresh = depth ? PyList_New(0) : NULL;
     PyObject *records = fresh ? PyDict_SetDefault(w->deferred, depth, fresh) : NULL;
@@ -105,15 +172,25 @@ static int defer(Writer *w, Py_ssize_t owner, PyObject *key, PyObject *value) {
 }
 
 int defer_if_unbuilt(Writer *w, PyObject *key, PyObject *value) {
-    Search search = {w, NULL, 0, MOST_PARTS, -1};
-    (void)visit_part(key, &search);
+    Search search;
+    search_key(&search, w, key);
+    if (likely(!search.count)) {
+        return 0;
+    }
+    Py_ssize_t owner = w->depth - 1;
+    for (int i = 0; i < search.count; i++) {
+        owner = Py_MIN(owner, search.found[i]);
+    }
+    const Frame *top = &w->frames[w->depth - 1];
+    bool frozen = top->kind == FRAME_SET && top->flags & FRAME_FROZEN;
     /* A call or a __setstate__ on the way would see the container before it is whole. */
-    if (search.found < 0 || search.found < w->last_consumer || search.found == w->depth - 1) {
+    if (frozen || owner < w->last_consumer || owner == w->depth - 1) {
+        w->key_is_unbuilt = true;
         return 0;
     }
     Py_INCREF(key);
     Py_XINCREF(value);
-    int status = defer(w, search.found, key, value);
+    int status = defer(w, owner, key, value);
     Py_XDECREF(value);
     Py_DECREF(key);
     return status < 0 ? -1 : 1;

@@ -75,7 +75,8 @@ int write_after_class(Writer *w, PyObject *obj, PyObject *cls) {
     }
     /* A class that goes by value may hold this very instance. */
     Py_ssize_t index = memo_find(&w->memo, obj);
-    bool suits = index < 0 && plan->kind <= LAST_DIRECT_PLAN && Py_IS_TYPE(obj, (PyTypeObject *)cls);
+    bool suits =
+        index < 0 && plan->kind <= LAST_DIRECT_PLAN && Py_IS_TYPE(obj, (PyTypeObject *)cls);
     int status = suits ? write_direct(w, obj, plan, -1) : DECLINED;
     if (status != DECLINED) {
         return status;
@@ -111,7 +112,8 @@ static int write_shortcut(Writer *w, PyObject *obj, const Plan *plan, Py_ssize_t
     case PLAN_TYPED_STORAGE:
         return write_typed_storage(w, obj);
     default:
-        return class_index < 0 ? write_class_first(w, obj) : write_direct(w, obj, plan, class_index);
+        return class_index < 0 ? write_class_first(w, obj)
+                               : write_direct(w, obj, plan, class_index);
     }
 }
 
@@ -152,7 +154,8 @@ static int write_with_reducer(Writer *w, PyObject *obj, PyObject *reducer, bool 
     if (!value) {
         return write_failed(w, obj);
     }
-    int status = may_decline && value == Py_NotImplemented ? DECLINED : write_reduced(w, obj, value);
+    int status =
+        may_decline && value == Py_NotImplemented ? DECLINED : write_reduced(w, obj, value);
     Py_DECREF(value);
     return status;
 }

@@ -89,11 +89,11 @@ static PyObject *viewed_mapping(PyObject *view) {
 /* A dict with the same keys or values: the other half may be large, or unable to travel. */
 static PyObject *half_of_dict(PyObject *view) {
     bool keys = Py_IS_TYPE(view, &PyDictKeys_Type);
-    PyObject *source =
-        keys ? Py_NewRef(view) : PyObject_CallOneArg((PyObject *)&PyEnum_Type, view);
+    PyObject *source = keys ? Py_NewRef(view) : PyObject_CallOneArg((PyObject *)&PyEnum_Type, view);
     PyObject *dict = !source ? NULL
-                     : keys  ? PyObject_CallMethod((PyObject *)&PyDict_Type, "fromkeys", "(O)", source)
-                             : PyObject_CallOneArg((PyObject *)&PyDict_Type, source);
+                     : keys
+                         ? PyObject_CallMethod((PyObject *)&PyDict_Type, "fromkeys", "(O)", source)
+                         : PyObject_CallOneArg((PyObject *)&PyDict_Type, source);
     Py_XDECREF(source);
     return dict;
 }

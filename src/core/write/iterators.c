@@ -54,7 +54,7 @@ static int write_entry(Writer *w, Frame *frame, PyObject *item, Opcode closer) {
     if (value && PyList_SetItem(frame->held, 1, Py_NewRef(value)) < 0) {
         return -1;
     }
-    return write_object(w, key, false);
+    return write_hashed(w, key, false);
 }
 
 static Opcode closer_of(const Writer *w, const Frame *frame) {

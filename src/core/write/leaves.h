@@ -14,7 +14,8 @@ static ALWAYS_INLINE char *store_int32(char *cursor, int32_t value) {
     store_little(cursor + 1, bits, 4);
     /* Arithmetic instead of branches, which a mix of sizes would mispredict. */
     int two = bits > 0xff, four = bits > 0xffff;
-    *cursor = (char)(OP_BININT1 + two * (OP_BININT2 - OP_BININT1) + four * (OP_BININT - OP_BININT2));
+    *cursor =
+        (char)(OP_BININT1 + two * (OP_BININT2 - OP_BININT1) + four * (OP_BININT - OP_BININT2));
     return cursor + 2 + two + four + four;
 }
 

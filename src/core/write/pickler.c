@@ -87,7 +87,8 @@ static bool is_idle(PyObject *hook, PyCFunction idle) {
 
 /* pickle's own class has no such methods, so a mixin may stand after it among the bases. */
 static int read_hook_of_mixin(Pickler *self, PyObject *name, PyObject **hook) {
-    PyObject *ours = state_of_instance((PyObject *)self)->pickler_type, *bases = Py_TYPE(self)->tp_mro;
+    PyObject *ours = state_of_instance((PyObject *)self)->pickler_type,
+             *bases = Py_TYPE(self)->tp_mro;
     Py_CLEAR(*hook);
     if (PyTuple_GET_ITEM(bases, PyTuple_GET_SIZE(bases) - 2) == ours) {
         return 0;
@@ -98,13 +99,13 @@ static int read_hook_of_mixin(Pickler *self, PyObject *name, PyObject **hook) {
     return status;
 }
 
-/* Leaves `hook` NULL where the attribute is missing, None, or our own method that does nothing. */
+/* Leaves `hook` NULL where the attribute is missing, unset, or our own method that does nothing. */
 static int read_hook(Pickler *self, PyObject *name, PyCFunction idle, PyObject **hook) {
     if (optional_attribute((PyObject *)self, name, hook) < 0 ||
         (is_idle(*hook, idle) && read_hook_of_mixin(self, name, hook) < 0)) {
         return -1;
     }
-    if (*hook == Py_None) {
+    if (*hook == Py_None && idle != no_reducer) {
         Py_CLEAR(*hook);
     }
     return 0;
@@ -128,8 +129,8 @@ static int read_hooks(Pickler *self, State *state, WriteHooks *hooks) {
                           .alignment = self->alignment,
                           .offset = self->offset};
     if (!self->write) {
-        PyErr_Format(state->hook.PicklingError, "Pickler.__init__() was not called by %s.__init__()",
-                     Py_TYPE(self)->tp_name);
+        PyErr_Format(state->hook.PicklingError,
+                     "Pickler.__init__() was not called by %s.__init__()", Py_TYPE(self)->tp_name);
         return -1;
     }
     if (self->alignment < 0 || self->alignment > UINT8_MAX || self->offset < 0) {
@@ -146,8 +147,9 @@ static int read_hooks(Pickler *self, State *state, WriteHooks *hooks) {
 static PyObject *pickler_dump(Pickler *self, PyObject *obj) {
     WriteHooks hooks;
     PyObject *result = NULL;
-    Writer *w =
-        read_hooks(self, state_of_instance((PyObject *)self), &hooks) < 0 ? NULL : idle_writer(self);
+    Writer *w = read_hooks(self, state_of_instance((PyObject *)self), &hooks) < 0
+                    ? NULL
+                    : idle_writer(self);
     if (w) {
         w->hooks = hooks;
         w->options = self->options;
@@ -176,8 +178,9 @@ static PyObject *pickler_dumps(Pickler *self, PyObject *const *args, Py_ssize_t 
     options.rebuild = self->options.rebuild;
     options.portable = self->options.portable;
     options.omit = Py_XNewRef(self->options.omit);
-    PyObject *result =
-        read_hooks(self, state, &hooks) < 0 ? NULL : dump_once(state, values[0], NULL, &options, &hooks);
+    PyObject *result = read_hooks(self, state, &hooks) < 0
+                           ? NULL
+                           : dump_once(state, values[0], NULL, &options, &hooks);
     drop_hooks(&hooks);
     Py_XDECREF(options.omit);
     return result;
@@ -278,7 +281,8 @@ static void pickler_dealloc(Pickler *self) {
 }
 
 static PyMethodDef methods[] = {
-    {"dump", (PyCFunction)pickler_dump, METH_O, "dump($self, obj, /)\n--\n\nWrite obj to the file."},
+    {"dump", (PyCFunction)pickler_dump, METH_O,
+     "dump($self, obj, /)\n--\n\nWrite obj to the file."},
     {"clear_memo", (PyCFunction)pickler_clear_memo, METH_NOARGS,
      "clear_memo($self, /)\n--\n\nForget the objects that were written."},
     {"reducer_override", no_reducer, METH_O,
@@ -319,6 +323,7 @@ static PyType_Slot slots[] = {
 PyType_Spec pickler_spec = {
     .name = "farpickle._core.Pickler",
     .basicsize = sizeof(Pickler),
-    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE,
+    .flags =
+        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE,
     .slots = slots,
 };

@@ -196,7 +196,8 @@ static int plan_instances(State *state, PyTypeObject *type, PyObject *slot_names
     return located < 0 ? -1 : 0;
 }
 
-/* The direct path reads the slots `int` and `is_safe`, in place of the module's own __getstate__. */
+/* The direct path reads the slots `int` and `is_safe`, in place of the module's own __getstate__.
+ */
 static int plan_uuid(State *state, PyTypeObject *type, Plan *plan) {
     PyObject *getstate = type_lookup(type, state->text.__getstate__);
     plan->kind = PLAN_REDUCER;
@@ -223,7 +224,8 @@ static int plan_uuid(State *state, PyTypeObject *type, Plan *plan) {
 }
 
 static PyObject *slot_names_of(State *state, PyTypeObject *type) {
-    if (!type_lookup(type, state->text.__slots__) && !type_lookup(type, state->text.__slotnames__)) {
+    if (!type_lookup(type, state->text.__slots__) &&
+        !type_lookup(type, state->text.__slotnames__)) {
         return Py_NewRef(state->empty_tuple);
     }
     PyObject *names = PyObject_CallOneArg(state->hook.slot_names, (PyObject *)type);
@@ -252,7 +254,7 @@ static int decide(State *state, PyTypeObject *type, Plan *plan) {
     }
     /* After the hooks, which may change the type. */
     plan->version = type_assign_version(type, state->text.__reduce__);
-    int status = slot_names             ? plan_instances(state, type, slot_names, plan)
+    int status = slot_names                ? plan_instances(state, type, slot_names, plan)
                  : plan->kind == PLAN_UUID ? plan_uuid(state, type, plan)
                                            : 0;
     Py_XDECREF(slot_names);

@@ -16,6 +16,7 @@
     X(GETATTR, "builtins", "getattr") X(PROPERTY, "builtins", "property") \
     X(SET, "builtins", "set") X(SETATTR, "builtins", "setattr") \
     X(STATICMETHOD, "builtins", "staticmethod") X(TYPE, "builtins", "type") \
+    X(SET_PLAINLY, "builtins", "object.__setattr__") \
     X(DICT, "builtins", "dict") X(GETITEM, "operator", "getitem") \
     X(VARS, "builtins", "vars") X(ENCODE, "_codecs", "encode") \
     X(PARTIAL, "functools", "partial") X(IMPORT_MODULE, "importlib", "import_module") \
@@ -105,7 +106,9 @@ static inline void add_step(Program *program, StepKind kind, PyObject *object) {
     add_raw(program, kind, Py_NewRef(object), 0);
 }
 
-static inline void add_value(Program *program, PyObject *obj) { add_step(program, STEP_VALUE, obj); }
+static inline void add_value(Program *program, PyObject *obj) {
+    add_step(program, STEP_VALUE, obj);
+}
 
 static inline void add_text(Program *program, PyObject *text) {
     add_step(program, PyUnicode_CheckExact(text) ? STEP_TEXT : STEP_VALUE, text);
@@ -159,6 +162,9 @@ static inline void add_empty_dict(Program *program) {
 
 /* The items of `tuple` from `first` on, in a tuple of their own, which is not memoized. */
 void add_arguments(Program *program, PyObject *tuple, Py_ssize_t first);
+
+/* Adds what lets the receiver hash the members of `set`, as write_hashed() does for one key. */
+void add_priming_of_members(Program *program, PyObject *set);
 
 /* Ends a call that makes `obj`, and runs the program. */
 static inline int run_call(Program *program, PyObject *obj) {

@@ -138,7 +138,8 @@ static int finish(Program *program, PyObject *obj, const Reduction *parts, bool 
     bool by_calls = empty && parts->state && !own_setter && is_default_state(parts->state) &&
                     type_lookup(Py_TYPE(obj), state->text.__getattr__);
     int flags = (by_calls || (parts->state && parts->setter) ? CREATED_USED_AGAIN : 0) |
-                (empty ? CREATED_EMPTY : 0) | (own_setter && parts->state ? 0 : CREATED_KEEPS_PARTS);
+                (empty ? CREATED_EMPTY : 0) |
+                (own_setter && parts->state ? 0 : CREATED_KEEPS_PARTS);
     add_raw(program, STEP_CREATED, NULL, flags);
     if (parts->items) {
         add_step(program, STEP_APPENDS, parts->items);
@@ -180,6 +181,9 @@ int write_reduced(Writer *w, PyObject *obj, PyObject *value) {
         return write_failed(w, obj);
     }
     Program program = program_begin(w);
+    if (PyAnySet_Check(obj)) {
+        add_priming_of_members(&program, obj);
+    }
     if (creation == BY_NEW_WITH_KEYWORDS) {
         add_new_with_keywords(&program, parts.arguments);
     } else if (creation == BY_CALL && w->options.protocol < 3) {
@@ -188,7 +192,8 @@ int write_reduced(Writer *w, PyObject *obj, PyObject *value) {
         add_value(&program, parts.arguments);
         add_opcode(&program, OP_REDUCE);
     } else {
-        add_value(&program, creation == BY_NEW ? PyTuple_GET_ITEM(parts.arguments, 0) : parts.callable);
+        add_value(&program,
+                  creation == BY_NEW ? PyTuple_GET_ITEM(parts.arguments, 0) : parts.callable);
         add_arguments(&program, parts.arguments, creation == BY_NEW);
         add_opcode(&program, creation == BY_NEW ? OP_NEWOBJ : OP_REDUCE);
     }
@@ -204,7 +209,8 @@ static PyObject *call_own_reducer(Writer *w, PyObject *obj) {
         PyObject *protocol = PyLong_FromLong(w->options.protocol);
         value = protocol ? PyObject_CallOneArg(method, protocol) : NULL;
         Py_XDECREF(protocol);
-    } else if (found == 0 && (found = optional_attribute(obj, w->state->text.__reduce__, &method)) > 0) {
+    } else if (found == 0 &&
+               (found = optional_attribute(obj, w->state->text.__reduce__, &method)) > 0) {
         value = PyObject_CallNoArgs(method);
     } else if (found == 0) {
         (void)refuse(w, "cannot pickle '%s' object", obj);
@@ -233,7 +239,8 @@ int write_with_state(Writer *w, PyObject *obj) {
     add_value(&program, (PyObject *)Py_TYPE(obj));
     add_opcode(&program, OP_EMPTY_TUPLE);
     add_opcode(&program, OP_NEWOBJ);
-    int status = finish(&program, obj, &(Reduction){.state = state == Py_None ? NULL : state}, true);
+    int status =
+        finish(&program, obj, &(Reduction){.state = state == Py_None ? NULL : state}, true);
     Py_DECREF(state);
     return status;
 }

@@ -36,7 +36,8 @@ int write_list(Writer *w, PyObject *list) {
     if (size > 1) {
         put_opcode(&w->out, OP_MARK);
     }
-    Py_ssize_t done = put_leaves(w, ((PyListObject *)list)->ob_item, 0, Py_MIN(size, BATCH_SIZE), true);
+    Py_ssize_t done =
+        put_leaves(w, ((PyListObject *)list)->ob_item, 0, Py_MIN(size, BATCH_SIZE), true);
     if (done == size) {
         put_opcode(&w->out, size > 1 ? OP_APPENDS : OP_APPEND);
         return DONE;
@@ -109,7 +110,8 @@ int write_tuple(Writer *w, PyObject *tuple, uint8_t flags) {
 int step_tuple(Writer *w, Frame *frame) {
     PyObject *tuple = frame->object, **items = &PyTuple_GET_ITEM(tuple, 0);
     bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;
-    while ((frame->cursor = put_leaves(w, items, frame->cursor, frame->size, trusted)) < frame->size) {
+    while ((frame->cursor = put_leaves(w, items, frame->cursor, frame->size, trusted)) <
+           frame->size) {
         int status = write_object(w, items[frame->cursor++], trusted);
         if (status) {
             return status;

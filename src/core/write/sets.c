@@ -10,6 +10,7 @@ int write_set(Writer *w, PyObject *set) {
             return -1;
         }
         Program program = program_begin(w);
+        add_priming_of_members(&program, set);
         add_name(&program, frozen ? NAME_FROZENSET : NAME_SET);
         add_new(&program, STEP_VALUE, Py_BuildValue("(N)", PySequence_List(set)));
         add_opcode(&program, OP_REDUCE);
@@ -43,11 +44,11 @@ int step_set(Writer *w, Frame *frame) {
         if (put_leaf(w, item, trusted)) {
             continue;
         }
-        int deferred = !frozen && hash_may_need_state(item) ? defer_if_unbuilt(w, item, NULL) : 0;
+        int deferred = hash_may_need_state(item) ? defer_if_unbuilt(w, item, NULL) : 0;
         if (deferred > 0) {
             break;
         }
-        int status = deferred < 0 ? -1 : write_object(w, item, trusted);
+        int status = deferred < 0 ? -1 : write_hashed(w, item, trusted);
         if (status) {
             return status;
         }

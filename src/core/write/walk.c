@@ -12,7 +12,8 @@ static int stop_endless_walk(Writer *w) {
     for (Py_ssize_t i = 0; last && i < REPEAT_SAMPLE; i++) {
         PyList_SET_ITEM(last, i, Py_NewRef(w->frames[w->depth - REPEAT_SAMPLE + i].object));
     }
-    PyObject *error = last ? PyObject_CallMethod(w->findings, "too_deep", "On", last, w->depth) : NULL;
+    PyObject *error =
+        last ? PyObject_CallMethod(w->findings, "too_deep", "On", last, w->depth) : NULL;
     if (error) {
         PyErr_SetObject(PyExc_RecursionError, error);
     }
@@ -30,7 +31,8 @@ static int refuse_cycle(Writer *w, PyObject *obj) {
     if (seen < 3) {
         return 0;
     }
-    PyErr_Format(PyExc_ValueError, "fast mode: can't pickle cyclic objects including object type %s",
+    PyErr_Format(PyExc_ValueError,
+                 "fast mode: can't pickle cyclic objects including object type %s",
                  Py_TYPE(obj)->tp_name);
     return -1;
 }

@@ -63,7 +63,7 @@ static void drop_stacks(Writer *w) {
 static int begin_stream(Writer *w, PyObject *obj, PyObject *write) {
     const WriteOptions *options = &w->options;
     w->root = obj;
-    w->failed = w->measuring = false;
+    w->failed = w->key_is_unbuilt = w->measuring = false;
     w->unique = NULL;
     w->epoch = w->stream = ++w->state->last_epoch;
     w->last_consumer = 0;

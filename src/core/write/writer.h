@@ -28,6 +28,7 @@ enum {
     FRAME_PAIRS = 4,        /* an iterator of keys and values */
     FRAME_NAMED_TUPLE = 8,
     FRAME_FROZEN = 16,
+    FRAME_PRIMED = 16,       /* with FRAME_UNBUILT: its object has what its hash needs */
     FRAME_UNBUILT = 32,      /* its object exists on the receiver, but has no state yet */
     FRAME_HAS_DEFERRED = 64, /* a set or dict waits for its object to be built */
     FRAME_RESUMED = 128,     /* the rest of such a set or dict */
@@ -81,8 +82,9 @@ typedef struct Writer {
     /* Frames up to the last program that passes its parts to code. A program's `cursor` holds the
      * value before it. */
     Py_ssize_t last_consumer;
-    Py_ssize_t heavy; /* while measuring: the smallest size that is reported */
-    bool failed;      /* an error was set where it could not be returned */
+    Py_ssize_t heavy;    /* while measuring: the smallest size that is reported */
+    bool failed;         /* an error was set where it could not be returned */
+    bool key_is_unbuilt; /* from defer_if_unbuilt() to write_hashed() */
     bool uses_plans;
     bool measuring;
     State *state;
@@ -249,8 +251,14 @@ int write_typed_storage(Writer *w, PyObject *storage);
 /* Where `key` cannot be hashed on the receiver yet, puts off the rest of the set or dict that the
  * top frame fills. Returns 1 if it did: the caller then closes its batch and pops the frame. */
 int defer_if_unbuilt(Writer *w, PyObject *key, PyObject *value);
+int write_primed(Writer *w, PyObject *key);
 int resume_deferred(Writer *w);
 int write_deferred(Writer *w, PyObject *record);
+
+/* Writes a key that was not put off. What it needs to be hashed is then set ahead of its time. */
+static ALWAYS_INLINE int write_hashed(Writer *w, PyObject *key, bool trusted) {
+    return unlikely(w->key_is_unbuilt) ? write_primed(w, key) : write_object(w, key, trusted);
+}
 
 static ALWAYS_INLINE bool hash_may_need_state(PyObject *key) {
     PyTypeObject *type = Py_TYPE(key);
