@@ -1,17 +1,110 @@
 """The weakref module."""
 
+import gc
 import weakref
 from typing import Any
 
 from farpickle._recipes.context import Context, rebuilds
+from farpickle._recipes.holding import holdings, lasting
+from farpickle._recipes.parts import added_attributes, remade, with_attributes
+from farpickle.restore import weak as restore
 from farpickle.restore.instances import initialized_as
 
-_SET_INTERNALS = frozenset(vars(weakref.WeakSet()))
+_INTERNALS = frozenset({"data", "_remove", "_pending_removals", "_iterating", "_dirty_len"})
+_METHOD_INTERNALS = frozenset({"_func_ref", "_meth_type", "_alive"})
+_SEND_IT_TOO = "Send the target too, or keep a strong reference."
+
+
+def _target_to_send(target: object, context: Context) -> object:
+    sent = None if target is None else lasting(target, context)
+    if sent is None and target is not None:
+        context.warn(f"It arrives dead: nothing else that is sent holds its target. {_SEND_IT_TOO}")
+    return sent
+
+
+def _warn_of_losses(before: int, after: int, context: Context) -> None:
+    if after < before:
+        context.warn(
+            f"It arrives without {before - after} of its {before} entries: "
+            f"nothing else that is sent holds their targets. {_SEND_IT_TOO}"
+        )
 
 
 @rebuilds
+def reference(obj: weakref.ref[Any], context: Context) -> Any:
+    target = _target_to_send(weakref.ref.__call__(obj), context)
+    callback = None if target is None else obj.__callback__
+    return with_attributes(restore.reference, (type(obj), target, callback), added_attributes(obj))
+
+
+@rebuilds
+def method(obj: weakref.WeakMethod[Any], context: Context) -> Any:
+    bound = weakref.WeakMethod.__call__(obj)
+    target = None if bound is None else _target_to_send(bound.__self__, context)
+    function = callback = None
+    if bound is not None and target is not None:
+        function = bound.__func__
+        wrapper = obj.__callback__  # the user's callback is one of its variables
+        callback = wrapper.__closure__[wrapper.__code__.co_freevars.index("callback")].cell_contents  # type: ignore[index]
+    attributes = added_attributes(obj, _METHOD_INTERNALS)
+    return with_attributes(restore.method, (type(obj), target, function, callback), attributes)
+
+
+def _behind(obj: Any) -> object:
+    """A proxy hides its target, but the target's methods know it."""
+    for find in (lambda: obj.__dir__.__self__, lambda: obj.__mro__[0], lambda: obj.__sizeof__.__self__):
+        try:
+            target = find()
+        except (ReferenceError, AttributeError):
+            continue
+        if any(other is obj for other in weakref.getweakrefs(target)):
+            return target
+    return None
+
+
+@rebuilds
+def proxy(obj: Any, context: Context) -> Any:
+    target = _target_to_send(_behind(obj), context)
+    if target is None:
+        return restore.dead_proxy, (type(obj) is weakref.CallableProxyType,)
+    return weakref.proxy, (target, *gc.get_referents(obj))  # its only referent is the callback
+
+
 def weak_set(obj: weakref.WeakSet[Any], context: Context) -> Any:
-    state = {name: value for name, value in vars(obj).items() if name not in _SET_INTERNALS}
+    if not context.rebuild:
+        return NotImplemented  # pickle carries it
+    members = list(weakref.WeakSet.__iter__(obj))
+    kept = [sent for member in members if (sent := lasting(member, context)) is not None]
+    _warn_of_losses(len(members), len(kept), context)
+    state = added_attributes(obj, _INTERNALS)
     if type(obj) is weakref.WeakSet:
-        return weakref.WeakSet, (list(obj),), state or None
-    return initialized_as, (type(obj), weakref.WeakSet, list(obj)), state or None
+        return weakref.WeakSet, (kept,), state or None
+    if type(obj).__init__ is weakref.WeakSet.__init__ and not hasattr(obj, "__slots__"):
+        return type(obj), (kept,), state or None
+    return with_attributes(initialized_as, (type(obj), weakref.WeakSet, kept), state)
+
+
+def _mapping(obj: object, base: Any, kept: list[tuple[object, object]]) -> Any:
+    attributes = added_attributes(obj, _INTERNALS)
+    if type(obj) is base:  # filled item by item, so that the writer can wait for a key in a cycle
+        return base, (), attributes or None, None, iter(kept)
+    function, arguments = remade(obj, base, (), {})
+    return function, arguments, (base, kept, attributes), None, None, restore.fill_mapping
+
+
+@rebuilds
+def key_dictionary(obj: weakref.WeakKeyDictionary[Any, Any], context: Context) -> Any:
+    items = list(weakref.WeakKeyDictionary.items(obj))
+    if items and id(obj) in holdings(context).dispatch_caches:
+        items = []  # singledispatch fills it again
+    kept = [(sent, value) for key, value in items if (sent := lasting(key, context)) is not None]
+    _warn_of_losses(len(items), len(kept), context)
+    return _mapping(obj, weakref.WeakKeyDictionary, kept)
+
+
+@rebuilds
+def value_dictionary(obj: weakref.WeakValueDictionary[Any, Any], context: Context) -> Any:
+    items = list(weakref.WeakValueDictionary.items(obj))
+    kept = [(key, sent) for key, value in items if (sent := lasting(value, context)) is not None]
+    _warn_of_losses(len(items), len(kept), context)
+    return _mapping(obj, weakref.WeakValueDictionary, kept)

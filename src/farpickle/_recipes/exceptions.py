@@ -1,0 +1,129 @@
+"""Exceptions, whatever their __init__ takes, with their cause."""
+
+import threading
+import traceback
+import types
+from typing import Any
+
+from farpickle import _core
+from farpickle._errors import UnpicklableError
+from farpickle._recipes.context import Context
+from farpickle._recipes.parts import added_attributes, once_per_walk
+from farpickle.restore import exceptions as restore
+
+_HEAP_TYPE = 1 << 9
+_BASE: Any = vars(BaseException)
+_STORED = (types.MemberDescriptorType, types.GetSetDescriptorType)
+# Read-only, or in the case of AttributeError.obj, any object at all, which pickle leaves behind too.
+_LEFT_OUT = frozenset({"message", "exceptions", "obj", "_metadata"})
+_trial = threading.local()
+
+
+def _native_base(cls: Any) -> Any:
+    """The class written in C that gives `cls` its layout."""
+    while cls.__flags__ & _HEAP_TYPE and type(vars(cls).get("__new__")) is not types.BuiltinFunctionType:
+        cls = cls.__base__
+    return cls
+
+
+def _native_fields(error: BaseException, base: type) -> dict[str, Any]:
+    """errno, filename, code and their like, which the __init__ of a built-in exception sets."""
+    fields = {}
+    for cls in base.__mro__[:-2]:
+        for name, member in vars(cls).items():
+            if isinstance(member, _STORED) and name not in _LEFT_OUT and not name.startswith("__"):
+                try:
+                    fields[name] = member.__get__(error)
+                except AttributeError:
+                    continue
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _can_travel(error: BaseException, context: Context) -> bool:
+    """Tries one link of a chain. A generator makes each trial fail, so that it gives no warnings."""
+    _trial.running = True
+    try:
+        probe = (error, (None for _ in ()))
+        _core.dumps(probe, context.protocol, by_value=context.by_value, rebuild=context.rebuild)
+    except UnpicklableError as refusal:
+        return len(refusal.problems) == 1
+    except Exception:
+        return False
+    finally:
+        _trial.running = False
+    return True
+
+
+def _itself_or_text(error: BaseException, context: Context) -> BaseException:
+    if _can_travel(error, context):
+        return error
+    text = RuntimeError("".join(traceback.format_exception(error, chain=False)).rstrip())
+    for name in ("__cause__", "__context__", "__suppress_context__"):
+        setattr(text, name, _BASE[name].__get__(error))
+    return text
+
+
+def _chain(error: BaseException, context: Context) -> dict[str, Any]:
+    links: dict[str, Any] = {}
+    if getattr(_trial, "running", False):
+        return links
+    for name in ("__cause__", "__context__"):
+        if (link := _BASE[name].__get__(error)) is not None:
+            # The link is kept with its answer, so that its id stays its own.
+            answers = once_per_walk(context, _chain, dict[int, tuple[BaseException, BaseException]])
+            if id(link) not in answers:
+                answers[id(link)] = link, _itself_or_text(link, context)
+            links[name] = answers[id(link)][1]
+    suppressed = _BASE["__suppress_context__"].__get__(error)
+    if suppressed != ("__cause__" in links):  # setting a cause sets it too
+        links["__suppress_context__"] = suppressed
+    return links
+
+
+def _takes_plain_state(cls: type, fields: dict[str, Any], attributes: dict[str, Any]) -> bool:
+    """Whether BaseException.__setstate__, which calls setattr, would only store these."""
+    if any(isinstance(getattr(cls, hook), types.FunctionType) for hook in ("__setattr__", "__setstate__")):
+        return False
+    members = (getattr(cls, name, None) for name in attributes if isinstance(name, str))
+    return all(isinstance(getattr(cls, name), _STORED) for name in fields) and all(
+        type(member) is types.MemberDescriptorType or not hasattr(type(member), "__set__")
+        for member in members
+    )
+
+
+def _is_carried_by_call(error: BaseException, attributes: dict[str, Any]) -> bool:
+    """Whether pickle's way, calling the class with the args, gives the same exception."""
+    try:
+        function, arguments, *state = error.__reduce__()
+        copy = function(*arguments)  # type: ignore[operator]
+        if state:
+            copy.__setstate__(state[0])
+        return bool(copy.args == error.args and added_attributes(copy).keys() == attributes.keys())
+    except Exception:
+        return False
+
+
+def exception(error: BaseException, context: Context) -> Any:
+    if not (context.by_value or context.rebuild):
+        return NotImplemented
+    cls = type(error)
+    base = _native_base(cls)
+    arguments = _BASE["args"].__get__(error)
+    attributes, links = added_attributes(error), _chain(error, context)
+    if base.__module__ != "builtins":  # an extension's class, which only its constructor can fill
+        made, fields = (cls, arguments), links
+    else:
+        fields = _native_fields(error, base)
+        if cls is base and not (fields or links or issubclass(cls, BaseExceptionGroup | AttributeError)):
+            return NotImplemented
+        if issubclass(base, BaseExceptionGroup):
+            parts = (vars(BaseExceptionGroup)[name].__get__(error) for name in ("message", "exceptions"))
+            made = base.__new__, (cls, next(parts), list(next(parts)))
+        else:
+            made = base.__new__, (cls,)
+        fields = {"args": arguments} | fields | links
+    if _takes_plain_state(cls, fields, attributes):
+        return *made, attributes | fields
+    if not links and _is_carried_by_call(error, attributes):
+        return NotImplemented  # so that it loads without farpickle
+    return *made, (base, fields, attributes), None, None, restore.fill_exception

@@ -1,0 +1,85 @@
+"""Pieces of reduce values that the recipes for the standard library share."""
+
+import sys
+import types
+from collections.abc import Callable, Container
+from typing import Any, TypeVar
+
+from farpickle import _core
+from farpickle._recipes.context import Context
+from farpickle.restore.instances import fill, initialized_as
+
+T = TypeVar("T")
+
+
+class Call:
+    """Arrives as the result of the call."""
+
+    def __init__(self, function: Callable[..., object], *arguments: object) -> None:
+        self.function = function
+        self.arguments = arguments
+
+    def __reduce__(self) -> Any:
+        return self.function, self.arguments
+
+
+def once_per_walk(context: Context, key: object, make: Callable[[], T]) -> T:
+    results = context.cache
+    if key not in results:
+        results[key] = make()
+    result: T = results[key]
+    return result
+
+
+def added_attributes(obj: object, internals: Container[str] = ()) -> dict[str, Any]:
+    """What a subclass or a user put into the dict and the slots of `obj`."""
+    try:
+        found = dict(object.__getattribute__(obj, "__dict__"))
+    except AttributeError:
+        found = {}
+    for base in type(obj).__mro__:
+        for name, member in vars(base).items() if "__slots__" in vars(base) else ():
+            if type(member) is types.MemberDescriptorType:
+                try:
+                    found[name] = member.__get__(obj)
+                except AttributeError:
+                    continue
+    return {name: value for name, value in found.items() if name not in internals}
+
+
+def with_attributes(function: Any, arguments: tuple[Any, ...], attributes: dict[str, Any]) -> Any:
+    return (function, arguments, attributes, None, None, fill) if attributes else (function, arguments)
+
+
+def remade(obj: object, base: type, arguments: tuple[Any, ...], attributes: dict[str, Any]) -> Any:
+    """The receiver's `base` makes its own internals, which differ between versions of Python."""
+    if type(obj) is base:
+        return with_attributes(base, arguments, attributes)
+    return with_attributes(initialized_as, (type(obj), base, *arguments), attributes)
+
+
+def plain_copy(obj: object, changes: dict[str, Any], without: Container[str] = ()) -> Any:
+    """What pickle would make of `obj`, with some attributes changed or left out."""
+    function, arguments, state, *items = object.__reduce_ex__(obj, 2)
+    attributes, slots = state if isinstance(state, tuple) else (state, None)  # type: ignore[unreachable]
+    kept = {name: value for name, value in dict(attributes or {}).items() if name not in without} | changes  # type: ignore[arg-type]
+    return function, arguments, (kept, slots) if slots else kept, *items
+
+
+def _module_variables() -> dict[int, list[tuple[types.ModuleType, str]]]:
+    places: dict[int, list[tuple[types.ModuleType, str]]] = {}
+    for module in list(sys.modules.values()):
+        if type(module) is types.ModuleType:
+            for name, value in list(vars(module).items()):
+                places.setdefault(id(value), []).append((module, name))
+    return places
+
+
+def module_variable(obj: object, context: Context) -> Call | None:
+    """The way to import `obj`, if it is a variable of a module that the receiver can import."""
+    for module, name in once_per_walk(context, _module_variables, _module_variables).get(id(obj), ()):
+        # sys and builtins hold what a session left there, such as its last result.
+        is_library = module.__name__ not in ("__main__", "__mp_main__", "builtins", "sys")
+        if is_library and vars(module).get(name) is obj and _core.is_importable(module):
+            return Call(getattr, module, name)
+    return None
