@@ -17,6 +17,12 @@ from farpickle._registry import (
     unregister_pickle_by_value,
 )
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from farpickle._explain.report import Report
+    from farpickle._explain.survey import explain
+    from farpickle.restore.omitted import Omitted
+
 __version__ = "0.1.0"
 
 DEFAULT_PROTOCOL = 5
@@ -27,17 +33,20 @@ __all__ = [
     "CloudPickler",
     "CopyWarning",
     "CorruptError",
+    "Omitted",
     "PickleBuffer",
     "PickleError",
     "Pickler",
     "PicklingError",
     "Problem",
     "PythonVersionError",
+    "Report",
     "UnpicklableError",
     "Unpickler",
     "UnpicklingError",
     "dump",
     "dumps",
+    "explain",
     "list_registry_pickle_by_value",
     "load",
     "loads",
@@ -46,5 +55,25 @@ __all__ = [
     "unregister",
     "unregister_pickle_by_value",
 ]
+
+# Imported on first use, so that importing farpickle stays quick.
+_LAZY = {
+    "Omitted": "farpickle.restore.omitted",
+    "Report": "farpickle._explain.report",
+    "explain": "farpickle._explain.survey",
+}
+
+if not TYPE_CHECKING:  # a type checker would take any misspelled name for one of these
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'farpickle' has no attribute {name!r}")
+        value = globals()[name] = getattr(__import__(_LAZY[name], fromlist=[name]), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})
+
 
 _hooks.configure()

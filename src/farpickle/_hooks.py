@@ -41,9 +41,7 @@ def make_findings(
 ) -> Findings:
     from farpickle._explain.findings import Findings
 
-    if omit:
-        raise TypeError("omit= is not supported by this version of farpickle")
-    return Findings(root, protocol, by_value, rebuild, portable)
+    return Findings(root, protocol, by_value, rebuild, portable, omit)
 
 
 def early_attributes(obj: object, state: object) -> dict[str, object]:

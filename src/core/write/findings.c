@@ -1,12 +1,15 @@
 /* What the walk tells the Python side, which has the recipes and turns trails into paths. */
 #include "write/program.h"
 
+enum { SMALLEST_SHARE = 200 };
+
 static PyObject *flag(bool value) { return value ? Py_True : Py_False; }
 
 PyObject *findings_of(Writer *w) {
     const WriteOptions *options = &w->options;
     if (!w->findings) {
-        PyObject *make = w->hooks.make_findings ? w->hooks.make_findings : w->state->hook.make_findings;
+        PyObject *make =
+            w->hooks.make_findings ? w->hooks.make_findings : w->state->hook.make_findings;
         w->findings = PyObject_CallFunction(make, "OiOOOO", w->root, options->protocol,
                                             flag(options->by_value), flag(options->rebuild),
                                             flag(options->portable),
@@ -105,7 +108,8 @@ int write_with_recipe(Writer *w, PyObject *obj, PyObject *recipe) {
 /* The attribute, or NULL without an error where the findings have none or it is None. */
 static PyObject *wish(Writer *w, PyObject *name) {
     PyObject *value = NULL;
-    if (!PyErr_Occurred() && optional_attribute(w->findings, name, &value) > 0 && value == Py_None) {
+    if (!PyErr_Occurred() && optional_attribute(w->findings, name, &value) > 0 &&
+        value == Py_None) {
         Py_CLEAR(value);
     }
     return value;
@@ -125,9 +129,6 @@ int watch_omissions(Writer *w) {
 }
 
 int write_if_omitted(Writer *w, PyObject *obj) {
-    if (memo_find(&w->memo, obj) >= 0) {
-        return DECLINED;
-    }
     PyObject *id = enter_python(w) < 0 ? NULL : PyLong_FromVoidPtr(obj);
     int omitted = id ? PySequence_Contains(w->omitted_ids, id) : -1;
     Py_XDECREF(id);
@@ -137,12 +138,21 @@ int write_if_omitted(Writer *w, PyObject *obj) {
     if (omitted <= 0) {
         return omitted < 0 ? -1 : DECLINED;
     }
-    return write_answer(w, obj, tell_findings(w, w->state->text.substitute, obj, Py_None));
+    /* `obj` is not memoized as its placeholder: a shared value may stay in its other places. */
+    bool is_argument = w->depth && w->frames[w->depth - 1].kind == FRAME_PROGRAM;
+    PyObject *placeholder = tell_findings(w, w->state->text.substitute, obj, flag(is_argument));
+    if (!placeholder) {
+        return -1;
+    }
+    int status = placeholder == Py_None ? DECLINED : write_object(w, placeholder, false);
+    release(w, placeholder);
+    return status;
 }
 
 int report_size(Writer *w, PyObject *obj, Py_ssize_t start) {
     Py_ssize_t size = output_position(&w->out) - start;
-    if (size < w->heavy && w->depth) {
+    /* What is a tiny share of the stream so far is one of the whole too. */
+    if (size < Py_MAX(w->heavy, start / SMALLEST_SHARE) && w->depth) {
         return 0;
     }
     PyObject *number = PyLong_FromSsize_t(size);

@@ -60,14 +60,20 @@ static int pickler_init(Pickler *self, PyObject *args, PyObject *keywords) {
     WriteOptions options;
     PyObject *write =
         parse_write_options(values + 1, &options) < 0 ? NULL : write_method_of(state, values[0]);
-    if (!write || check_idle(self) < 0) {
-        Py_XDECREF(write);
+    if (!write) {
+        return -1;
+    }
+    /* Each dump reads `omit` again, and would find an iterator empty. */
+    bool once = options.omit && PyIter_Check(options.omit);
+    options.omit = once ? PySequence_Tuple(options.omit) : Py_XNewRef(options.omit);
+    if ((once && !options.omit) || check_idle(self) < 0) {
+        Py_XDECREF(options.omit);
+        Py_DECREF(write);
         return -1;
     }
     forget_memo(self);
     WriteOptions old = self->options;
     Py_XINCREF(options.buffer_callback);
-    Py_XINCREF(options.omit);
     self->options = options;
     self->bin = options.protocol > 0;
     self->fast = 0;

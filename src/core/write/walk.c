@@ -57,7 +57,8 @@ int pop_special_frame(Writer *w) {
     PyObject *obj = top->object, *held = top->held;
     bool resumed = top->flags & FRAME_RESUMED;
     w->depth--;
-    bool measured = w->measuring && !resumed && (!w->depth || top[-1].object != obj);
+    bool measured = w->measuring && !resumed && w->depth < w->start_capacity &&
+                    (!w->depth || top[-1].object != obj);
     int status = measured ? report_size(w, obj, w->starts[w->depth]) : 0;
     if (held) {
         release(w, held);

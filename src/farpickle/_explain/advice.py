@@ -5,43 +5,28 @@ import sys
 import sysconfig
 from pickle import PicklingError
 
-from farpickle._recipes import full_name
+_GENERAL = "Create it on the worker, leave it out with omit=, or teach its type with farpickle.register."
+_FIX_REDUCER = "Fix its __reduce__ or __getstate__, or leave it out with omit=."
 
-_ON_THE_WORKER = "Create it on the worker, or leave it out in its owner's __getstate__."
-_GENERAL = "Create it on the worker, or teach farpickle its type with farpickle.register."
-_LOCK = ("A lock belongs to one process.", _ON_THE_WORKER)
-_COROUTINE = ("A coroutine cannot move.", "Send the async function and its arguments.")
-
-# A class's __module__ and __qualname__ -> the reason and the advice. Subclasses are covered.
-_BY_TYPE = {
-    "_io._IOBase": ("This open file cannot move.", "Send its path, and open it on the worker."),
-    "_socket.socket": ("A socket belongs to one process.", "Send the address, and connect on the worker."),
-    "_thread.RLock": _LOCK,
-    "_thread.lock": _LOCK,
-    "builtins.PyCapsule": ("A raw pointer means nothing in another process.", _ON_THE_WORKER),
-    "builtins.async_generator": _COROUTINE,
-    "builtins.coroutine": _COROUTINE,
-    "builtins.frame": ("A frame of running code cannot move.", "Send the values that you need from it."),
-    "builtins.generator": (
-        "A generator cannot move.",
-        "Send a list of its items, or the generator function and its arguments.",
-    ),
-    "builtins.traceback": ("A traceback cannot move.", "Send the text from traceback.format_tb."),
-}
+NOT_REBUILT = (
+    "It would be rebuilt on arrival, and rebuild=False forbids that.",
+    "Pass rebuild=True, create it on the worker, or leave it out with omit=.",
+)
 
 
-def reason_and_advice(obj: object, error: BaseException) -> tuple[str, str]:
-    if is_objection(error):
-        for base in type(obj).__mro__:
-            if known := _BY_TYPE.get(full_name(base)):
-                return known
+def described(error: BaseException) -> str:
+    """The exception as a sentence."""
     try:
         text = str(error).strip().rstrip(".")
     except Exception:
         text = ""
     if not (text and is_objection(error)):
         text = f"{type(error).__name__}: {text}".removesuffix(": ")
-    return f"{text[:1].upper()}{text[1:]}.", _GENERAL
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+def reason_and_advice(error: BaseException, owners: set[str]) -> tuple[str, str]:
+    return described(error), _FIX_REDUCER if "user" in owners and not is_objection(error) else _GENERAL
 
 
 def is_objection(error: BaseException) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import warnings
 from collections.abc import Sequence
@@ -9,15 +10,21 @@ from typing import TYPE_CHECKING, Any
 
 from farpickle import _recipes
 from farpickle._errors import CopyWarning, UnpicklableError
-from farpickle._explain import advice, messages
+from farpickle._explain import advice, messages, passwords
+from farpickle._explain.kinds import known_kind
+from farpickle._explain.messages import Note
 from farpickle._explain.owners import Owners
 from farpickle._explain.paths import Node, PathFinder
 from farpickle._recipes.context import Refusal
 
 if TYPE_CHECKING:
+    from farpickle._explain.omissions import Omissions
     from farpickle._recipes.context import Recipe
+    from farpickle.restore.omitted import Omitted
 
-Note = tuple[Node, str, str]  # with the reason and the advice
+_MOST_LOCATED_WARNINGS = 1000  # a send that succeeds should not pay for more paths than this
+_EXAMPLES_OF_A_KIND = 3
+_MOST_EXAMPLES = 30
 
 
 def _callers_level() -> int:
@@ -29,9 +36,13 @@ def _callers_level() -> int:
 
 
 class Findings:
-    """Also the context that recipes are given. Paths are worked out only in finish()."""
+    """Also the context that recipes are given. Paths are worked out only when they are needed."""
 
-    def __init__(self, root: object, protocol: int, by_value: bool, rebuild: bool, portable: bool) -> None:
+    name = "obj"  # of the root, in paths
+
+    def __init__(
+        self, root: object, protocol: int, by_value: bool, rebuild: bool, portable: bool, omit: object = ()
+    ) -> None:
         self.root = root
         self.protocol = protocol
         self.by_value = by_value
@@ -39,18 +50,34 @@ class Findings:
         self.portable = portable
         self.cache: dict[Any, Any] = {}
         self._node: Node = (None, root)
-        self._finder = PathFinder(root, protocol)
         self._owners = Owners()
-        self._rebuilt: dict[int, Node] = {}
-        self._held_back: dict[int, tuple[Node, Recipe]] = {}
         self._culprits: dict[int, Note] = {}
         self._differences: list[Note] = []
+        self._rebuilt: dict[int, Node] = {}
+        self._held_back: dict[int, tuple[Node, Recipe]] = {}
+        self._kinds: dict[int, tuple[str, str]] = {}
         self._first_error: BaseException | None = None
         self._kept_error: BaseException | None = None
+        self._omissions: Omissions | None = None
+        if omit is not None and not (isinstance(omit, tuple | list) and not omit):
+            self._watch(omit)
+
+    def _watch(self, omit: object) -> None:
+        from farpickle._explain.omissions import Omissions
+
+        self._omissions = Omissions(self.root, omit)
+        self.omitted_ids = self._omissions.ids
+        self.omitted_types = self._omissions.types
+
+    @functools.cached_property
+    def _finder(self) -> PathFinder:
+        return PathFinder(self.root, self.name)
+
+    # ---- For recipes: see Context ----
 
     @property
     def path(self) -> str:
-        return messages.printable(str(self._finder.place_of(self._node).path))
+        return messages.printable(self._finder.text_of(self._node))
 
     @property
     def parent(self) -> object:
@@ -59,6 +86,9 @@ class Findings:
     @property
     def owner(self) -> object:
         return self._owners.of(self._node)
+
+    def warn(self, text: str) -> None:
+        self._differences.append((self._node, text, ""))
 
     def reopens(self, what: str, reduce_value: Any) -> Any:
         return reduce_value
@@ -75,8 +105,7 @@ class Findings:
             self._rebuilt[id(obj)] = self._node
         return value
 
-    def warn(self, text: str) -> None:
-        self._differences.append((self._node, text, ""))
+    # ---- For the writer ----
 
     def apply(self, node: Node, recipe: Recipe) -> Any:
         """A reduce value, NotImplemented for the object's own reducer, or None for a culprit."""
@@ -87,62 +116,123 @@ class Findings:
                 raise Refusal("Its reducer returned None.", "Return a string or a tuple, as __reduce__ does.")
         except Refusal as refusal:
             self._refuse(node, refusal.reason, refusal.advice)
-            return None
-        return value
+        except (MemoryError, RecursionError):
+            raise
+        except Exception as error:
+            self._blame(node, error)
+        else:
+            return value
+        return None
 
     def failed(self, node: Node, error: BaseException) -> Any:
-        """A reduce value to try instead, or None for a culprit. Raises what is no fault of the object."""
-        if not isinstance(error, Exception) or isinstance(error, MemoryError | RecursionError):
-            raise error
+        """A reduce value to try instead, or None for a culprit."""
         value = self.apply(node, lambda obj, context: _recipes.fallback(obj, error, context))
         if value is not NotImplemented:
             return value
-        if self._first_error is None:
-            self._first_error = error
-        if self._kept_error is None and self._keeps_its_type(error):
-            self._kept_error = error
-        self._refuse(node, *advice.reason_and_advice(node[1], error))
+        self._blame(node, error)
         return None
+
+    def substitute(self, node: Node, is_argument: bool) -> Omitted | None:
+        """The placeholder to write instead, or None if the object stays after all."""
+        return self._omissions.placeholder(node, is_argument, self._finder) if self._omissions else None
 
     def too_deep(self, last_objects: Sequence[object], depth: int) -> str:
         return messages.too_deep(last_objects, depth)
 
     def finish(self) -> None:
         """Raises for the culprits. Without any, warns about what will differ."""
-        if self._culprits:
-            try:
+        try:
+            if self._culprits:
                 raise self._error()
-            finally:  # the traceback holds this object, which would hold the exception in a cycle
-                self._first_error = self._kept_error = None
+        finally:  # the traceback holds this object, which would hold the exception in a cycle
+            self._first_error = self._kept_error = None
+        if self._omissions:
+            self._omissions.check_all_used()
         if self._differences:
-            found = self._located(self._differences)
-            text = f"{messages.objects(len(found))} will differ on arrival\n{messages.listing(found)}"
-            warnings.warn(text, CopyWarning, stacklevel=_callers_level())
+            warnings.warn(self._warning(), CopyWarning, stacklevel=_callers_level())
+
+    # ---- Culprits ----
 
     def _refuse(self, node: Node, reason: str, what_to_do: str) -> None:
         self._culprits.setdefault(id(node[1]), (node, reason, what_to_do))
 
-    def _keeps_its_type(self, error: BaseException) -> bool:
+    def _blame(self, node: Node, error: BaseException) -> None:
+        if self._first_error is None:
+            self._first_error = error
+        kind = type(node[1])
         owners = advice.owners_of(error)
+        if self._kept_error is None and self._keeps_its_type(kind, error, owners):
+            self._kept_error = error
+        if "user" not in owners and id(kind) not in self._kinds and (known := known_kind(kind)):
+            self._kinds[id(kind)] = known
+        known = None if "user" in owners else self._kinds.get(id(kind))
+        self._refuse(node, *(known or advice.reason_and_advice(error, owners)))
+
+    def _keeps_its_type(self, kind: type, error: BaseException, owners: set[str]) -> bool:
         if "user" in owners:
             return True
+        if advice.is_objection(error):
+            return False
         is_strict = not (self.by_value or self.rebuild)
-        return not advice.is_objection(error) and (is_strict or "library" in owners)
+        return is_strict or ("library" in owners and not known_kind(kind))
 
-    def _located(self, notes: list[Note]) -> list[messages.Finding]:
-        finder = self._finder
-        return [
-            messages.Finding(finder.place_of(node), messages.type_name(node[1]), reason, what_to_do)
-            for node, reason, what_to_do in notes
-        ]
+    def _if_rebuilt(self, node: Node, recipe: Recipe) -> Note | None:
+        """What to say about an object that `rebuild=False` kept from its recipe. None if that declines."""
+        self._node, self.rebuild = node, True
+        try:
+            return None if recipe(node[1], self) is NotImplemented else (node, *advice.NOT_REBUILT)
+        except Refusal as refusal:
+            return node, refusal.reason, refusal.advice
+        except Exception:
+            return None
+        finally:
+            self.rebuild = False
+
+    def _blame_held_back(self) -> None:
+        """Names the queue that would have been rebuilt, and not the locks inside it."""
+        held_back = self._held_back
+        verdict = functools.cache(lambda key: self._if_rebuilt(*held_back[key]))
+        outermost: dict[int, Note | None] = {}  # by the id of a node
+        culprits, self._culprits = self._culprits, {}
+        for note in culprits.values():
+            unresolved, link = [], note[0]
+            while link is not None and id(link) not in outermost:
+                unresolved.append(link)
+                link = link[0]
+            found = outermost.get(id(link))
+            for link in reversed(unresolved):
+                if found is None and id(link[1]) in held_back:
+                    found = verdict(id(link[1]))
+                outermost[id(link)] = found
+            self._refuse(*(found or note))
+
+    def _located_culprits(self) -> list[messages.Finding]:
+        if self._held_back:
+            differences, rebuilt = list(self._differences), dict(self._rebuilt)
+            self._blame_held_back()
+            self._differences, self._rebuilt = differences, rebuilt
+        # The send has failed anyway, so reducers may run again.
+        return messages.located(self._culprits.values(), PathFinder(self.root, self.name, self.protocol))
 
     def _error(self) -> BaseException:
-        found = self._located(list(self._culprits.values()))
+        found = self._located_culprits()
         text = f"{messages.objects(len(found))} cannot be sent\n{messages.listing(found)}"
-        if self._kept_error is not None:
+        if self._kept_error is not None and passwords.make_printable(self._kept_error):
             self._kept_error.add_note(text)
             return self._kept_error
         error = UnpicklableError(text, [finding.as_problem() for finding in found])
-        if self._first_error is not None and self._first_error.__traceback__:
-            error.__cause__ = self._first_error
+        first = self._first_error
+        if first is not None and first.__traceback__ and passwords.make_printable(first):
+            error.__cause__ = first
         return error
+
+    def _warning(self) -> str:
+        notes = self._differences
+        heading = f"{messages.objects(len({id(note[0][1]) for note in notes}))} will differ on arrival"
+        if len(notes) <= _MOST_LOCATED_WARNINGS:
+            return f"{heading}\n{messages.listing(messages.located(notes, self._finder))}"
+        kinds: dict[tuple[int, str], list[Note]] = {}
+        for note in notes:
+            kinds.setdefault((id(type(note[0][1])), note[1]), []).append(note)
+        chosen = [note for alike in kinds.values() for note in alike[:_EXAMPLES_OF_A_KIND]][:_MOST_EXAMPLES]
+        return f"{heading}\n{messages.examples(messages.located(chosen, self._finder), len(notes))}"

@@ -1,13 +1,16 @@
 """The text of errors and warnings. It stays short however many culprits there are, and however deep."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from farpickle._errors import Problem
-from farpickle._explain.paths import Path, Place
+from farpickle._explain.passwords import masked
+from farpickle._explain.paths import Node, Path, PathFinder
 from farpickle._explain.steps import parts_of
 from farpickle._recipes import full_name
+
+Note = tuple[Node, str, str]  # with the reason and the advice
 
 _LONGEST_PATH = 300
 _LONGEST_TEXT = 400
@@ -17,19 +20,23 @@ _LONGEST_PERIOD = 8
 
 
 class Finding(NamedTuple):
-    place: Place
+    path: Path
+    is_made_up: bool  # by the reducer of the object at `path`
     type: str
     reason: str
     advice: str
 
     def as_problem(self) -> Problem:
-        return Problem(self.place.path, self.type, self.reason, self.advice)
+        return Problem(self.path, self.type, self.reason, self.advice)
 
 
 def printable(text: str, limit: int = _LONGEST_TEXT) -> str:
-    """`text` cut in the middle, on one line, and with nothing that a terminal would act on."""
+    """`text` without passwords, cut in the middle, on one line, and with nothing a terminal would act on."""
+    text = masked(text)
     if len(text) > limit:
         text = f"{text[: limit // 2]} ... {text[-limit // 2 :]}"
+    if text.isprintable():
+        return text
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
@@ -37,34 +44,82 @@ def type_name(obj: object) -> str:
     return full_name(type(obj)).removeprefix("builtins.")
 
 
-def _heading(finding: Finding, count: int = 1) -> str:
-    path: Path = finding.place.path
+def located(notes: Iterable[Note], finder: PathFinder) -> list[Finding]:
+    findings = []
+    texts: dict[tuple[int, str, str], tuple[str, str, str]] = {}
+    for node, reason, advice in notes:
+        key = id(type(node[1])), reason, advice
+        if key not in texts:
+            texts[key] = type_name(node[1]), masked(reason), masked(advice)
+        _, path, passed = finder.place_of(node)
+        findings.append(Finding(path, passed > 0, *texts[key]))
+    return findings
+
+
+class Row(NamedTuple):
+    """One finding or one pattern, ready to be shown."""
+
+    path: str
+    details: str
+    text: str
+
+
+def _row(finding: Finding, count: int = 1) -> Row:
+    path = finding.path
     details = [finding.type]
-    if count > 1:
-        details.append(f"{count:,} of them")
-    if finding.place.passed:
+    if finding.is_made_up:
         details.append("made by this object's reducer")
     elif path.remark:
         is_itself = path.step.remark or path.step.after == ".cell_contents"
         details.append(path.remark if is_itself else f"inside {path.remark}")
-    spelled = printable(path.spelled(as_pattern=count > 1), _LONGEST_PATH)
-    return f"  {spelled}  ({printable(', '.join(details))})"
+    if count > 1:
+        details.append(f"{count:,} of them")
+    return Row(
+        printable(path.spelled(as_pattern=count > 1, cut=True), _LONGEST_PATH),
+        printable(", ".join(details)),
+        f"{printable(finding.reason)} {printable(finding.advice)}".strip(),
+    )
+
+
+def folded(findings: Sequence[Finding]) -> tuple[list[Row], int]:
+    """The rows to show, and how many findings they cover. Paths that differ in indexes and keys fold."""
+    groups: dict[tuple[int, str, str], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.path.shape, finding.type, finding.reason), []).append(finding)
+    by_kind: dict[tuple[str, str], list[list[Finding]]] = {}
+    for key, group in groups.items():
+        by_kind.setdefault(key[1:], []).append(group)
+    # Kinds take turns, so that a common one does not crowd out a rare one.
+    kinds = list(by_kind.values())[:_MOST_GROUPS]
+    turns = sorted((turn, at) for at, kind in enumerate(kinds) for turn in range(len(kind[:_MOST_GROUPS])))
+    rows: list[Row] = []
+    covered = 0
+    for turn, at in sorted(turns[:_MOST_GROUPS], key=lambda pair: pair[1]):
+        group = kinds[at][turn]
+        rows += map(_row, group) if len(group) <= _MOST_UNFOLDED else [_row(group[0], len(group))]
+        covered += len(group)
+    return rows, covered
+
+
+def lines_of(rows: Sequence[Row], hidden: int) -> str:
+    lines = []
+    for text, alike in itertools.groupby(rows, lambda row: row.text):
+        lines += [f"  {row.path}  ({row.details})" for row in alike]
+        if text:
+            lines.append(f"    {text}")
+    if hidden:
+        lines.append(f"  and {hidden:,} more")
+    return "\n".join(lines)
 
 
 def listing(findings: Sequence[Finding]) -> str:
-    """Each finding with its path. Those that differ only in an index or key fold into a pattern."""
-    groups: dict[tuple[int, str, str], list[Finding]] = {}
-    for finding in findings:
-        groups.setdefault((finding.place.path.shape, finding.type, finding.reason), []).append(finding)
-    shown = list(groups.values())[:_MOST_GROUPS]
-    lines: list[str] = []
-    for group in shown:
-        first = group[0]
-        lines += map(_heading, group) if len(group) <= _MOST_UNFOLDED else [_heading(first, len(group))]
-        lines.append(f"    {printable(first.reason)} {printable(first.advice)}".rstrip())
-    if hidden := len(findings) - sum(map(len, shown)):
-        lines.append(f"  and {hidden:,} more")
-    return "\n".join(lines)
+    rows, covered = folded(findings)
+    return lines_of(rows, len(findings) - covered)
+
+
+def examples(findings: Sequence[Finding], total: int) -> str:
+    """A few out of `total` findings, not folded: the counts of their patterns are not known."""
+    return lines_of([_row(finding) for finding in findings], total - len(findings))
 
 
 def objects(count: int) -> str:

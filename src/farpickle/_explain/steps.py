@@ -8,6 +8,9 @@ from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from farpickle._explain.passwords import has_password
+from farpickle._recipes import full_name
+
 
 class Step(NamedTuple):
     """Goes around an expression: `before + expression + after`."""
@@ -22,26 +25,26 @@ Parts = Iterator[tuple[object, Step]]
 
 _TYPE_OF = Step("type(", ")", ")")
 _LONGEST_KEY = 100
-_ATOMS = frozenset({str, bytes, int, float, bool, type(None)})
+_ATOMS = frozenset({int, float, bool, type(None)})  # never a culprit, never heavy
 _LISTED_TYPES: tuple[type, ...] = (set, frozenset, type({}.keys()), type({}.values()))
-_STORED_GETSETS = frozenset({"__self__", "__cause__", "args", "cell_contents"})
+_STORED_GETSETS = frozenset({"__self__", "__cause__", "__context__", "args", "cell_contents"})
 
 
 def fixed(after: str, remark: str = "") -> Step:
     return Step("", after, after, remark)
 
 
-def _is_name(name: object) -> bool:
+def is_name(name: object) -> bool:
     return type(name) is str and name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
 
 
-def _is_literal(key: Any, depth: int = 0) -> bool:
-    """Whether the repr of `key` is short and evaluates to it."""
+def is_literal(key: Any, depth: int = 0) -> bool:
+    """Whether the repr of `key` is short, holds no password and evaluates to it."""
     kind = type(key)
     if kind is tuple:
-        return depth < 3 and len(key) < 10 and all(_is_literal(item, depth + 1) for item in key)
+        return depth < 3 and len(key) < 10 and all(is_literal(item, depth + 1) for item in key)
     if kind is str or kind is bytes:
-        return len(key) <= _LONGEST_KEY
+        return len(key) <= _LONGEST_KEY and not has_password(repr(key))
     if kind is int:
         return bool(key.bit_length() <= 256)
     return math.isfinite(key) if kind is float else kind is bool or key is None
@@ -60,11 +63,11 @@ def _numbered(items: Iterable[object], before: str = "", after: str = "") -> Par
 
 def _entries(items: Iterable[tuple[object, object]], after: str = "") -> Parts:
     for index, (key, value) in enumerate(list(items)):
-        if type(key) not in _ATOMS:
+        if type(key) not in _ATOMS and type(key) is not str:
             yield key, Step("list(", f"{after})[{index}]", f"{after})[*]", "a key")
         if type(value) in _ATOMS:
             continue
-        if _is_literal(key):
+        if is_literal(key):
             yield value, Step("", f"{after}[{key!r}]", f"{after}[*]")
         else:
             yield value, Step("list(", f"{after}.values())[{index}]", f"{after}.values())[*]")
@@ -111,6 +114,8 @@ class Layout:
         self.cls = cls
         self.has_items = issubclass(cls, (dict, list, tuple, deque, types.MappingProxyType, *_LISTED_TYPES))
         self.is_direct = not _is_overridden(cls, "__getattribute__")
+        self.is_plain = self.is_direct and not issubclass(cls, type | types.FunctionType)
+        self.is_array = any(full_name(base) == "numpy.ndarray" for base in cls.__mro__)
         self.shadowed = {name for name, member in members.items() if hasattr(type(member), "__set__")}
         self.stored = [
             (member, fixed(f".{name}"))
@@ -124,7 +129,7 @@ def _attributes(obj: object, layout: Layout) -> Parts:
     attributes = list(dict.items(own_dict(obj) or {}))
     all_named = layout.is_direct
     for name, value in attributes:
-        if not (layout.is_direct and _is_name(name)) or name in layout.shadowed:
+        if not (layout.is_direct and is_name(name)) or name in layout.shadowed:
             all_named = False
         elif type(value) not in _ATOMS:
             yield value, fixed(f".{name}")
@@ -156,7 +161,7 @@ def _function_parts(function: types.FunctionType) -> Parts:
     yield from _numbered(function.__defaults__ or (), after=".__defaults__")
     yield from _entries((function.__kwdefaults__ or {}).items(), ".__kwdefaults__")
     for name, value in list(vars(function).items()):
-        if _is_name(name):
+        if is_name(name):
             yield value, fixed(f".{name}")
     yield from _entries(vars(function).items(), ".__dict__")
     with contextlib.suppress(Exception):  # from 3.14 on they are evaluated here
@@ -166,7 +171,7 @@ def _function_parts(function: types.FunctionType) -> Parts:
 def _class_parts(cls: type) -> Parts:
     members = list(vars(cls).items())
     for name, value in members:
-        if _is_name(name) and (type(value) is types.FunctionType or not hasattr(type(value), "__get__")):
+        if is_name(name) and (type(value) is types.FunctionType or not hasattr(type(value), "__get__")):
             yield value, fixed(f".{name}")
     yield from _entries(members, ".__dict__")
     yield from _numbered(cls.__bases__, after=".__bases__")
@@ -184,6 +189,8 @@ def parts_of(obj: Any, layouts: dict[int, Layout]) -> dict[int, tuple[object, St
     else:
         layout = layouts.get(id(cls)) or layouts.setdefault(id(cls), Layout(cls))
         sources = [_items(obj), _attributes(obj, layout)] if layout.has_items else [_attributes(obj, layout)]
+        if layout.is_array and obj.dtype.kind == "O":
+            sources.append(_numbered(obj.flat, after=".flat"))
     parts: dict[int, tuple[object, Step]] = {}
     for source in sources:
         for part in source:

@@ -1,0 +1,53 @@
+"""What the receiver gets in place of an object that was left out."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+_ARITHMETIC = "add sub mul matmul truediv floordiv mod divmod pow and or xor lshift rshift"
+_OTHER_USES = (
+    "call bool len iter next reversed contains getitem setitem delitem setattr delattr enter exit "
+    "aenter aexit aiter anext await int float complex index round bytes fspath neg pos abs invert lt le gt ge"
+)
+
+
+class Omitted:
+    """Stands for an object that was not sent. Using it raises RuntimeError, with the object's path.
+
+    It can be printed, compared with ==, hashed and sent on.
+    """
+
+    __slots__ = ("__weakref__", "_path", "_reason")
+    _path: str
+    _reason: str
+
+    def __init__(self, path: str, reason: str = "was left out by omit=") -> None:
+        object.__setattr__(self, "_path", path)
+        object.__setattr__(self, "_reason", reason)
+
+    def __repr__(self) -> str:
+        return f"<Omitted {self._path}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Omitted, (self._path, self._reason)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in Omitted.__slots__:
+            raise AttributeError(name)
+        if name.startswith("_"):  # copy, NumPy and notebooks probe for these
+            raise AttributeError(_complaint(self))
+        _refuse(self)
+
+
+def _complaint(omitted: Omitted) -> str:
+    return f"{omitted._path} {omitted._reason}, so it cannot be used here. Put a working object in its place."
+
+
+def _refuse(omitted: Omitted, /, *arguments: object, **keywords: object) -> NoReturn:
+    raise RuntimeError(_complaint(omitted))
+
+
+for _use in f"{_OTHER_USES} {_ARITHMETIC} r{_ARITHMETIC.replace(' ', ' r')}".split():
+    setattr(Omitted, f"__{_use}__", _refuse)
