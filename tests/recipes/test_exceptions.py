@@ -62,7 +62,7 @@ FIELDS = ("user", "code", "errno", "filename2", "characters_written", "lineno", 
 def test_exception_arrives_the_same_with_its_cause(error, protocol):
     for cause in (None, KeyError("cause")):
         BaseException.__cause__.__set__(error, cause)
-        copy = round_trip(error, protocol)
+        copy = round_trip(error, protocol, fix_imports=False)
         assert (type(copy), str(copy), repr(copy.args)) == (type(error), str(error), repr(error.args))
         assert [getattr(copy, name, 0) for name in FIELDS] == [getattr(error, name, 0) for name in FIELDS]
         assert repr(copy.__cause__) == repr(cause)
@@ -88,6 +88,11 @@ def test_long_and_circular_chains_travel():
     for _ in range(2001):
         link = link.__context__
     assert link is copy
+
+
+@every_protocol
+def test_os_error_keeps_its_subclass(protocol):
+    assert type(round_trip(FileNotFoundError(2, "missing", "name"), protocol)) is FileNotFoundError
 
 
 def test_own_reducer_decides():

@@ -113,7 +113,8 @@ def test_subclasses_and_thread_values_cross_processes(processes):
         there = ThreadPoolExecutor().submit(lambda: (counter.count, counter.step, counter.shared))
         assert there.result() == (5, 2, (1,))
         done.join(), fresh.start(), fresh.join()
-        assert (done.value, done.is_alive(), done.name, fresh.value, fresh.daemon) == (2, False, "worker", 11, True)
+        assert (done.value, done.is_alive(), done.name) == (2, False, "worker")
+        assert (fresh.value, fresh.daemon) == (11, True)
         assert inbox.get_nowait() is inbox and inbox.label == "in"
         assert (mine.get(), contextvars.Context().run(mine.get)) == (3, None)
         assert tenant is tenancy.TENANT and tenant.get() == "blue"

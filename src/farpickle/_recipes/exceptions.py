@@ -91,11 +91,11 @@ def _takes_plain_state(cls: type, fields: dict[str, Any], attributes: dict[str, 
     )
 
 
-def _is_carried_by_call(error: BaseException, attributes: dict[str, Any]) -> bool:
+def _is_carried_by_call(error: Any, attributes: dict[str, Any]) -> bool:
     """Whether pickle's way, calling the class with the args, gives the same exception."""
     try:
         function, arguments, *state = error.__reduce__()
-        copy = function(*arguments)  # type: ignore[operator]
+        copy = function(*arguments)
         if state:
             copy.__setstate__(state[0])
         return bool(copy.args == error.args and added_attributes(copy).keys() == attributes.keys())
@@ -119,6 +119,9 @@ def exception(error: BaseException, context: Context) -> Any:
         if issubclass(base, BaseExceptionGroup):
             parts = (vars(BaseExceptionGroup)[name].__get__(error) for name in ("message", "exceptions"))
             made = base.__new__, (cls, next(parts), list(next(parts)))
+        elif cls is base and cls is not OSError and issubclass(cls, OSError):
+            # Protocols 0 to 2 call these classes OSError, which finds them again by errno.
+            made = cls, arguments
         else:
             made = base.__new__, (cls,)
         fields = {"args": arguments} | fields | links

@@ -72,7 +72,7 @@ def _path_of(file: io.FileIO) -> str | None:
 
 
 def _is_null_device(file: io.FileIO) -> bool:
-    return file.name == os.devnull
+    return bool(file.name == os.devnull)
 
 
 class _Layers:
@@ -143,7 +143,7 @@ def _brings_contents(file: io.TextIOWrapper) -> bool:
     return stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
 
 
-def _contents(file: io.TextIOWrapper) -> Any:
+def _contents(file: Any) -> Any:
     offset = file.buffer.tell()
     try:
         file.buffer.seek(0)

@@ -60,9 +60,10 @@ def remade(obj: object, base: type, arguments: tuple[Any, ...], attributes: dict
 
 def plain_copy(obj: object, changes: dict[str, Any], without: Container[str] = ()) -> Any:
     """What pickle would make of `obj`, with some attributes changed or left out."""
-    function, arguments, state, *items = object.__reduce_ex__(obj, 2)
-    attributes, slots = state if isinstance(state, tuple) else (state, None)  # type: ignore[unreachable]
-    kept = {name: value for name, value in dict(attributes or {}).items() if name not in without} | changes  # type: ignore[arg-type]
+    value: Any = object.__reduce_ex__(obj, 2)
+    function, arguments, state, *items = value
+    attributes, slots = state if isinstance(state, tuple) else (state, None)
+    kept = {name: value for name, value in dict(attributes or {}).items() if name not in without} | changes
     return function, arguments, (kept, slots) if slots else kept, *items
 
 

@@ -3,6 +3,7 @@
 import codecs
 import gc
 import io
+from typing import Any
 
 _CHUNK = 1 << 20
 _Text = io.TextIOWrapper
@@ -15,7 +16,7 @@ def _skip(file: _Text, most: float = float("inf")) -> int:
     return count
 
 
-def _check_decodes(file: _Text) -> None:
+def _check_decodes(file: Any) -> None:
     """Raises before the file is moved: it could not be put back after an error halfway."""
     decoder = codecs.getincrementaldecoder(file.encoding)(file.errors or "strict")
     offset = file.buffer.tell()

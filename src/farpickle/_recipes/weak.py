@@ -1,6 +1,7 @@
 """The weakref module."""
 
 import gc
+import types
 import weakref
 from typing import Any
 
@@ -8,7 +9,7 @@ from farpickle._recipes.context import Context, rebuilds
 from farpickle._recipes.holding import holdings, lasting
 from farpickle._recipes.parts import added_attributes, remade, with_attributes
 from farpickle.restore import weak as restore
-from farpickle.restore.instances import initialized_as
+from farpickle.restore.instances import fill, initialized_as
 
 _INTERNALS = frozenset({"data", "_remove", "_pending_removals", "_iterating", "_dirty_len"})
 _METHOD_INTERNALS = frozenset({"_func_ref", "_meth_type", "_alive"})
@@ -52,9 +53,10 @@ def method(obj: weakref.WeakMethod[Any], context: Context) -> Any:
 
 def _behind(obj: Any) -> object:
     """A proxy hides its target, but the target's methods know it."""
-    for find in (lambda: obj.__dir__.__self__, lambda: obj.__mro__[0], lambda: obj.__sizeof__.__self__):
+    for name in ("__dir__", "__sizeof__", "__mro__"):
         try:
-            target = find()
+            found = getattr(obj, name)
+            target = found[0] if name == "__mro__" else found.__self__
         except (ReferenceError, AttributeError):
             continue
         if any(other is obj for other in weakref.getweakrefs(target)):
@@ -70,6 +72,26 @@ def proxy(obj: Any, context: Context) -> Any:
     return weakref.proxy, (target, *gc.get_referents(obj))  # its only referent is the callback
 
 
+class _LateMembers:
+    """Adds members as items of a mapping, for which the writer waits until they can be hashed."""
+
+    def __init__(self, weak_set: object, members: list[object]) -> None:
+        self.weak_set = weak_set
+        self.members = members
+
+    def __reduce__(self) -> Any:
+        return restore.SetFiller, (self.weak_set,), None, None, ((member, None) for member in self.members)
+
+
+def _has_unbuilt_key(members: list[object], context: Any) -> bool:
+    """Whether a member that is hashed by its state lies on the way from the root to here."""
+    hashed = {id(member) for member in members if type(type(member).__hash__) is types.FunctionType}
+    node = context._node if hashed else None
+    while node and id(node[1]) not in hashed:
+        node = node[0]
+    return bool(node)
+
+
 def weak_set(obj: weakref.WeakSet[Any], context: Context) -> Any:
     if not context.rebuild:
         return NotImplemented  # pickle carries it
@@ -77,6 +99,9 @@ def weak_set(obj: weakref.WeakSet[Any], context: Context) -> Any:
     kept = [sent for member in members if (sent := lasting(member, context)) is not None]
     _warn_of_losses(len(members), len(kept), context)
     state = added_attributes(obj, _INTERNALS)
+    if _has_unbuilt_key(kept, context):
+        function, arguments = remade(obj, weakref.WeakSet, (), {})
+        return function, arguments, state | {"_remove": _LateMembers(obj, kept)}
     if type(obj) is weakref.WeakSet:
         return weakref.WeakSet, (kept,), state or None
     if type(obj).__init__ is weakref.WeakSet.__init__ and not hasattr(obj, "__slots__"):
@@ -84,11 +109,12 @@ def weak_set(obj: weakref.WeakSet[Any], context: Context) -> Any:
     return with_attributes(initialized_as, (type(obj), weakref.WeakSet, kept), state)
 
 
-def _mapping(obj: object, base: Any, kept: list[tuple[object, object]]) -> Any:
+def _mapping(obj: Any, base: Any, kept: list[tuple[object, object]]) -> Any:
     attributes = added_attributes(obj, _INTERNALS)
-    if type(obj) is base:  # filled item by item, so that the writer can wait for a key in a cycle
-        return base, (), attributes or None, None, iter(kept)
     function, arguments = remade(obj, base, (), {})
+    if type(obj).__setitem__ is base.__setitem__:
+        # Filled item by item, so that the writer can wait for a key in a cycle.
+        return function, arguments, attributes or None, None, iter(kept), fill if attributes else None
     return function, arguments, (base, kept, attributes), None, None, restore.fill_mapping
 
 

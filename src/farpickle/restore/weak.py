@@ -21,6 +21,21 @@ def dead_proxy(is_callable: bool) -> Any:
     return weakref.proxy((lambda: None) if is_callable else set())
 
 
+class SetFiller:
+    """Adds its keys to a weak set. It stays in the set as the callback that drops dead members."""
+
+    def __init__(self, weak_set: Any) -> None:
+        self._set = weakref.ref(weak_set)
+        self._remove = weak_set._remove
+
+    def __setitem__(self, member: object, _: None) -> None:
+        weak_set: Any = self._set()
+        weakref.WeakSet.add(weak_set, member)
+
+    def __call__(self, dead: object) -> None:
+        self._remove(dead)
+
+
 def fill_mapping(obj: object, state: tuple[Any, list[tuple[object, object]], dict[str, Any]]) -> None:
     base, items, attributes = state
     fill(obj, attributes)
