@@ -105,6 +105,51 @@ TABLE: dict[str, tuple[str, str]] = {
     "weakref.WeakKeyDictionary": ("weak", "key_dictionary"),
     "weakref.WeakMethod": ("weak", "method"),
     "weakref.WeakValueDictionary": ("weak", "value_dictionary"),
+    # Databases and third-party libraries.
+    "builtins.Cursor": ("lmdb_environments", "handle"),
+    "builtins.Environment": ("lmdb_environments", "environment"),
+    "builtins.Transaction": ("lmdb_environments", "handle"),
+    "builtins._Database": ("lmdb_environments", "handle"),
+    "distributed.client.Client": ("dask_clients", "client"),
+    "h5py._hl.attrs.AttributeManager": ("hdf5", "attributes"),
+    "h5py.h5d.DatasetID": ("hdf5", "identifier"),
+    "h5py.h5f.FileID": ("hdf5", "identifier"),
+    "h5py.h5g.GroupID": ("hdf5", "identifier"),
+    "h5py._hl.base.HLObject": ("hdf5", "handle"),
+    "httpcore.AsyncConnectionPool": ("httpx_clients", "connection_pool"),
+    "httpcore.ConnectionPool": ("httpx_clients", "connection_pool"),
+    "httpcore2.AsyncConnectionPool": ("httpx_clients", "connection_pool"),
+    "httpcore2.ConnectionPool": ("httpx_clients", "connection_pool"),
+    "httpx._client.BaseClient": ("httpx_clients", "client"),
+    "httpx2._client.BaseClient": ("httpx_clients", "client"),
+    "lmdb.cffi.Environment": ("lmdb_environments", "environment"),
+    "loguru._file_sink.FileSink": ("loguru_sinks", "file_sink"),
+    "loguru._handler.Handler": ("loguru_sinks", "handler"),
+    "pyarrow.lib.Array": ("arrow", "array"),
+    "requests.adapters.HTTPAdapter": ("requests_sessions", "adapter"),
+    "requests.sessions.Session": ("requests_sessions", "session"),
+    "sqlalchemy.engine.base.Connection": ("sqlalchemy_engines", "connection"),
+    "sqlalchemy.engine.base.Engine": ("sqlalchemy_engines", "engine"),
+    "sqlalchemy.engine.base.Transaction": ("sqlalchemy_engines", "transaction"),
+    "sqlalchemy.engine.cursor.CursorResult": ("sqlalchemy_engines", "result"),
+    "sqlalchemy.engine.url.URL": ("sqlalchemy_engines", "url"),
+    "sqlalchemy.ext.asyncio.engine.AsyncEngine": ("sqlalchemy_engines", "async_engine"),
+    "sqlalchemy.ext.asyncio.session.AsyncSession": ("sqlalchemy_sessions", "async_session"),
+    "sqlalchemy.ext.hybrid.hybrid_property": ("sqlalchemy_models", "hybrid_property"),
+    "sqlalchemy.orm.decl_api.DeclarativeAttributeIntercept": ("sqlalchemy_models", "model"),
+    "sqlalchemy.orm.decl_api.DeclarativeMeta": ("sqlalchemy_models", "model"),
+    "sqlalchemy.orm.decl_api.registry": ("sqlalchemy_models", "registry"),
+    "sqlalchemy.orm.instrumentation.ClassManager": ("sqlalchemy_models", "instrumentation"),
+    "sqlalchemy.orm.mapper.Mapper": ("sqlalchemy_models", "instrumentation"),
+    "sqlalchemy.orm.scoping.scoped_session": ("sqlalchemy_sessions", "scoped_session"),
+    "sqlalchemy.orm.session.Session": ("sqlalchemy_sessions", "session"),
+    "sqlalchemy.orm.session.SessionTransaction": ("sqlalchemy_engines", "transaction"),
+    "sqlalchemy.orm.session.sessionmaker": ("sqlalchemy_sessions", "session_factory"),
+    "sqlite3.Connection": ("sqlite", "connection"),
+    "sqlite3.Cursor": ("sqlite", "cursor"),
+    "sqlite3.Row": ("sqlite", "row"),
+    "ssl.SSLContext": ("tls", "tls_context"),
+    "torch._C.Generator": ("torch_objects", "generator"),
 }
 
 _OWN_REDUCERS = ("__reduce_ex__", "__reduce__", "__getstate__")
@@ -121,16 +166,24 @@ def _load(file: str, function: str) -> Recipe:
 
 def find(cls: type) -> Recipe | None:
     """The recipe of the nearest base class that has one, unless a nearer class has its own reducer."""
+    # pickle never calls the __getstate__ of an exception.
+    reducers = _OWN_REDUCERS[:2] if issubclass(cls, BaseException) else _OWN_REDUCERS
     for base in cls.__mro__[:-1]:
         if row := TABLE.get(full_name(base)):
             return _load(*row)
-        if not vars(base).keys().isdisjoint(_OWN_REDUCERS):
+        if not vars(base).keys().isdisjoint(reducers):
             break
     return None
 
 
 def fallback(obj: object, error: BaseException, context: Context) -> Any:
     """A reduce value for an object whose usual way failed with `error`, or NotImplemented."""
+    if hasattr(type(obj), "_load_from_state_dict") and type(obj).__name__.startswith("Parametrized"):
+        return _load("torch_objects", "parametrized_module")(obj, context)
+    if hasattr(type(obj), "fit") and hasattr(type(obj), "get_params"):
+        from farpickle._recipes import estimators
+
+        return estimators.unfitted(obj, error, context)
     if issubclass(type(obj), type):
         return _load("builtin_types", "nameless_class")(obj, context)
     return NotImplemented

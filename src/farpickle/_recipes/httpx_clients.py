@@ -1,0 +1,24 @@
+"""httpx and httpcore. A client is plain attributes, down to its pool's connections and TLS context."""
+
+import copyreg
+from typing import Any
+
+from farpickle._recipes.context import Context, rebuilds
+from farpickle._recipes.http_secrets import note_credentials
+
+_new = vars(copyreg)["__newobj__"]
+
+
+@rebuilds
+def client(obj: Any, context: Context) -> Any:
+    names = [*obj.headers, *obj.params]
+    note_credentials(context, names, obj.auth is not None, obj.base_url.password, len(obj.cookies))
+    return _new, (type(obj),), obj.__getstate__()
+
+
+@rebuilds
+def connection_pool(pool: Any, context: Context) -> Any:
+    state = {**vars(pool), "_connections": [], "_requests": []}
+    names = [name for name, _ in state.get("_proxy_headers", ())]
+    note_credentials(context, names, state.get("_proxy_auth"))
+    return _new, (type(pool),), state

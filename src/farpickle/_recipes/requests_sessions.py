@@ -1,0 +1,60 @@
+"""The requests library, whose reducers drop added attributes and an adapter's TLS settings."""
+
+import copyreg
+import ssl
+from typing import Any
+
+from farpickle._recipes import tls
+from farpickle._recipes.context import Context
+from farpickle._recipes.http_secrets import note_credentials
+from farpickle.restore import requests_sessions as restore
+
+_new = vars(copyreg)["__newobj__"]
+
+
+def _state(obj: Any, *left_out: str) -> dict[str, Any]:
+    """A subclass that lists its own __attrs__ has chosen what travels."""
+    state: dict[str, Any] = obj.__getstate__()
+    chooser = next(cls for cls in type(obj).__mro__ if "__attrs__" in vars(cls))
+    if not chooser.__module__.startswith("requests."):
+        return state
+    return state | {name: value for name, value in vars(obj).items() if name not in left_out}
+
+
+def session(obj: Any, context: Context) -> Any:
+    has_proxy_password = any("@" in str(url) for url in (obj.proxies or {}).values())
+    names = [*(obj.headers or ()), *(obj.params or ())]
+    note_credentials(context, names, obj.auth is not None, has_proxy_password, obj.cookies)
+    return (_new, (type(obj),), _state(obj)) if context.rebuild else NotImplemented
+
+
+def _is_same(option: object, other: object) -> bool:
+    if option is not other and type(option) is type(other) and isinstance(option, ssl.SSLContext):
+        assert isinstance(other, ssl.SSLContext)
+        if type(option) is not ssl.SSLContext:
+            return True  # only the adapter's own code can make one
+        return tls.readable_settings(option) == tls.readable_settings(other) and (
+            tls.has_certificate(option) == tls.has_certificate(other)
+        )
+    return option is other or option == other
+
+
+def _lost_pool_options(obj: Any, state: dict[str, Any]) -> dict[str, Any]:
+    """Those that the adapter would not set up again by itself."""
+    trial = object.__new__(type(obj))
+    trial.__setstate__(state)
+    remade = trial.poolmanager.connection_pool_kw
+    return {
+        name: value
+        for name, value in obj.poolmanager.connection_pool_kw.items()
+        if name not in remade or not _is_same(value, remade[name])
+    }
+
+
+def adapter(obj: Any, context: Context) -> Any:
+    if not context.rebuild:
+        return NotImplemented
+    state = _state(obj, "poolmanager", "proxy_manager")
+    if lost := _lost_pool_options(obj, state):
+        return _new, (type(obj),), (state, lost), None, None, restore.fill_adapter
+    return _new, (type(obj),), state

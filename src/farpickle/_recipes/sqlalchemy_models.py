@@ -1,0 +1,226 @@
+"""Declarative models that the receiver cannot import, described by their tables and mappers."""
+
+import copyreg
+import sys
+import types
+from typing import Any
+
+from sqlalchemy import ClauseElement, exc, orm
+from sqlalchemy.ext.associationproxy import AssociationProxyInstance
+from sqlalchemy.sql import annotation, visitors
+
+from farpickle import _core
+from farpickle._code.classes import adjust_class
+from farpickle._recipes.context import Context, Refusal, sends_code
+from farpickle._recipes.sqlalchemy_events import captured, is_sqlalchemys, listeners_of
+from farpickle.restore import sqlalchemy_models as restore
+
+_USE_A_MODULE = "Define the models in a module that the receiver can import."
+_DECLARATIVE = (orm.DeclarativeMeta, orm.decl_api.DeclarativeAttributeIntercept)
+_MADE_BY_MAPPING = frozenset(
+    "__module__ __orig_bases__ __slotnames__ __classdictcell__ __mapper__ __table__ __mapper_args__ "  # noqa: SIM905
+    "_sa_class_manager".split()
+)
+_MAPPER_OPTIONS = (
+    *("polymorphic_identity", "polymorphic_abstract", "polymorphic_load", "concrete", "batch"),
+    *("eager_defaults", "always_refresh", "passive_updates", "passive_deletes", "confirm_deleted_rows"),
+)
+_RELATIONSHIP_OPTIONS = (
+    *("uselist", "collection_class", "back_populates", "post_update", "viewonly", "lazy", "join_depth"),
+    *("passive_deletes", "passive_updates", "active_history", "enable_typechecks", "single_parent"),
+    *("innerjoin", "distinct_target_key", "load_on_pending", "query_class", "sync_backref", "doc", "info"),
+)
+_COLUMN_OPTIONS = ("deferred", "group", "raiseload", "active_history", "expire_on_flush", "doc", "info")
+
+
+def _plain(value: Any) -> Any:
+    """An SQL expression without its references to mappers, which do not exist yet when it loads."""
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_plain(each) for each in value]
+    if not isinstance(value, ClauseElement):
+        return value
+    notes = {note for element in visitors.iterate(value) for note in element._annotations}
+    is_marked = not notes.isdisjoint(("foreign", "remote"))
+    copy = annotation._deep_deannotate(value, list(notes - {"foreign", "remote"}) if is_marked else None)
+    for element in visitors.iterate(copy):
+        vars(element).pop("_propagate_attrs", None)
+    return copy
+
+
+def _read(source: Any, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in names}
+
+
+def _relationship(prop: Any) -> tuple[str, list[Any], dict[str, Any]]:
+    if prop.entity.is_aliased_class:
+        raise Refusal(f"The relationship {prop} leads to an aliased class.", _USE_A_MODULE)
+    options = _read(prop, _RELATIONSHIP_OPTIONS)
+    for name in ("secondary", "primaryjoin", "secondaryjoin", "order_by"):
+        options[name] = _plain(getattr(prop, name))
+    options["cascade"] = ", ".join(sorted(prop.cascade)) or "none"
+    options["overlaps"] = ",".join(sorted(prop._overlaps))
+    if prop.backref and _core.is_importable(prop.mapper.class_):
+        options.update(backref=prop.backref, back_populates=None)  # the receiver's class lacks that side
+    return "relationship", [prop.mapper.class_], options
+
+
+def _property(prop: Any) -> tuple[str, list[Any], dict[str, Any], dict[str, Any]]:
+    private = {"_attribute_options": prop._attribute_options}
+    if hasattr(prop, "_default_scalar_value"):
+        private["_default_scalar_value"] = prop._default_scalar_value
+    if isinstance(prop, orm.RelationshipProperty):
+        kind, arguments, options = _relationship(prop)
+    elif isinstance(prop, orm.ColumnProperty) and prop.strategy_key != (("query_expression", True),):
+        kind, arguments, options = "column_property", _plain(prop.columns), _read(prop, _COLUMN_OPTIONS)
+        if len(arguments) > 1 and prop.parent.inherits:  # the mapper joins it to the inherited column
+            kind, arguments = "columns", arguments[:1]
+    elif isinstance(prop, orm.ColumnProperty):
+        kind, arguments, options = "query_expression", _plain(prop.columns), {}
+    elif isinstance(prop, orm.SynonymProperty):
+        own = None if is_sqlalchemys(getattr(prop.descriptor, "fget", None)) else prop.descriptor
+        kind, arguments, options = "synonym", [prop.name], {"descriptor": own}
+    elif isinstance(prop, orm.CompositeProperty):
+        kind, arguments, options = "composite", [prop.composite_class, *prop._attribute_keys], {}
+    else:
+        raise Refusal(f"The property {prop} is of a kind that cannot be sent by value.", _USE_A_MODULE)
+    comparator = getattr(prop, "comparator_factory", None)
+    if isinstance(comparator, type) and not comparator.__module__.startswith("sqlalchemy."):
+        options["comparator_factory"] = comparator
+    return kind, arguments, options, private
+
+
+def _mapping(mapper: Any) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+    options, parent = _read(mapper, _MAPPER_OPTIONS), mapper.inherits
+    if parent:
+        options["inherits"] = parent.class_
+    if parent and not (mapper.single or mapper.concrete):
+        options["inherit_condition"] = _plain(mapper.inherit_condition)
+    for name in ("polymorphic_on", "version_id_col"):
+        if getattr(mapper, name) is not getattr(parent, name, None):
+            options[name] = _plain(getattr(mapper, name))
+    if "version_id_col" in options and not is_sqlalchemys(mapper.version_id_generator):
+        options["version_id_generator"] = mapper.version_id_generator
+    if mapper.with_polymorphic and mapper.with_polymorphic[0] == "*":
+        options["with_polymorphic"] = ("*", mapper.with_polymorphic[1])
+    if mapper._primary_key_argument:
+        options["primary_key"] = _plain(mapper.primary_key)
+    columns = mapper.local_table.columns
+    options["exclude_properties"] = [column for column in columns if column not in mapper._columntoproperty]
+    properties = {
+        key: _property(prop)
+        for key, prop in mapper._props.items()
+        if prop.parent is mapper and not key.startswith("_sa_")
+    }
+    return None if mapper.single else mapper.local_table, options, properties
+
+
+def _events(mapper: Any) -> dict[str, Any]:
+    attributes, mutable = {}, {}
+    base = getattr(sys.modules.get("sqlalchemy.ext.mutable"), "Mutable", None)
+    for key, attribute in mapper.class_manager.items():
+        if not isinstance(attribute, orm.InstrumentedAttribute):
+            continue
+        if listeners := listeners_of(attribute):
+            attributes[key] = (listeners, attribute.dispatch._active_history)
+        for listener in attribute.dispatch.set if base and attribute.property.parent is mapper else ():
+            tracker = captured(captured(listener).get("fn", listener)).get("cls")
+            if isinstance(tracker, type) and base and issubclass(tracker, base):
+                mutable[key] = tracker
+    own = {"mapper": listeners_of(mapper), "instances": listeners_of(mapper.class_manager)}
+    return {**own, "attributes": attributes, "mutable": mutable}
+
+
+def _is_made_by_mapping(value: object) -> bool:
+    slots = types.GetSetDescriptorType | types.MemberDescriptorType
+    return issubclass(type(value), orm.QueryableAttribute | AssociationProxyInstance | slots)
+
+
+def _attributes(cls: Any) -> dict[Any, Any]:
+    found: dict[Any, Any] = {}
+    for name, value in vars(cls).items():
+        if name not in _MADE_BY_MAPPING and not _is_made_by_mapping(value):
+            found[name] = value
+    if hasattr(found.get("__init__"), "_sa_original_init"):
+        found["__init__"] = found["__init__"]._sa_original_init
+    if hasattr(found.get("__init__"), "_sa_original_init"):  # that of a mapped base class
+        del found["__init__"]
+    adjust_class(cls, {}, found)
+    found.pop(None, None)
+    return found
+
+
+def _family(owner: Any) -> tuple[Any, list[Any]]:
+    """An importable class of this registry or None, and the others with bases before subclasses."""
+    known = [manager.class_ for manager in owner._managers]
+    for root in (orm.DeclarativeBase, object):  # the bases that have no models yet
+        known += [cls for cls in root.__subclasses__() if isinstance(cls, _DECLARATIVE)]
+    members: dict[Any, None] = {}
+    while known:
+        cls = known.pop()
+        if (
+            isinstance(cls, _DECLARATIVE)
+            and cls not in members
+            and getattr(cls, "_sa_registry", None) is owner
+        ):
+            members[cls] = None
+            known += [*cls.__bases__, *type.__subclasses__(cls)]
+    ordered = sorted(members, key=lambda cls: (len(cls.__mro__), cls.__module__, cls.__qualname__))
+    local = [cls for cls in ordered if not _core.is_importable(cls)]
+    return next((cls for cls in ordered if cls not in local), None), local
+
+
+def _outline(cls: Any, family: list[Any]) -> tuple[Any, ...]:
+    if any(base.__module__.startswith("pydantic") for base in cls.__mro__):
+        raise Refusal("A table that is also a pydantic model cannot be sent by value.", _USE_A_MODULE)
+    is_scripts = getattr(sys.modules.get("__main__"), cls.__name__, None) is cls
+    script = restore.running_script() if is_scripts else None
+    bases = [restore.identity_of(base) if base in family else base for base in cls.__bases__]
+    seed = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
+    if any(base.__name__ == "Generic" for base in cls.__bases__):
+        seed["__orig_bases__"] = cls.__orig_bases__
+    return restore.identity_of(cls), script, type(cls), cls.__name__, bases, seed
+
+
+@sends_code
+def registry(owner: Any, context: Context) -> Any:
+    anchor, family = _family(owner)
+    if not family:
+        if anchor is None:
+            raise Refusal("A registry without declarative classes cannot be sent.", _USE_A_MODULE)
+        return getattr, (anchor, "_sa_registry")
+    try:
+        owner.configure(cascade=True)
+    except exc.SQLAlchemyError as error:
+        raise Refusal(f"Its models cannot be configured: {error}", "Correct the models.") from None
+    models = []
+    for cls in family:
+        mapper = vars(cls).get("__mapper__")
+        models.append((cls, _attributes(cls), mapper and _mapping(mapper), mapper and _events(mapper)))
+    state = {
+        "metadata": owner.metadata,
+        "type_annotation_map": owner.type_annotation_map,
+        "is_anchored": anchor is not None,
+        "models": models,
+    }
+    arguments = (anchor, [_outline(cls, family) for cls in family])
+    return restore.registry, arguments, state, None, None, restore.fill_registry
+
+
+@sends_code
+def model(cls: Any, context: Context) -> Any:
+    if not hasattr(cls, "_sa_registry") or _core.is_importable(cls):
+        return NotImplemented
+    return restore.model, (cls._sa_registry, restore.identity_of(cls))
+
+
+def hybrid_property(obj: Any, context: Context) -> Any:
+    """Leaves out what it has cached for the sender's mapper."""
+    state = {name: value for name, value in vars(obj).items() if name != "_expr_comparator"}
+    return vars(copyreg)["__newobj__"], (type(obj),), state
+
+
+def instrumentation(obj: Any, context: Context) -> Any:
+    raise Refusal(
+        "A mapper cannot move. Statements hold one, and so do classes mapped without a declarative base.",
+        "Build the statement on the worker, or define the class in a module that the receiver can import.",
+    )

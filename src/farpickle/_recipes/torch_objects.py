@@ -1,0 +1,35 @@
+"""torch's generators and parametrized modules. The extension writes tensors itself."""
+
+import functools
+from typing import Any
+
+import torch
+from torch.nn.utils import parametrize
+
+from farpickle._recipes.context import Context
+from farpickle.restore import torch_modules as restore
+
+
+class _ArrivesAsTensor:
+    """An engine would put a real tensor in shared memory, and free that before the receiver starts."""
+
+    def __init__(self, data: bytearray) -> None:
+        self.data = data
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(torch.frombuffer, dtype=torch.uint8), (self.data,)
+
+
+def generator(obj: torch.Generator, context: Context) -> Any:
+    make, arguments, state = obj.__reduce__()[:3]
+    parts = [_ArrivesAsTensor(bytearray(part.tolist())) if torch.is_tensor(part) else part for part in state]
+    return make, arguments, tuple(parts)
+
+
+def parametrized_module(module: Any, context: Context) -> Any:
+    """torch gives each such module a class of its own, whose __getstate__ only raises."""
+    refuser = getattr(vars(type(module)).get("__getstate__"), "__module__", None)
+    if refuser != parametrize.__name__ or not context.rebuild:
+        return NotImplemented
+    cls = type(module).__bases__[0]
+    return restore.parametrized, (cls, list(module.parametrizations)), cls.__getstate__(module)

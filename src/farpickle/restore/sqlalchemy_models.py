@@ -1,0 +1,151 @@
+"""Declarative models that came by value. Streams name these functions, so they cannot change.
+
+A registry arrives with all its models: first as empty classes, which methods and relationships can
+refer to, then with their attributes, and last they are mapped onto their tables.
+"""
+
+import sys
+import uuid
+import weakref
+from typing import Any
+
+from farpickle._code.classes import create_class
+from farpickle._code.script import is_worker, script_origin
+from farpickle.restore.sqlalchemy_engines import add_listeners
+
+_models: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
+_identities: weakref.WeakKeyDictionary[type, str] = weakref.WeakKeyDictionary()
+_empty: weakref.WeakSet[type] = weakref.WeakSet()
+_KEPT = ("__module__", "__dict__", "__weakref__", "__orig_bases__", "__parameters__", "_abc_impl")
+
+
+def identity_of(cls: type) -> str:
+    if cls not in _identities:
+        _remember(cls, uuid.uuid4().hex)
+    return _identities[cls]
+
+
+def _remember(cls: type, identity: str) -> None:
+    _models[identity] = cls
+    _identities.setdefault(cls, identity)
+
+
+def running_script() -> str | None:
+    return script_origin(getattr(sys.modules.get("__main__"), "__file__", None))
+
+
+def _scripts_own(script: str | None, name: str) -> Any:
+    if script is None or script != running_script() or is_worker():
+        return None
+    found = getattr(sys.modules["__main__"], name, None)
+    return found if isinstance(found, type) and hasattr(found, "_sa_registry") else None
+
+
+def registry(anchor: Any, outlines: list[tuple[Any, ...]]) -> Any:
+    """`anchor` is an importable class of the same registry, if there is one."""
+    from sqlalchemy import orm
+
+    found = anchor._sa_registry if anchor else None
+    alive = []
+    for identity, script, metaclass, name, bases, seed in outlines:
+        cls: Any = _models.get(identity) or _scripts_own(script, name)
+        if cls is None:
+            found = found or orm.registry()
+            parents = tuple(_models[base] if isinstance(base, str) else base for base in bases)
+            body = {**seed, "__abstract__": True, "registry": found, "_sa_registry": found}
+            cls = create_class(metaclass, name, parents, body)
+            _empty.add(cls)
+        found = found or cls._sa_registry
+        _remember(cls, identity)
+        alive.append(cls)
+    # A registry holds its models weakly, and here no module holds them.
+    vars(found).setdefault("_farpickle_models", set()).update(alive)
+    return found
+
+
+def model(owner: object, identity: str) -> type:
+    return _models[identity]
+
+
+def _moved(value: Any, metadata: Any) -> Any:
+    """`value` in terms of the tables of `metadata`, for a registry that was here already."""
+    from sqlalchemy import ClauseElement, Column, Table
+    from sqlalchemy.sql.visitors import replacement_traverse
+
+    def replace(element: Any, **options: Any) -> Any:
+        if isinstance(element, Table):
+            known = metadata.tables.get(element.key)
+            return element.to_metadata(metadata) if known is None else known
+        if isinstance(element, Column) and isinstance(element.table, Table):
+            column = replace(element.table).c[element.key]
+            return column._annotate(element._annotations) if element._annotations else column
+        return None
+
+    if isinstance(value, ClauseElement):
+        return replacement_traverse(value, {}, replace)
+    if type(value) in (list, tuple):
+        return type(value)(_moved(each, metadata) for each in value)
+    if type(value) is dict:
+        return {key: _moved(each, metadata) for key, each in value.items()}
+    return value
+
+
+def _set_attributes(cls: type, attributes: dict[str, Any]) -> None:
+    for name in [name for name in vars(cls) if name not in (*_KEPT, "__doc__")]:
+        type.__delattr__(cls, name)
+    for name, value in attributes.items():
+        type.__setattr__(cls, name, value)
+
+
+def _property(kind: str, arguments: list[Any], options: dict[str, Any], private: dict[str, Any]) -> Any:
+    from sqlalchemy import orm
+
+    if kind == "columns":
+        return arguments
+    made = getattr(orm, kind)(*arguments, **options)
+    for name, value in private.items():
+        if hasattr(made, name):
+            setattr(made, name, value)
+    return made
+
+
+def _map(owner: Any, cls: type, table: Any, options: dict[str, Any], properties: dict[str, Any]) -> None:
+    made = {key: _property(*description) for key, description in properties.items()}
+    mapper = owner.map_imperatively(cls, table, properties=made, **options)
+    type.__setattr__(cls, "__mapper__", mapper)
+    if table is not None:
+        type.__setattr__(cls, "__table__", table)
+
+
+def fill_registry(owner: Any, state: dict[str, Any]) -> None:
+    arriving = [entry for entry in state["models"] if entry[0] in _empty]
+    if not arriving:
+        return
+    is_new = len(arriving) == len(state["models"]) and not state["is_anchored"]
+    if is_new:
+        owner.metadata = state["metadata"]
+        owner.type_annotation_map.update(state["type_annotation_map"])
+    for cls, attributes, _, _ in arriving:
+        _empty.discard(cls)
+        if attributes.get("metadata") is state["metadata"]:
+            attributes["metadata"] = owner.metadata
+        _set_attributes(cls, attributes)
+    for cls, _, mapping, _ in arriving:
+        if mapping:
+            _map(owner, cls, *(mapping if is_new else _moved(mapping, owner.metadata)))
+    owner.configure(cascade=True)
+    for cls, _, _, events in arriving:
+        if events:
+            _listen(cls, events)
+
+
+def _listen(cls: Any, events: dict[str, Any]) -> None:
+    add_listeners(cls.__mapper__, events["mapper"])
+    add_listeners(cls._sa_class_manager, events["instances"])
+    for key, mutable in events["mutable"].items():
+        mutable.associate_with_attribute(getattr(cls, key))
+    for key, (listeners, needs_old_value) in events["attributes"].items():
+        attribute = getattr(cls, key)
+        add_listeners(attribute, listeners)
+        if needs_old_value:
+            attribute.dispatch._active_history = True

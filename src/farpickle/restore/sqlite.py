@@ -1,0 +1,80 @@
+"""Connections of the sqlite3 module. Streams name these functions, so they cannot change."""
+
+import contextlib
+import errno
+import os
+import pathlib
+import sqlite3
+from typing import Any
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def require_file(path: str) -> None:
+    """SQLite would make a new, empty database in place of a missing one."""
+    if not os.path.isfile(path):
+        raise FileNotFoundError(errno.ENOENT, "The sender's SQLite database is not here", path)
+
+
+def _uri(path: str, read_only: bool) -> str:
+    require_file(path)
+    uri = pathlib.Path(path).as_uri()
+    if not uri.startswith("file:///"):
+        uri = "file://" + uri.removeprefix("file:")  # SQLite wants a Windows share in the path
+    return f"{uri}?mode={'ro' if read_only else 'rw'}"
+
+
+def fill(db: sqlite3.Connection, contents: bytes) -> None:
+    """Through a backup, since a deserialized database cannot grow beyond 1 GiB."""
+    if contents:
+        with contextlib.closing(sqlite3.connect(":memory:")) as source:
+            source.deserialize(contents)
+            source.backup(db)
+
+
+def connection(
+    cls: type[sqlite3.Connection],
+    databases: list[tuple[str, str | bytes, bool]],
+    detect_types: int,
+    pragmas: list[tuple[str, int | str]],
+    options: dict[str, Any],
+) -> sqlite3.Connection:
+    """Each database is its name, its path or contents, and whether it is read-only. The first is main."""
+    places = [":memory:" if isinstance(source, bytes) else _uri(source, ro) for _, source, ro in databases]
+    db = sqlite3.Connection.__new__(cls)
+    # Engines load an object on one thread and use it on another.
+    one_thread = sqlite3.threadsafety < 3
+    sqlite3.Connection.__init__(
+        db, places[0], detect_types=detect_types, check_same_thread=one_thread, uri=True
+    )
+    run = sqlite3.Cursor(db).execute
+    for (name, source, _), place in zip(databases, places, strict=True):
+        if name != "main":
+            run("ATTACH ? AS ?", (place, name))
+        if isinstance(source, bytes) and name == "main":
+            fill(db, source)
+        elif isinstance(source, bytes) and source:
+            db.deserialize(source, name=name)
+    for name, value in pragmas:
+        run(f"PRAGMA {name} = {value}").fetchall()
+    for name, value in options.items():
+        if hasattr(db, name):
+            setattr(db, name, value)
+        else:  # autocommit, before Python 3.12
+            db.isolation_level = None if value else "DEFERRED"
+    return db
+
+
+def closed_connection(cls: type[sqlite3.Connection]) -> sqlite3.Connection:
+    db = sqlite3.Connection.__new__(cls)
+    sqlite3.Connection.__init__(db, ":memory:")
+    sqlite3.Connection.close(db)
+    return db
+
+
+def row(cls: type[sqlite3.Row], names: list[str], values: tuple[Any, ...]) -> sqlite3.Row:
+    with contextlib.closing(sqlite3.connect(":memory:")) as db:
+        cursor = db.execute("SELECT " + ", ".join(f"NULL AS {quoted(name)}" for name in names))
+        return sqlite3.Row.__new__(cls, cursor, values)

@@ -1,0 +1,20 @@
+import pytest
+
+pytest.importorskip("loguru")
+
+
+@pytest.mark.parametrize(
+    "options", ["mode='w'", "enqueue=True", "rotation='1 MB', retention=2", "delay=True"]
+)
+def test_a_file_sink_appends_to_the_senders_file(processes, options):
+    processes.send(
+        f"""
+        from loguru import logger
+        logger.add("run.log", format="{{extra[job]}} {{message}}", level="INFO", {options})
+        obj = logger.bind(job=1)
+        obj.info("sender")
+        obj.complete()
+        """,
+        "obj.debug('quiet'); obj.info('receiver')",
+    )
+    assert (processes.folder / "run.log").read_text().splitlines() == ["1 sender", "1 receiver"]

@@ -1,0 +1,94 @@
+"""An engine on a real server, which the test starts on loopback."""
+
+import glob
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import threading
+import warnings
+from pathlib import Path
+
+import pytest
+
+import farpickle
+from tests.support import HANG_S, round_trip
+
+sa = pytest.importorskip("sqlalchemy")
+orm = pytest.importorskip("sqlalchemy.orm")
+pytest.importorskip("psycopg")
+
+PASSWORD = "tiger-9f3c"
+
+
+@pytest.fixture(scope="module")
+def url():
+    programs = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"))
+    if not programs:
+        pytest.skip("PostgreSQL is not installed")
+    user = "postgres" if os.geteuid() == 0 else None  # the server does not run as root
+    with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
+
+        def run(program, *arguments):
+            command = [Path(programs[-1]).with_name(program), "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, timeout=HANG_S)
+
+        Path(folder, "password").write_text(PASSWORD)
+        for path in (folder, f"{folder}/password") if user else ():
+            shutil.chown(path, user)
+        run(
+            "initdb", "--username=app", "--pwfile=password", "--auth=scram-sha-256", "--no-sync", "-E", "UTF8"
+        )
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+        probe.close()
+        options = f"-p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off"
+        run("pg_ctl", "start", "--wait", "--log=log", "-o", options)
+        try:
+            yield f"postgresql+psycopg://app:{PASSWORD}@127.0.0.1:{port}/postgres"
+        finally:
+            run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+
+def test_a_worker_reads_and_writes_through_the_engine(url, processes):
+    engine = sa.create_engine(url, isolation_level="SERIALIZABLE", connect_args={"application_name": "far"})
+    with engine.begin() as db:
+        db.execute(sa.text("create table job as select 1 as id"))
+    processes.load(
+        farpickle.dumps(engine),
+        """
+        import sqlalchemy as sa
+        with obj.begin() as db:
+            assert db.scalar(sa.text("show application_name")) == "far"
+            assert db.scalar(sa.text("show transaction_isolation")) == "serializable"
+            db.execute(sa.text("insert into job values (:id)"), {"id": db.scalar(sa.text("table job")) + 1})
+        """,
+    )
+    with engine.connect() as db:
+        assert db.scalars(sa.text("select id from job order by id")).all() == [1, 2]
+    engine.dispose()
+
+
+def test_only_a_session_that_has_written_is_refused_and_no_text_has_the_password(url):
+    engine = sa.create_engine(url)
+    with orm.Session(engine) as session, warnings.catch_warnings(record=True) as warned:
+        session.scalar(sa.text("select 1"))
+        with round_trip(session) as copy:
+            assert copy.scalar(sa.text("select 2")) == 2
+        session.execute(sa.text("create table draft(id int)"))
+        job = {
+            url: threading.current_thread(),
+            engine: session,
+            engine.url: (x for x in ()),
+            "engine": engine,
+        }
+        with pytest.raises(farpickle.UnpicklableError, match="uncommitted") as refusal:
+            farpickle.dumps(job)
+        with pytest.raises(farpickle.UnpicklableError) as strict:
+            farpickle.dumps(engine, rebuild=False)
+        report = farpickle.explain(job)
+    texts = [refusal.value, refusal.value.problems, strict.value, report, repr(report), report.rebuilt]
+    assert PASSWORD not in "".join(map(str, texts + [each.message for each in warned]))
+    copy.bind.dispose()
+    engine.dispose()
