@@ -158,6 +158,8 @@ class Omissions:
         else:
             return None
         wanted = self._places[key]
+        if is_argument and isinstance(parent[1], tuple) and "_fields" in vars(type(parent[1])):
+            is_argument = False  # a named tuple's arguments are its items
         if is_argument or (link is not parent and type(parent[1]) is tuple):
             # Nothing tells such occurrences apart, nor a None or () of the reducer's own from the user's.
             labels = [other for other in _labels(link[1]).get(id(obj), ()) if other is not _KEY]

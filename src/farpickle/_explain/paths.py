@@ -107,14 +107,14 @@ class PathFinder:
         """Where the node's object is. If a reducer made it up, where that reducer's object is."""
         self._resolved.append(node)
         unresolved = []
-        link: Node | None = node
+        link: Node | None = node[0]
         while link is not None and id(link) not in self._places:
             unresolved.append(link)
             link = link[0]
         place = self._root if link is None else self._places[id(link)]
         for link in reversed(unresolved):
             place = self._places[id(link)] = self._advance(place, link[1])
-        return place
+        return self._advance(place, node[1])
 
     def text_of(self, node: Node) -> str:
         return self.place_of(node)[1].spelled(cut=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from farpickle._errors import Problem
 from farpickle._explain import messages
 from farpickle._explain.messages import Finding, Row, printable
-from farpickle._explain.sizes import Heavy
+from farpickle._explain.paths import Path
 
 _CELL = "text-align:left;vertical-align:top;padding:3px 14px 3px 0"
 _RED, _AMBER, _GREEN, _BLUE = "#d64545", "#b7791f", "#2f9e55", "#4c8bd9"  # legible on light and dark
@@ -16,6 +16,11 @@ _RED, _AMBER, _GREEN, _BLUE = "#d64545", "#b7791f", "#2f9e55", "#4c8bd9"  # legi
 class Rebuilt(NamedTuple):
     path: str
     type: str
+
+
+class Heavy(NamedTuple):
+    path: str
+    size: int
 
 
 class _Section(NamedTuple):
@@ -75,14 +80,15 @@ class Report:
         warnings: Sequence[Finding],
         rebuilt: Sequence[Finding],
         size: int,
-        largest: list[Heavy],
+        largest: Sequence[tuple[Path, int]],
     ) -> None:
         self.ok = not problems
         self.problems = [finding.as_problem() for finding in problems]
         self.warnings = [finding.as_problem() for finding in warnings]
         self.rebuilt = [Rebuilt(finding.path.spelled(cut=True), finding.type) for finding in rebuilt]
         self.size = size
-        self.largest = largest
+        self.largest = [Heavy(path.spelled(cut=True), size) for path, size in largest]
+        self._remarks = [f"  ({printable(path.remark)})" if path.remark else "" for path, _ in largest]
         self._name = printable(name)
         sections = [
             _section("Problems", _RED, problems),
@@ -118,8 +124,8 @@ class Report:
         blocks += [f"{title}\n{messages.lines_of(rows, hidden)}" for title, _, rows, hidden in self._sections]
         if self.largest:
             lines = [
-                f"  {_amount(part.size):>9}  {self._share(part):4.0%}  {printable(part.path)}"
-                for part in self.largest
+                f"  {_amount(part.size):>9}  {self._share(part):4.0%}  {printable(part.path)}{remark}"
+                for part, remark in zip(self.largest, self._remarks, strict=True)
             ]
             blocks.append("\n".join(["Largest", *lines]))
         return "\n\n".join(blocks)
@@ -134,16 +140,18 @@ class Report:
                 rows.append(_table_row([f"and {section.hidden:,} more", "", ""]))
         if self.largest:
             rows.append(_title_row("Largest", "inherit"))
-        for part in self.largest:
+        for part, remark in zip(self.largest, self._remarks, strict=True):
             share = self._share(part)
             bar = (
                 '<div style="width:200px;margin-top:0.25em;background:rgba(128,128,128,0.2)">'
                 f'<div style="width:{share:.1%};height:0.8em;background:{_BLUE}"></div></div>'
             )
-            rows.append(_table_row([_code(printable(part.path)), f"{_amount(part.size)} ({share:.0%})", bar]))
+            where = _code(printable(part.path)) + html.escape(remark)
+            rows.append(_table_row([where, f"{_amount(part.size)} ({share:.0%})", bar]))
         # The classes keep MathJax from reading the $ in a key as a formula.
         return (
             f'<div class="tex2jax_ignore mathjax_ignore">{_code(self._name)} '
             f'<strong style="color:{_GREEN if self.ok else _RED}">{self._verdict()}</strong>'
-            f'<table style="border-collapse:collapse;margin-left:0">{"".join(rows)}</table></div>'
+            f'<table style="border-collapse:collapse;margin-left:0">'
+            f'<col style="width:40%">{"".join(rows)}</table></div>'
         )

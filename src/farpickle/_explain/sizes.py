@@ -1,8 +1,6 @@
 """Picks the paths that say best where a stream's bytes come from."""
 
-from typing import NamedTuple
-
-from farpickle._explain.paths import Node, PathFinder
+from farpickle._explain.paths import Node, Path, PathFinder
 
 _MOST_SHOWN = 10
 _SMALLEST_SHARE = 100  # one in this many bytes of the stream
@@ -10,12 +8,7 @@ _MOST_PARTS = 8  # with more heavy parts than this, their holder says more than 
 _NOTABLE_SHARE = 5  # one in this many bytes of the holder
 
 
-class Heavy(NamedTuple):
-    path: str
-    size: int
-
-
-def heaviest(measured: list[tuple[Node, int]], finder: PathFinder) -> list[Heavy]:
+def heaviest(measured: list[tuple[Node, int]], finder: PathFinder) -> list[tuple[Path, int]]:
     """`measured` has each object after its parts, and the root last. Shared parts count once."""
     total = measured[-1][1]
     under: dict[int, list[tuple[Node, int]]] = {}  # by the id of the holder
@@ -32,4 +25,4 @@ def heaviest(measured: list[tuple[Node, int]], finder: PathFinder) -> list[Heavy
     chosen = sorted((part for parts in under.values() for part in parts), key=lambda part: -part[1])
     if sum(part[1] for part in chosen[:_MOST_SHOWN]) * 2 < total:
         chosen.insert(0, measured[-1])
-    return [Heavy(finder.text_of(node), size) for node, size in chosen[:_MOST_SHOWN]]
+    return [(finder.place_of(node)[1], size) for node, size in chosen[:_MOST_SHOWN]]
