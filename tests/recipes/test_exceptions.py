@@ -32,6 +32,9 @@ class Mixed(ValueError, FileNotFoundError):
     def __init__(self, first, second):
         super().__init__(first + second)
 
+    def __getstate__(self):
+        return vars(self)
+
 
 class Reducing(Exception):
     def __reduce__(self):
