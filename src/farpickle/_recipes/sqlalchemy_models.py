@@ -72,8 +72,6 @@ def _property(prop: Any) -> tuple[str, list[Any], dict[str, Any], dict[str, Any]
         kind, arguments, options = _relationship(prop)
     elif isinstance(prop, orm.ColumnProperty) and prop.strategy_key != (("query_expression", True),):
         kind, arguments, options = "column_property", _plain(prop.columns), _read(prop, _COLUMN_OPTIONS)
-        if len(arguments) > 1 and prop.parent.inherits:  # the mapper joins it to the inherited column
-            kind, arguments = "columns", arguments[:1]
     elif isinstance(prop, orm.ColumnProperty):
         kind, arguments, options = "query_expression", _plain(prop.columns), {}
     elif isinstance(prop, orm.SynonymProperty):

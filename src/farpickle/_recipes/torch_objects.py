@@ -31,5 +31,5 @@ def parametrized_module(module: Any, context: Context) -> Any:
     refuser = getattr(vars(type(module)).get("__getstate__"), "__module__", None)
     if refuser != parametrize.__name__ or not context.rebuild:
         return NotImplemented
-    cls = type(module).__bases__[0]
+    cls: Any = type(module).__bases__[0]
     return restore.parametrized, (cls, list(module.parametrizations)), cls.__getstate__(module)

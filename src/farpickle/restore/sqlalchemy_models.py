@@ -100,8 +100,6 @@ def _set_attributes(cls: type, attributes: dict[str, Any]) -> None:
 def _property(kind: str, arguments: list[Any], options: dict[str, Any], private: dict[str, Any]) -> Any:
     from sqlalchemy import orm
 
-    if kind == "columns":
-        return arguments
     made = getattr(orm, kind)(*arguments, **options)
     for name, value in private.items():
         if hasattr(made, name):
