@@ -164,8 +164,8 @@ def connection(db: sqlite3.Connection, context: Context) -> Any:
     state = getattr(db, "__dict__", None) or None
     if _is_closed(db):
         return restore.closed_connection, (type(db),), state
-    autocommit = getattr(db, "autocommit", None)
     with inspecting(db):
+        autocommit = getattr(db, "autocommit", None)
         # With autocommit=False a transaction is always open.
         if has_written(db) if autocommit is False else db.in_transaction:
             raise Refusal(*UNCOMMITTED)
