@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # A class's __module__ and __qualname__ -> the file and function of its recipe. Subclasses are covered.
 TABLE: dict[str, tuple[str, str]] = {
+    "argparse.Action": ("arguments", "holder"),
+    "argparse._ActionsContainer": ("arguments", "holder"),
     "builtins.classmethod": ("builtin_types", "method_wrapper"),
     "builtins.memoryview": ("builtin_types", "memory_view"),
     "builtins.odict_items": ("builtin_types", "ordered_items"),
@@ -149,6 +151,9 @@ TABLE: dict[str, tuple[str, str]] = {
     "sqlite3.Cursor": ("sqlite", "cursor"),
     "sqlite3.Row": ("sqlite", "row"),
     "ssl.SSLContext": ("tls", "tls_context"),
+    "torch.jit._script.RecursiveScriptModule": ("torch_objects", "script_module"),
+    "torch.jit._trace.TracedModule": ("torch_objects", "script_module"),
+    "torch.utils.tensorboard.writer.SummaryWriter": ("tensorboard", "summary_writer"),
     "torch._C.Generator": ("torch_objects", "generator"),
 }
 
@@ -173,6 +178,10 @@ def find(cls: type) -> Recipe | None:
             return _load(*row)
         if not vars(base).keys().isdisjoint(reducers):
             break
+    if hasattr(cls.__new__, "__code__") and not issubclass(cls, type) and "_fields" not in vars(cls):
+        from farpickle._recipes import constructors
+
+        return constructors.recipe_for(cls)
     return None
 
 

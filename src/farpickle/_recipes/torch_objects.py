@@ -1,12 +1,13 @@
 """torch's generators and parametrized modules. The extension writes tensors itself."""
 
 import functools
+import io
 from typing import Any
 
 import torch
 from torch.nn.utils import parametrize
 
-from farpickle._recipes.context import Context
+from farpickle._recipes.context import Context, rebuilds
 from farpickle.restore import torch_modules as restore
 
 
@@ -33,3 +34,11 @@ def parametrized_module(module: Any, context: Context) -> Any:
         return NotImplemented
     cls: Any = type(module).__bases__[0]
     return restore.parametrized, (cls, list(module.parametrizations)), cls.__getstate__(module)
+
+
+@rebuilds
+def script_module(module: Any, context: Context) -> Any:
+    archive = io.BytesIO()
+    torch.jit.save(module, archive)
+    archive.seek(0)
+    return torch.jit.load, (archive,)

@@ -1,0 +1,16 @@
+"""TensorBoard's writers. The copy starts an event file of its own, in the same folder, on first use."""
+
+import copyreg
+import os
+from typing import Any
+
+from farpickle._recipes.context import Context, rebuilds
+
+
+@rebuilds
+def summary_writer(writer: Any, context: Context) -> Any:
+    writer.flush()
+    state = {**vars(writer), "file_writer": None, "all_writers": None}
+    if "://" not in str(writer.log_dir):
+        state["log_dir"] = os.path.abspath(writer.log_dir)
+    return vars(copyreg)["_reconstructor"], (type(writer), object, None), state
