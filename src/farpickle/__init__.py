@@ -19,6 +19,7 @@ from farpickle._registry import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from farpickle._engines import install, uninstall
     from farpickle._explain.report import Report
     from farpickle._explain.survey import explain
     from farpickle.restore.omitted import Omitted
@@ -47,11 +48,13 @@ __all__ = [
     "dump",
     "dumps",
     "explain",
+    "install",
     "list_registry_pickle_by_value",
     "load",
     "loads",
     "register",
     "register_pickle_by_value",
+    "uninstall",
     "unregister",
     "unregister_pickle_by_value",
 ]
@@ -61,6 +64,8 @@ _LAZY = {
     "Omitted": "farpickle.restore.omitted",
     "Report": "farpickle._explain.report",
     "explain": "farpickle._explain.survey",
+    "install": "farpickle._engines",
+    "uninstall": "farpickle._engines",
 }
 
 if not TYPE_CHECKING:  # a type checker would take any misspelled name for one of these

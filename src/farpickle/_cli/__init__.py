@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import farpickle
 
 COMMANDS = {
+    "run": "run a script as python would, with every engine hooked",
     "explain": "say whether an object can be sent, what stops it, and what makes it large",
 }
 
@@ -39,7 +40,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"{__name__}.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    arguments = parser.parse_args(words)
+    passes_through = words[:1] == ["run"] and words[1:2] not in (["-h"], ["--help"])
+    arguments = parser.parse_args(words[:1] if passes_through else words)
+    arguments.words = words[1:]
     try:
         return int(arguments.run(arguments))
     except UsageError as error:

@@ -1,0 +1,102 @@
+"""install() and uninstall(): one file and one row per engine.
+
+An engine's file has `HOOKS`, a dict from a module's name to `hook(module, patches)`. The file is
+imported, and the hook called, once that module has been imported.
+"""
+
+from __future__ import annotations
+
+import importlib
+import sys
+import warnings
+from _thread import RLock
+
+from farpickle._engines.patches import Patches
+from farpickle._engines.watcher import Watcher
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
+# An engine -> the modules that it hooks.
+ENGINES: dict[str, tuple[str, ...]] = {
+    "dask": (),
+    "joblib": (),
+    "lightning": (),
+    "multiprocessing": (),
+    "ray": (),
+    "torch": (),
+}
+
+# Engines that send their objects through another.
+_BUILT_ON = {"lightning": ("torch", "multiprocessing"), "torch": ("multiprocessing",)}
+
+_installed: dict[str, Patches] = {}
+_lock = RLock()  # never held during an import, which another thread may be waiting in
+
+
+def _hook(engine: str, name: str, module: ModuleType) -> None:
+    patches = _installed.get(engine)
+    if patches is None or not patches.begin(name, module):
+        return
+    try:
+        importlib.import_module(f"{__name__}.{engine}").HOOKS[name](module, patches)
+    except Exception as error:
+        if patches.give_up():
+            warnings.warn(
+                f"farpickle leaves {engine} alone, since {name} is not as expected "
+                f"({type(error).__name__}: {error}). {engine} keeps its own serializer.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+
+
+def _wants(name: str) -> bool:
+    return any(name in ENGINES[engine] for engine in list(_installed))
+
+
+def _on_import(name: str, module: ModuleType) -> None:
+    for engine in list(_installed):
+        if name in ENGINES[engine]:
+            _hook(engine, name, module)
+
+
+_watcher = Watcher(_wants, _on_import)
+
+
+def installed() -> tuple[str, ...]:
+    """The arguments for the install() of a worker."""
+    return tuple(sorted(_installed))
+
+
+def install(*engines: str) -> None:
+    """Make the named engines, or all of them, send objects with farpickle. Their workers follow.
+
+    An engine is hooked now if it has been imported, and otherwise when it is.
+    """
+    for engine in engines:
+        if not isinstance(engine, str):
+            raise TypeError(f"expected an engine's name, such as 'ray', not {type(engine).__name__}")
+        if engine not in ENGINES:
+            raise ValueError(f"unknown engine {engine!r}; the known ones are {', '.join(ENGINES)}")
+    chosen = [name for engine in engines or ENGINES for name in (engine, *_BUILT_ON.get(engine, ()))]
+    with _lock:
+        for engine in chosen:
+            _installed.setdefault(engine, Patches())
+        if _watcher not in sys.meta_path:
+            sys.meta_path.insert(0, _watcher)
+    for engine in chosen:
+        for name in ENGINES[engine]:
+            if (module := sys.modules.get(name)) is not None:
+                _hook(engine, name, module)
+
+
+def uninstall() -> None:
+    """Give every engine in this process its own serializer back. Running workers keep farpickle."""
+    with _lock:
+        undone = list(_installed.values())
+        _installed.clear()
+        if _watcher in sys.meta_path:
+            sys.meta_path.remove(_watcher)
+    for patches in reversed(undone):
+        patches.undo()

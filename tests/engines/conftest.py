@@ -1,0 +1,28 @@
+"""Keeps the engines on loopback: left alone, they ask cloud metadata services and public addresses.
+
+Dask has no such setting, so each test passes it host="127.0.0.1", protocol="tcp", dashboard_address=None.
+"""
+
+import os
+
+import pytest
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _loopback_only(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    settings = {
+        "HF_HOME": os.environ.get("HF_HOME", os.path.expanduser("~/.cache/huggingface")),
+        "HF_HUB_OFFLINE": "1",
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HOME": str(home),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "GLOO_SOCKET_IFNAME": "lo",
+        "MASTER_ADDR": "127.0.0.1",
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in settings.items():
+            patch.setenv(name, value)
+        yield
