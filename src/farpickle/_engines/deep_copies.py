@@ -1,0 +1,57 @@
+"""copy.deepcopy for the places where an engine copies the user's object, which no pickler hook reaches."""
+
+from __future__ import annotations
+
+import copy
+import io
+from types import FunctionType, ModuleType
+from typing import Any, TypeVar
+
+from farpickle._picklers import Pickler, Unpickler
+
+T = TypeVar("T")
+
+
+def round_trip(obj: T) -> T:
+    """A copy made by dumping and loading. Functions, classes and modules keep their identity."""
+    kept: list[object] = []
+
+    def keep(item: object) -> int | None:
+        if not issubclass(type(item), (type, FunctionType, ModuleType)):
+            return None
+        kept.append(item)
+        return len(kept) - 1
+
+    stream = io.BytesIO()
+    pickler: Any = Pickler(stream, 5)
+    pickler.persistent_id = keep
+    pickler.dump(obj)
+    stream.seek(0)
+    unpickler: Any = Unpickler(stream)
+    unpickler.persistent_load = kept.__getitem__
+    result: T = unpickler.load()
+    return result
+
+
+def deepcopy(obj: T, memo: dict[int, Any] | None = None) -> T:
+    """copy.deepcopy, or a round trip where that fails. What neither can copy raises UnpicklableError."""
+    known = len(memo or ())
+    try:
+        return copy.deepcopy(obj, memo)
+    except Exception:
+        for key in list(memo or ())[known:]:  # half-built copies, and the list that keeps originals alive
+            del (memo or {})[key]
+    result = round_trip(obj)
+    if memo is not None:
+        memo[id(obj)] = result
+        memo.setdefault(id(memo), []).append(obj)
+    return result
+
+
+class CopyModule:
+    """Stands in for the global `copy` of an engine's module."""
+
+    deepcopy = staticmethod(deepcopy)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(copy, name)
