@@ -7,6 +7,9 @@ JOBS ?= 2
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
 
+# A command that keeps what it runs off the network, if there is one. The tests' own settings do too.
+LOOPBACK_ONLY ?= $(wildcard ../shared/tools/loopback-only)
+
 C_SOURCES = $(shell find src/core -name '*.c' | sort)
 C_HEADERS = $(shell find src/core -name '*.h' | sort)
 PYTHON_INCLUDE = $(shell $(PYTHON) -c "import sysconfig; print(sysconfig.get_path('include'))")
@@ -26,7 +29,11 @@ demo: $(VENVS)/demo/.ready
 
 test: $(VENVS)/test/.ready
 	$(call pip,test) $(WERROR) .
-	$(call bin,test)/python -m pytest -n $(JOBS) $(PYTEST_ARGS)
+	$(call bin,test)/python -m pytest -n $(JOBS) --ignore tests/engines $(PYTEST_ARGS)
+	$(LOOPBACK_ONLY) $(call bin,test)/python -m pytest tests/engines $(PYTEST_ARGS)
+	$(call pip,test) --upgrade --no-deps --target $(VENVS)/sqlalchemy-2.0 'sqlalchemy==2.0.*'
+	PYTHONPATH=$(abspath $(VENVS)/sqlalchemy-2.0) $(call bin,test)/python -m pytest -n $(JOBS) \
+		tests/recipes/test_sqlalchemy.py tests/recipes/test_postgresql.py
 
 bench: $(VENVS)/bench/.ready
 	$(call pip,bench) .
