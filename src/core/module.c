@@ -93,8 +93,10 @@ static int execute_module(PyObject *module) {
             return -1;
         }
     }
-    bool ready = (state->empty_tuple = PyTuple_New(0)) && (state->names = make_names()) &&
-                 (state->importable_specs = PyDict_New()) && plans_init(state) == 0 &&
+    state->empty_tuple = PyTuple_New(0);
+    state->names = make_names();
+    state->importable_specs = state->names ? PyDict_New() : NULL;
+    bool ready = state->importable_specs && plans_init(state) == 0 &&
                  add_type(module, &pickler_spec, &state->pickler_type) == 0 &&
                  add_type(module, &unpickler_spec, &state->unpickler_type) == 0 &&
                  add_type(module, &raw_buffer_spec, &state->raw_buffer_type) == 0 &&

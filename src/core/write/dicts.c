@@ -7,7 +7,7 @@ static ALWAYS_INLINE PyObject *put_entries(Writer *w, Frame *frame, const DictVi
                                            PyObject **value_to_come) {
     bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;
     bool keys_trusted = trusted && !view->values; /* instances share their keys */
-    while (frame->cursor < view->positions) {
+    while (view->keys && frame->cursor < view->positions) {
         PyObject *key, *value = *view_entry(view, frame->cursor++, &key);
         if (unlikely(!value)) {
             continue;

@@ -135,7 +135,7 @@ static PyObject *rest_after(const Frame *top, PyObject *key) {
     PyObject *all = pairs ? PyDict_Items(top->object) : PySequence_List(top->object);
     PyObject *rest = all ? PyObject_GetIter(all) : NULL, *item;
     Py_XDECREF(all);
-    while (rest && (item = PyIter_Next(rest))) {
+    while ((item = rest ? PyIter_Next(rest) : NULL)) {
         bool reached = (pairs ? PyTuple_GET_ITEM(item, 0) : item) == key;
         Py_DECREF(item);
         if (reached) {

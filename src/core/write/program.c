@@ -41,7 +41,7 @@ void add_arguments(Program *program, PyObject *tuple, Py_ssize_t first) {
     for (Py_ssize_t i = 0; i < size; i++) {
         add_value(program, PyTuple_GET_ITEM(tuple, first + i));
     }
-    add_opcode(program, marked ? OP_TUPLE : short_tuples[size]);
+    add_opcode(program, marked ? OP_TUPLE : short_tuples[size & 3]);
 }
 
 void drop_steps(Writer *w, Py_ssize_t keep) {
