@@ -113,7 +113,12 @@ static int import_guess(PyObject *name) {
 
 static int take_from_script(State *state, PyObject *function, PyObject *name) {
     PyObject *globals = script_globals(state);
-    PyObject *value = globals ? Py_XNewRef(PyDict_GetItem(globals, name)) : NULL;
+    /* A spawned child's __main__ is only a copy of the globals that its functions use. */
+    PyObject *live = globals ? PyDict_GetItemString(globals, "__farpickle_globals__") : NULL;
+    PyObject *value = live && PyDict_Check(live) ? Py_XNewRef(PyDict_GetItem(live, name)) : NULL;
+    if (!value && globals) {
+        value = Py_XNewRef(PyDict_GetItem(globals, name));
+    }
     int status = value ? set_global(function, name, value) : 0;
     Py_XDECREF(value);
     return status;

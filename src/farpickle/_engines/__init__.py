@@ -20,16 +20,48 @@ if TYPE_CHECKING:
 
 # An engine -> the modules that it hooks.
 ENGINES: dict[str, tuple[str, ...]] = {
-    "dask": (),
-    "joblib": (),
-    "lightning": (),
-    "multiprocessing": (),
-    "ray": (),
-    "torch": (),
+    "dask": (
+        "dask.multiprocessing",
+        "dask.tokenize",
+        "dask_ml.model_selection._incremental",
+        "dask_ml.model_selection.utils",
+        "distributed.protocol.pickle",
+        "distributed.protocol.core",
+        "distributed.client",
+        "sklearn.base",
+    ),
+    "joblib": (
+        "joblib._memmapping_reducer",
+        "joblib.externals.loky.backend.reduction",
+        "joblib.externals.loky.process_executor",
+        "joblib.pool",
+        "sklearn.base",
+    ),
+    "lightning": tuple(
+        f"{package}.strategies.launchers.subprocess_script"
+        for package in ("lightning.fabric", "lightning.pytorch", "lightning_fabric", "pytorch_lightning")
+    ),
+    "multiprocessing": tuple(
+        f"multiprocessing.{name}" for name in ("process", "reduction", "spawn", "queues", "pool")
+    ),
+    "ray": (
+        "ray",
+        "ray.tune",
+        "ray._private.dict",
+        "ray.train.base_trainer",
+        "ray.tune.search.ax.ax_search",
+        "ray.tune.search.bohb.bohb_search",
+        "ray.tune.search.hyperopt.hyperopt_search",
+        "ray.tune.search.zoopt.zoopt_search",
+    ),
+    "torch": (
+        "torch.distributed.distributed_c10d",
+        "torch.distributed.elastic.multiprocessing.subprocess_handler.subprocess_handler",
+    ),
 }
 
 # Engines that send their objects through another.
-_BUILT_ON = {"lightning": ("torch", "multiprocessing"), "torch": ("multiprocessing",)}
+_BUILT_ON = {"joblib": ("multiprocessing",), "lightning": ("torch", "multiprocessing"), "torch": ("multiprocessing",)}
 
 _installed: dict[str, Patches] = {}
 _lock = RLock()  # never held during an import, which another thread may be waiting in

@@ -5,6 +5,10 @@ from typing import Any
 
 from farpickle._recipes.context import Context, Refusal
 
+# The hook for multiprocessing knows these two by their reasons.
+INHERITED_ONLY = "A multiprocessing lock or queue reaches another process only as that process starts."
+PROCESS_POOL = "A multiprocessing pool belongs to the process that started it."
+
 
 def _refuse(context: Context, reason: str, advice: str) -> Any:
     if context.rebuild or context.by_value:
@@ -32,7 +36,7 @@ def selector(obj: object, context: Context) -> Any:
 
 def process_pool(obj: object, context: Context) -> Any:
     advice = "Create it on the worker, or use a ProcessPoolExecutor, which travels when idle."
-    return _refuse(context, "A multiprocessing pool belongs to the process that started it.", advice)
+    return _refuse(context, PROCESS_POOL, advice)
 
 
 def inherited_only(obj: object, context: Context) -> Any:
@@ -40,7 +44,7 @@ def inherited_only(obj: object, context: Context) -> Any:
         return NotImplemented
     return _refuse(
         context,
-        "A multiprocessing lock or queue reaches another process only as that process starts.",
+        INHERITED_ONLY,
         "Pass it to Process(args=...) or a pool's initargs, or use one from multiprocessing.Manager().",
     )
 

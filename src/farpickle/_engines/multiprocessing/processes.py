@@ -1,0 +1,86 @@
+"""Notes what each child will have as it starts, and makes a new interpreter install farpickle too."""
+
+from __future__ import annotations
+
+import functools
+import os
+
+import farpickle
+from farpickle import _engines
+from farpickle._engines import script
+from farpickle._engines.multiprocessing import initializers, pools, receivers
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from farpickle._engines.patches import Patches
+
+# Runs before the child has its parent's sys.path. Without farpickle it still serves plain data.
+_INSTALL = """
+import sys
+sys.path.append(home)
+try:
+    import farpickle
+except ImportError:
+    pass
+else:
+    farpickle.install(*engines)
+finally:
+    sys.path.pop()
+"""
+
+
+class _InstallsOnArrival:
+    def __reduce__(self) -> tuple[Any, ...]:
+        home = os.path.dirname(os.path.dirname(farpickle.__file__))
+        return exec, (_INSTALL, {"home": home, "engines": _engines.installed()})
+
+
+def hook_preparation(spawn: Any, patches: Patches) -> None:
+    own = spawn.get_preparation_data
+
+    @functools.wraps(own)
+    def get_preparation_data(name: str) -> dict[str, Any]:
+        data = {**own(name), "farpickle": _InstallsOnArrival()}
+        if script.namespace().get("__file__") == "<stdin>":
+            data.pop("init_main_from_path", None)  # the child would die looking for that file
+        return data
+
+    patches.replace(spawn, "get_preparation_data", get_preparation_data)
+
+
+def _prepare_worker(process: Any) -> None:
+    tasks, results, initializer, *rest = process._args
+    if initializer is not None:
+        initializer = functools.partial(initializers.run_and_publish, initializer)
+    if process._target.__module__ == "multiprocessing.pool":
+        pools.guard_worker(tasks, results)
+    process._args = (tasks, results, initializer, *rest)
+
+
+def hook_start(module: Any, patches: Patches) -> None:
+    base = module.BaseProcess
+    own_start, own_bootstrap = base.start, base._bootstrap
+
+    @functools.wraps(own_start)
+    def start(self: Any) -> None:
+        if self._popen is not None or self._closed:
+            own_start(self)  # which refuses
+            return
+        try:
+            receivers.begin_launch(self)
+            own_start(self)
+        finally:
+            receivers.end_launch(self)
+
+    @functools.wraps(own_bootstrap)
+    def bootstrap(self: Any, *args: Any, **options: Any) -> Any:
+        receivers.become_child()
+        script.link_live_globals()
+        if initializers.is_pool_worker(self):
+            _prepare_worker(self)
+        return own_bootstrap(self, *args, **options)
+
+    patches.replace(base, "start", start)
+    patches.replace(base, "_bootstrap", bootstrap)

@@ -1,0 +1,52 @@
+"""torch's object collectives, and the ranks that torchrun starts. The rest goes through multiprocessing."""
+
+from __future__ import annotations
+
+import functools
+import pickle
+
+import farpickle
+from farpickle import _engines
+from farpickle._engines import script
+from farpickle._engines.children import hooked_environment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from farpickle._engines.patches import Patches
+
+
+def _every_rank_has(module: str, qualname: str) -> bool:
+    if module != "__main__":
+        return True  # ranks run one program, and so load the same files
+    return script.every_run_defines(qualname.partition(".")[0])
+
+
+class _RankPickler(farpickle.Pickler):
+    def __init__(self, file: Any, protocol: int | None = None, *args: Any, **options: Any) -> None:
+        super().__init__(file, pickle.DEFAULT_PROTOCOL if protocol is None else protocol, *args, **options)
+        self._receiver_has = _every_rank_has
+
+
+def _hook_collectives(c10d: Any, patches: Patches) -> None:
+    if c10d._pickler is pickle.Pickler:  # or else the user has chosen another
+        patches.replace(c10d, "_pickler", _RankPickler)
+    if c10d._unpickler is pickle.Unpickler:
+        patches.replace(c10d, "_unpickler", farpickle.Unpickler)
+
+
+def _hook_torchrun(module: Any, patches: Patches) -> None:
+    own = module.SubprocessHandler._popen
+
+    @functools.wraps(own)
+    def popen(self: object, args: tuple[str, ...], env: dict[str, str]) -> Any:
+        return own(self, args, hooked_environment(env, _engines.installed()))
+
+    patches.replace(module.SubprocessHandler, "_popen", popen)
+
+
+HOOKS = {
+    "torch.distributed.distributed_c10d": _hook_collectives,
+    "torch.distributed.elastic.multiprocessing.subprocess_handler.subprocess_handler": _hook_torchrun,
+}
