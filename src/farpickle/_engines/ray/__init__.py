@@ -1,0 +1,32 @@
+"""Ray. Core's serializer also carries Tune, Train, Data and Dask-on-Ray."""
+
+from __future__ import annotations
+
+from farpickle._engines.ray import copies, errors, exports, running
+from farpickle._engines.ray.serializer import Serializer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from farpickle._engines.patches import Patches
+
+
+def _hook_core(ray: Any, patches: Patches) -> None:
+    serializer = Serializer(ray.cloudpickle.cloudpickle)
+    serializer.hook(ray.cloudpickle, patches)
+    exports.hook(ray, patches)
+    errors.hook(ray, patches)
+    running.catch_up(ray)
+
+
+def _hook_tune(module: Any, patches: Patches) -> None:
+    copies.hook(patches)
+    errors.hook_tune(patches)
+
+
+HOOKS = {
+    "ray": _hook_core,
+    "ray.tune": _hook_tune,
+    **dict.fromkeys(copies.IMPORTED_APART, copies.hook_module),
+}

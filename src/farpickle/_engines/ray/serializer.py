@@ -1,0 +1,127 @@
+"""What takes the place of ray.cloudpickle's dumps, dump and loads."""
+
+from __future__ import annotations
+
+import copyreg
+import io
+import sys
+import weakref
+from operator import methodcaller
+
+from farpickle import _core, _registry
+from farpickle._picklers import Pickler
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from pickle import PickleBuffer
+    from typing import Any
+
+    from farpickle._engines.patches import Patches
+
+    BufferCallback = Callable[[PickleBuffer], object]
+    Table = dict[type, Callable[[Any], Any]]
+
+
+def _with_tensors_in_band(callback: BufferCallback) -> BufferCallback:
+    """Ray's buffers are read-only, so a tensor would be copied anyway, and could not be resized."""
+
+    def filtered(buffer: PickleBuffer) -> object:
+        with memoryview(buffer) as view:
+            is_storage = type(view.obj).__module__ == _core.__name__
+        return is_storage or callback(buffer)
+
+    return filtered
+
+
+class Serializer:
+    """Follows Ray's reducers and its by-value modules, both of which can change between two dumps."""
+
+    def __init__(self, cloudpickle: Any) -> None:
+        self._cloudpickle = cloudpickle
+        self._reducers: Table = cloudpickle.Pickler.dispatch.maps[0]
+        self._by_value: set[str] = cloudpickle._PICKLE_BY_VALUE_MODULES
+        self._lent_modules: set[str] = set()
+        # Classes that another process knows by cloudpickle's id, which they must keep to stay one class.
+        self._tracked_by_ray = weakref.WeakSet(cloudpickle._DYNAMIC_CLASS_TRACKER_BY_CLASS)
+        self._reduce_class = cloudpickle._dynamic_class_reduce
+        self._current: tuple[object, Any, Any] = (None, None, None)
+
+    def hook(self, module: Any, patches: Patches) -> None:
+        def dumps(obj: object, protocol: int | None = None, buffer_callback: Any = None) -> bytes:
+            plain, with_buffers = self._picklers()
+            if buffer_callback is None:
+                return plain._dumps(obj, protocol)  # type: ignore[no-any-return]
+            if "torch" in sys.modules:
+                buffer_callback = _with_tensors_in_band(buffer_callback)
+            return with_buffers._dumps(obj, protocol, buffer_callback)  # type: ignore[no-any-return]
+
+        def dump(obj: object, file: Any, protocol: int | None = None, buffer_callback: Any = None) -> None:
+            model = self._picklers()[buffer_callback is not None]
+            if buffer_callback is not None:
+                buffer_callback = _with_tensors_in_band(buffer_callback)
+            pickler = Pickler(file, protocol, buffer_callback=buffer_callback)
+            vars(pickler).update(vars(model))
+            pickler.dump(obj)
+
+        def track(class_id: str | None, arriving: type) -> type:
+            cls: type = look_up_or_track(class_id, arriving)
+            if cls is arriving and class_id is not None:
+                self._tracked_by_ray.add(cls)
+            return cls
+
+        for function in (dumps, dump):
+            # Under Ray's name, code that mentions one can still be sent.
+            function.__module__, function.__qualname__ = module.__name__, function.__name__
+            patches.replace(module, function.__name__, function)
+        patches.replace(module, "loads", _core.loads)
+        look_up_or_track = self._cloudpickle._lookup_class_or_track
+        patches.replace(self._cloudpickle, "_lookup_class_or_track", track)
+        patches.on_undo(lambda: self._lend_modules(set()))
+
+    def _picklers(self) -> tuple[Any, Any]:
+        """For streams without and with a buffer callback."""
+        array = getattr(sys.modules.get("numpy"), "ndarray", None)
+        tables = (self._reducers, copyreg.dispatch_table, _registry.reducers, self._by_value)
+        has_tracked = bool(self._tracked_by_ray)
+        seen, plain, with_buffers = self._current
+        if seen != (tables, array, has_tracked):
+            seen = (tuple(table.copy() for table in tables), array, has_tracked)
+            self._lend_modules(self._by_value.copy())
+            table = self._table()
+            # NumPy's reducer decides which arrays arrive as read-only views, and which as writable copies.
+            arrays = {array: methodcaller("__reduce_ex__", 5)} if array not in _registry.reducers else {}
+            plain, with_buffers = self._pickler(table), self._pickler({**arrays, **table})
+            self._current = seen, plain, with_buffers
+        return plain, with_buffers
+
+    def _table(self) -> Table:
+        """Ray's reducers win over farpickle.register's, and those over copyreg's."""
+        standard, rays = copyreg.dispatch_table.copy(), self._reducers.copy()
+        generic = self._cloudpickle.__name__
+        table: Table = {cls: reducer for cls, reducer in standard.items() if cls not in _registry.reducers}
+        return table | {
+            cls: reducer for cls, reducer in rays.items() if getattr(reducer, "__module__", None) != generic
+        }
+
+    def _pickler(self, table: dict[Any, Any]) -> Any:
+        pickler: Any = Pickler(io.BytesIO())
+        pickler.dispatch_table = table
+        if self._tracked_by_ray:
+            pickler.reducer_override = self._reduce_if_tracked_by_ray
+        return pickler
+
+    def _reduce_if_tracked_by_ray(self, obj: object) -> Any:
+        if issubclass(type(obj), type) and type(obj).__hash__ is not None and obj in self._tracked_by_ray:
+            return self._reduce_class(obj)
+        return NotImplemented
+
+    def _lend_modules(self, names: set[str]) -> None:
+        """Puts Ray's by-value modules on farpickle's list, and takes off only what it put there."""
+        ours = _registry.by_value_modules
+        dropped, added = self._lent_modules - names, names - ours
+        if dropped or added:
+            self._lent_modules = (self._lent_modules - dropped) | added
+            ours.difference_update(dropped)
+            ours.update(added)
+            _core.forget_plans()
