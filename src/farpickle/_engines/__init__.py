@@ -61,7 +61,11 @@ ENGINES: dict[str, tuple[str, ...]] = {
 }
 
 # Engines that send their objects through another.
-_BUILT_ON = {"joblib": ("multiprocessing",), "lightning": ("torch", "multiprocessing"), "torch": ("multiprocessing",)}
+_BUILT_ON = {
+    "joblib": ("multiprocessing",),
+    "lightning": ("torch", "multiprocessing"),
+    "torch": ("multiprocessing",),
+}
 
 _installed: dict[str, Patches] = {}
 _lock = RLock()  # never held during an import, which another thread may be waiting in

@@ -7,6 +7,7 @@ import io
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
+from farpickle._engines.patches import Patches
 from farpickle._picklers import Pickler, Unpickler
 
 T = TypeVar("T")
@@ -55,3 +56,9 @@ class CopyModule:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(copy, name)
+
+
+def hook_copy_module(module: ModuleType, patches: Patches) -> None:
+    """The hook for a module that calls `copy.deepcopy`. Several engines may share one."""
+    if not isinstance(module.copy, CopyModule):
+        patches.replace(module, "copy", CopyModule())

@@ -1,0 +1,160 @@
+"""distributed.protocol.pickle.dumps, through which client, scheduler and workers send every object."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Callable
+from operator import methodcaller
+from pickle import PickleBuffer
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from farpickle import _core
+from farpickle._engines import by_value_modules
+from farpickle._engines.patches import Patches
+from farpickle._explain.findings import Findings
+from farpickle._explain.paths import Node
+from farpickle._picklers import Pickler
+
+_PROTOCOL = "distributed.protocol.pickle"
+_TENSOR_OUT_OF_BAND = b"farpickle.restore.tensors"
+
+
+def _registered(obj: object) -> tuple[Any, Any] | None:
+    """The functions given to dask_serialize and dask_deserialize for this object."""
+    dask = sys.modules[_PROTOCOL]
+    if dask._always_use_pickle_for(obj):
+        return None
+    try:
+        pair = dask.dask_serialize.dispatch(type(obj)), dask.dask_deserialize.dispatch(type(obj))
+    except TypeError:
+        return None
+    # The generic one only pickles each attribute by itself, which loses sharing and paths.
+    is_generic = type(getattr(pair[0], "__self__", None)).__name__ == "ObjectDictSerializer"
+    return None if is_generic else pair
+
+
+class _AskDask(Exception):
+    """The standard pickle would have failed inside an object that Dask has a serializer for."""
+
+
+class _FirstWalk(Findings):
+    def finish(self) -> None:
+        seen: set[int] = set()
+        node: Node | None
+        for node in (*self._rebuilt.values(), *(note[0] for note in self._culprits.values())):
+            while node is not None and id(node) not in seen:
+                seen.add(id(node))
+                if _registered(node[1]):
+                    raise _AskDask
+                node = node[0]
+        super().finish()
+
+
+class _Quiet(Findings):
+    """For an object that has had its warnings: from an earlier walk, or in the client."""
+
+    def warn(self, text: str) -> None:
+        pass
+
+
+class _QuietFirstWalk(_Quiet, _FirstWalk):
+    pass
+
+
+class _WithDaskSerializers(Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        pair = _registered(obj)
+        try:
+            return (pair[1], pair[0](obj)) if pair else NotImplemented
+        except (TypeError, NotImplementedError):  # how a serializer declines
+            return NotImplemented
+
+
+def _dump(pickler: Any, x: object, protocol: int, callback: Callable[[PickleBuffer], object] | None) -> bytes:
+    """Dask's callback sees the buffers only of a stream that is complete."""
+    stream: bytes
+    if callback is None or protocol < 5:
+        stream = pickler._dumps(x, protocol)
+        return stream
+    buffers: list[PickleBuffer] = []
+    stream = pickler._dumps(x, protocol, buffers.append)
+    if buffers and "torch" in sys.modules and _TENSOR_OUT_OF_BAND in stream:
+        stream, buffers = _dump_tensors_in_band(type(pickler)(io.BytesIO()), x)
+    for buffer in buffers:
+        callback(buffer)
+    return stream
+
+
+def _dump_tensors_in_band(pickler: Any, x: object) -> tuple[bytes, list[PickleBuffer]]:
+    """So that they stay resizable. NumPy's own reducer makes the arrays' buffers recognizable."""
+    buffers: list[PickleBuffer] = []
+
+    def stays_in_band(buffer: PickleBuffer) -> bool:
+        with memoryview(buffer) as view:
+            if type(view.obj).__module__ == _core.__name__:
+                return True
+        buffers.append(buffer)
+        return False
+
+    arrays = (
+        {sys.modules["numpy"].ndarray: methodcaller("__reduce_ex__", 5)} if "numpy" in sys.modules else {}
+    )
+    pickler.dispatch_table = {**arrays, **Pickler.dispatch_table}
+    pickler._make_findings = _Quiet
+    return pickler._dumps(x, 5, stays_in_band), buffers
+
+
+def _make_dumps(first_walk: type[Findings], second_walk: type[Findings]) -> Callable[..., bytes]:
+    first: Any = Pickler(io.BytesIO())
+    second: Any = _WithDaskSerializers(io.BytesIO())
+    first._make_findings, second._make_findings = first_walk, second_walk
+
+    def dumps(x: object, *, buffer_callback: Any = None, protocol: int | None = 5) -> bytes:
+        by_value_modules.follow_cloudpickle()
+        try:
+            return _dump(first, x, protocol or 5, buffer_callback)
+        except _AskDask:
+            pass
+        return _dump(second, x, protocol or 5, buffer_callback)
+
+    # Under Dask's name, code that mentions it can still be sent.
+    dumps.__module__, dumps.__qualname__ = _PROTOCOL, "dumps"
+    return dumps
+
+
+def _rebind(old: object, new: object) -> None:
+    """Several of Dask's modules import the function by name."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("dask.", "distributed.")) and getattr(module, "__dict__", {}).get("dumps") is old:
+            vars(module)["dumps"] = new
+
+
+def hook_dumps(module: ModuleType, patches: Patches) -> None:
+    _registered(None)  # raises if the parts that it needs have moved
+    original, ours = module.dumps, _make_dumps(_FirstWalk, Findings)
+    _rebind(original, ours)
+    patches.on_undo(lambda: _rebind(ours, original))
+    patches.on_undo(by_value_modules.stop_following)
+
+
+def _fail(error: Exception) -> None:
+    raise error
+
+
+def hook_messages(module: ModuleType, patches: Patches) -> None:
+    """A task that the scheduler cannot send on would end its connection to the worker, and hang the job."""
+    from dask._task_spec import GraphNode, Task
+
+    original, forward = module.pickle, _make_dumps(_QuietFirstWalk, _Quiet)
+
+    def dumps(x: Any, **options: Any) -> Any:
+        if not isinstance(x, GraphNode):
+            return original.dumps(x, **options)
+        try:
+            return forward(x, **options)
+        except Exception as error:
+            return forward(Task(x.key, _fail, error), **options)
+
+    patches.replace(module, "pickle", SimpleNamespace(**{**vars(original), "dumps": dumps}))
