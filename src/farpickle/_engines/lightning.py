@@ -21,9 +21,9 @@ class _Subprocess:
     def __getattr__(self, name: str) -> Any:
         return getattr(subprocess, name)
 
-    def Popen(self, *args: Any, env: dict[str, str] | None = None, **options: Any) -> Any:
+    def Popen(self, command: list[str], env: dict[str, str] | None = None, **options: Any) -> Any:
         environment = hooked_environment(os.environ if env is None else env, _engines.installed())
-        return subprocess.Popen(*args, env=environment, **options)
+        return subprocess.Popen(command, env=environment, **options)
 
 
 def _hook_launcher(launcher: Any, patches: Patches) -> None:

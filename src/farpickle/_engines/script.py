@@ -5,7 +5,9 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from types import FunctionType
+from types import FunctionType, ModuleType
+
+from farpickle._registry import list_registry_pickle_by_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,6 +70,17 @@ def _is_imported_again(module: str | None, file: str | None) -> bool:
     return file not in (None, "<stdin>") and os.path.splitext(os.path.basename(file or ""))[0] != "ipython"
 
 
+def _equals(literal: object, value: object) -> bool:
+    try:
+        return type(literal) is type(value) and bool(literal == value)
+    except Exception:  # an array has been put into it
+        return False
+
+
+def is_registered_by_value(module: str) -> bool:
+    return any(f"{module}.".startswith(f"{name}.") for name in list_registry_pickle_by_value())
+
+
 def import_gives(name: str) -> bool:
     """Whether a spawned child's global of this name is as good as ours."""
     main = namespace()
@@ -77,7 +90,11 @@ def import_gives(name: str) -> bool:
     bindings = _bindings_of(file) if file else None
     if bindings is None:
         return is_definition(main.get(name))  # frozen or compiled: as pickle assumes
-    return name in bindings.imported and (name not in bindings.mutated or is_definition(main.get(name)))
+    if name in bindings.literals and not _equals(bindings.literals[name], main.get(name)):
+        return False
+    if name in bindings.mutated and not (is_definition(main.get(name)) or type(main.get(name)) is ModuleType):
+        return False
+    return name in bindings.imported
 
 
 def import_loads(module: str) -> bool:

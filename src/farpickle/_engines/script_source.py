@@ -1,6 +1,8 @@
 """Reads from a script's source which globals an import binds, and which only its main run does."""
 
 import ast
+import contextlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ class Bindings(NamedTuple):
     imported: frozenset[str]  # bound by an import, and not again by the main run
     mutated: frozenset[str]  # visibly changed in place by the main run
     unconditional: frozenset[str]  # bound by every main run
+    literals: dict[str, object]  # the values that an import gives, where the source spells them out
 
 
 def _is_simple(test: ast.expr) -> bool:
@@ -144,9 +147,32 @@ def _unconditional(statements: list[ast.stmt], aliases: dict[str, ast.expr]) -> 
             yield from _scope([node])
 
 
+def _assignments(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
+    if isinstance(target, ast.Name):
+        yield target.id, value
+    elif (
+        isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple) and len(target.elts) == len(value.elts)
+    ):
+        for pair in zip(target.elts, value.elts, strict=True):
+            yield from _assignments(*pair)
+
+
+def _literals(on_import: list[ast.AST]) -> dict[str, object]:
+    bindings = Counter(name for node in on_import for name in _bound_by([node]))
+    literals = {}
+    for node in on_import:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value is not None:
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                for name, value in _assignments(target, node.value):
+                    if bindings[name] == 1:
+                        with contextlib.suppress(ValueError, TypeError):
+                            literals[name] = ast.literal_eval(value)
+    return literals
+
+
 def read_bindings(source: bytes) -> Bindings:
     tree = ast.parse(source)
-    aliases = {
+    aliases: dict[str, ast.expr] = {
         target.id: node.value
         for node in tree.body
         if isinstance(node, ast.Assign) and isinstance(node.value, ast.Compare | ast.BoolOp)
@@ -161,4 +187,5 @@ def read_bindings(source: bytes) -> Bindings:
         frozenset(imported - rebound - aliases.keys()),
         frozenset(mutated),
         frozenset(_bound_by(_unconditional(tree.body, aliases))),
+        _literals(on_import),
     )

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def _every_rank_has(module: str, qualname: str) -> bool:
     if module != "__main__":
-        return True  # ranks run one program, and so load the same files
+        return not script.is_registered_by_value(module)  # ranks run one program, and load the same files
     return script.every_run_defines(qualname.partition(".")[0])
 
 

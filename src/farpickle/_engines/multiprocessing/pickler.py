@@ -21,10 +21,20 @@ _REFUSALS = (pickle.PicklingError, TypeError, RuntimeError)
 _UNDELIVERED = "This item was put on the queue, but could not be sent."
 
 
+def _comes_from_multiprocessing(error: Exception) -> bool:
+    step = error.__traceback__
+    while step and step.tb_next:
+        step = step.tb_next
+    return step is not None and str(step.tb_frame.f_globals.get("__name__")).startswith("multiprocessing.")
+
+
 def _as_multiprocessing_refuses(error: Exception) -> Exception:
     """Programs catch the errors that multiprocessing raises for its own locks, queues and pools."""
     if not isinstance(error, farpickle.UnpicklableError):
         return error
+    if isinstance(cause := error.__cause__, RuntimeError) and _comes_from_multiprocessing(cause):
+        cause.add_note(str(error))
+        return cause
     from farpickle._recipes import immovable
 
     for problem in error.problems:
@@ -48,7 +58,9 @@ class _Pickler(farpickle.Pickler):
         try:
             super().dump(obj)
         except farpickle.UnpicklableError as error:
-            raise _as_multiprocessing_refuses(error) from error.__cause__
+            if (refusal := _as_multiprocessing_refuses(error)) is error:
+                raise
+            raise refusal from None
 
 
 def _raise_undelivered(error: Exception) -> NoReturn:
@@ -77,7 +89,7 @@ def hook(reduction: Any, patches: Patches) -> None:
     forking = reduction.ForkingPickler
     own_dumps = vars(forking)["dumps"].__func__
     own_new = forking.__new__
-    shared = farpickle.Pickler(io.BytesIO())
+    shared: Any = farpickle.Pickler(io.BytesIO())
     shared._receiver_has = receivers.receiver_has
 
     def reducers() -> dict[Any, Any]:
@@ -87,7 +99,9 @@ def hook(reduction: Any, patches: Patches) -> None:
         if cls is not forking or not args:
             return own_new(cls)
         file, protocol, *rest = args if len(args) > 1 else (args[0], None)
-        made = _Pickler(file, pickle.DEFAULT_PROTOCOL if protocol is None else protocol, *rest, **options)
+        made: Any = _Pickler(
+            file, pickle.DEFAULT_PROTOCOL if protocol is None else protocol, *rest, **options
+        )
         made.dispatch_table = reducers()
         made._receiver_has = receivers.receiver_has
         return made

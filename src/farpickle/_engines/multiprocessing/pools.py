@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from farpickle._engines.patches import Patches
 
 
-def _job_and_index(stream: bytes) -> tuple[int, int]:
+def _job_and_index(stream: bytes) -> tuple[Any, Any]:
     """Both a task and a result begin with these two numbers."""
     import pickletools
 
@@ -29,15 +29,14 @@ def _raise(error: Exception) -> NoReturn:
 @functools.cache
 def _unsendable_result_class() -> Any:
     """Our error, which handlers of Pool's own still catch."""
-    from multiprocessing.pool import MaybeEncodingError
-
+    pools_own = sys.modules["multiprocessing.pool"].MaybeEncodingError
     members = {
         "__module__": "farpickle",
         "__init__": Exception.__init__,
         "__str__": Exception.__str__,
         "__reduce__": lambda self: (_unsendable_result, (str(self), self.problems, self.value)),
     }
-    return type("UnpicklableError", (farpickle.UnpicklableError, MaybeEncodingError), members)
+    return type("UnpicklableError", (farpickle.UnpicklableError, pools_own), members)
 
 
 def _unsendable_result(message: str, problems: list[farpickle.Problem], value: str) -> Any:

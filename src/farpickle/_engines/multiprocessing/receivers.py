@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import sys
 import threading
@@ -35,7 +36,7 @@ class _Remembered:
 
     def __init__(self, value: object) -> None:
         self.contents = _contents(value)
-        self.value = weakref.ref(value) if type(value).__weakrefoffset__ else lambda: value
+        self.value: Any = weakref.ref(value) if type(value).__weakrefoffset__ else lambda: value
 
     def is_still(self, value: object) -> bool:
         if self.value() is not value or (value is None and isinstance(self.value, weakref.ref)):
@@ -122,7 +123,7 @@ def launch_in_progress() -> Launch | None:
 
 def _forks(process: Any) -> bool:
     method = getattr(process, "_start_method", None)
-    return (method or sys.modules["multiprocessing"].get_start_method()) == "fork"
+    return bool((method or sys.modules["multiprocessing"].get_start_method()) == "fork")
 
 
 def _living_children() -> list[Any]:
@@ -142,11 +143,13 @@ def begin_launch(process: Any) -> None:
     elif getattr(getattr(process, "_target", None), "__module__", None) == "multiprocessing.managers":
         _servants.add(process)
     _thread.launch = Launch(child)
+    _possible_readers.cache_clear()
 
 
 def end_launch(process: Any) -> None:
     _thread.launch = None
     _starting.discard(process)
+    _possible_readers.cache_clear()
     living = set(_living_children())
     for known in [ref() for ref in _children.keyrefs()]:
         if known is not None and known not in living:
@@ -159,6 +162,7 @@ def become_child() -> None:
     vars(_thread).clear()
     for table in (_children, _servants, _pools, _starting):
         table.clear()
+    _possible_readers.cache_clear()
 
 
 def _workers_fed_by_this_thread() -> Workers | None:
@@ -180,19 +184,30 @@ def _is_calling_a_manager() -> bool:
     return caller is not None and caller.f_globals.get("__name__") == "multiprocessing.managers"
 
 
-def _possible_readers() -> list[Forked | Spawned | Unknown]:
-    """Any relative may read a queue or a pipe. With none yet, the worst case is a spawned one."""
+@functools.lru_cache(maxsize=2)
+def _possible_readers(living: int, with_servants: bool) -> list[Forked | Spawned | Unknown]:
+    """Any relative may read a queue or a pipe. With none yet, the worst case is a spawned one.
+
+    The answer holds until a process starts, or the number of `living` children drops.
+    """
     children = _living_children()
-    if _servants and not _is_calling_a_manager():
+    if not with_servants:
         children = [child for child in children if child not in _servants] or children
     readers = [_children.get(child) or (_UNKNOWN if _forks(child) else _SPAWNED) for child in children]
-    return [*readers, *_parent] or [_SPAWNED]
+    return list(dict.fromkeys([*readers, *_parent])) or [_SPAWNED]
 
 
 def receiver_has(module: str, qualname: str) -> bool:
+    if module != "__main__" and script.is_registered_by_value(module):
+        return False
     name = qualname.partition(".")[0]
     if workers := _thread.workers or _workers_fed_by_this_thread():
         return workers.has(module, name)
     if launch := _thread.launch:
         return launch.child.has(module, name)
-    return all(reader.has(module, name) for reader in _possible_readers())
+    living = len(sys.modules["multiprocessing.process"]._children)
+    to_a_manager = "multiprocessing.managers" in sys.modules and _is_calling_a_manager()
+    for reader in _possible_readers(living, to_a_manager):  # noqa: SIM110 - all() is slower, per message
+        if not reader.has(module, name):
+            return False
+    return True
