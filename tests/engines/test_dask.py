@@ -112,7 +112,7 @@ def result(client, *call, **options):
 
 
 def shown(call, *arguments, **options):
-    with pytest.raises(Exception, match=".") as caught:
+    with pytest.raises(Exception, match=r".") as caught:
         call(*arguments, **options)
     return "".join(traceback.format_exception(caught.value))
 
@@ -124,7 +124,7 @@ def test_arguments_and_results_travel(client):
 
 def test_scatter_and_run_travel(client):
     assert result(client, Counter.bumped, client.scatter(Counter(4))).count == 5
-    assert {each.count for each in client.run(Counter(1).bumped, workers=["first"]).values()} == {2}
+    assert {each.count for each in client.run(Counter(1).bumped).values()} == {2}
     assert client.run_on_scheduler(Counter(2).bumped).count == 3
 
 

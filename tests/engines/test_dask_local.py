@@ -123,13 +123,15 @@ def test_local_processes_and_a_local_cluster(processes):
             task = dask.delayed(lambda counter: Counter(counter.count + 1))(Counter(1))
             made = task.compute(scheduler="processes", num_workers=1)
             assert (type(made), made.count) == (Counter, 2)
+            unsendable = dask.delayed(lambda: [threading.current_thread()])()
             try:
-                dask.delayed(lambda: [threading.current_thread()])().compute(scheduler="processes", num_workers=1)
+                unsendable.compute(scheduler="processes", num_workers=1)
             except farpickle.UnpicklableError as error:
                 assert "[0]  (threading." in str(error)
             else:
                 raise AssertionError("a thread came back")
-            with distributed.Client(n_workers=1, host="127.0.0.1", protocol="tcp", dashboard_address=None) as client:
+            loopback = dict(host="127.0.0.1", protocol="tcp", dashboard_address=None)
+            with distributed.Client(n_workers=1, **loopback) as client:
                 assert type(task.compute()) is Counter
                 client.restart()
                 assert task.compute().count == 2

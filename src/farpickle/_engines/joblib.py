@@ -31,7 +31,7 @@ def _hook_loky_pickler(module: ModuleType, patches: Patches) -> None:
 
 
 class _PicklerName(str):
-    """loky sends its pickler's name with each task. Ours hooks the worker, which may be older than install()."""
+    """loky sends this with each task. It hooks the worker, which may be older than install()."""
 
     __slots__ = ()
 

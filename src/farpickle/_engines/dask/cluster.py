@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from farpickle import _engines
+from farpickle._engines.dask import absence
 from farpickle._engines.patches import Patches
 
 PROCESS = os.urandom(8).hex()  # by which a scheduler or worker sees that it shares the client's process
@@ -23,43 +24,7 @@ def _streams(engines: tuple[str, ...], sender: str, home: str) -> tuple[bytes, b
     import cloudpickle
     from distributed.diagnostics.plugin import WorkerPlugin
 
-    def explain_absence() -> None:
-        import socket
-        import sys
-        import types
-
-        from dask._task_spec import Task
-        from distributed.protocol import core, pickle
-
-        if isinstance(core.pickle, types.SimpleNamespace):
-            return
-        load = pickle.loads
-        advice = (
-            f"This object was sent with farpickle, which {sys.executable} on {socket.gethostname()} lacks. "
-            "Run `pip install farpickle` for Dask's scheduler and every worker."
-        )
-
-        def fail() -> None:
-            raise ModuleNotFoundError(advice, name="farpickle")
-
-        def loads(stream: bytes, **options: Any) -> Any:
-            try:
-                return load(stream, **options)
-            except ModuleNotFoundError as error:
-                if (error.name or "").partition(".")[0] != "farpickle":
-                    raise
-            return fail()
-
-        def load_task(stream: bytes, **options: Any) -> Any:
-            try:
-                return loads(stream, **options)
-            except ModuleNotFoundError as error:
-                if error.name != "farpickle":
-                    raise
-            return Task(None, fail)  # an error while it reads a message would stop the worker
-
-        pickle.loads = loads
-        core.pickle = types.SimpleNamespace(**{**vars(pickle), "loads": load_task})
+    explain_absence = absence.make_explainer()
 
     def follow() -> None:
         import sys

@@ -18,7 +18,6 @@ from farpickle._explain.paths import Node
 from farpickle._picklers import Pickler
 
 _PROTOCOL = "distributed.protocol.pickle"
-_TENSOR_OUT_OF_BAND = b"farpickle.restore.tensors"
 
 
 def _registered(obj: object) -> tuple[Any, Any] | None:
@@ -80,7 +79,7 @@ def _dump(pickler: Any, x: object, protocol: int, callback: Callable[[PickleBuff
         return stream
     buffers: list[PickleBuffer] = []
     stream = pickler._dumps(x, protocol, buffers.append)
-    if buffers and "torch" in sys.modules and _TENSOR_OUT_OF_BAND in stream:
+    if buffers and "torch" in sys.modules and b"farpickle.restore" in stream and b"storage" in stream:
         stream, buffers = _dump_tensors_in_band(type(pickler)(io.BytesIO()), x)
     for buffer in buffers:
         callback(buffer)

@@ -1,4 +1,4 @@
-"""dask.tokenize. What Dask could hash keeps its token; the rest is hashed from a stream that is never loaded."""
+"""dask.tokenize. What Dask could hash keeps its token; the rest is dumped, and never loaded."""
 
 from __future__ import annotations
 
