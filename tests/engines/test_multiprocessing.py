@@ -267,7 +267,7 @@ def test_faults_reach_the_caller_and_the_workers_live_on(processes, method):
         raised(farpickle.UnpicklableError, context.SimpleQueue().put, (_ for _ in ()))
 
         queue = context.Queue()
-        child = context.Process(target=lambda: queue.put(threading.current_thread()))
+        child = context.Process(target=lambda: queue.put(_ for _ in ()))
         child.start()
         raised(farpickle.UnpicklableError, queue.get)
         child.join()

@@ -130,8 +130,9 @@ int write_array(Writer *w, PyObject *obj) {
     if (!dtype_is_plain(w->state, array->dtype) || array->rank > ARRAY_MAX_RANK) {
         return DECLINED;
     }
-    /* Below protocol 5 NumPy's reducer gives a writable array, and an engine's tasks rely on it. */
-    bool stands_in_for_pickle = w->hooks.receiver_has && w->options.protocol < 5;
+    /* Where NumPy's reducer copies, it gives a writable array, and an engine's tasks rely on it. */
+    bool stands_in_for_pickle =
+        w->hooks.receiver_has && (w->options.protocol < 5 || !is_contiguous(array));
     Payload payload = {array->data, byte_count(w->state, array), obj,
                        !(array->flags & ARRAY_WRITABLE) && !stands_in_for_pickle};
     int status = write_directly(w, array, &payload);
