@@ -264,3 +264,17 @@ def test_an_asynchronous_client_that_is_older_than_install(processes):
             asyncio.run(main())
             """
         )
+
+
+def test_a_class_that_was_sent_before_install_stays_one_class(client):
+    Point = run_as_cell("class Point: pass")["Point"]
+    farpickle.uninstall()
+    client.submit(farpickle.uninstall, workers=["first"]).result(HANG_S)
+    client.run_on_scheduler(farpickle.uninstall)
+    client.unregister_worker_plugin("farpickle-dask")
+    old = client.submit(Point, workers=["first"])
+    distributed.wait(old, HANG_S)
+    farpickle.install("dask")
+    assert result(client, isinstance, old, Point, workers=["first"])
+    assert type(result(client, identity, old, workers=["first"])) is Point
+    assert result(client, Counter.bumped, Counter(), workers=["first"]).count == 1

@@ -12,6 +12,7 @@ from typing import Any
 
 from farpickle import _core
 from farpickle._engines import by_value_modules
+from farpickle._engines.dask import old_classes
 from farpickle._engines.patches import Patches
 from farpickle._explain.findings import Findings
 from farpickle._explain.paths import Node
@@ -62,23 +63,24 @@ class _QuietFirstWalk(_Quiet, _FirstWalk):
     pass
 
 
+class _WithOldClasses(Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        return old_classes.reduce(obj)
+
+
 class _WithDaskSerializers(Pickler):
     def reducer_override(self, obj: Any) -> Any:
         pair = _registered(obj)
         try:
-            return (pair[1], pair[0](obj)) if pair else NotImplemented
+            return (pair[1], pair[0](obj)) if pair else old_classes.reduce(obj)
         except (TypeError, NotImplementedError):  # how a serializer declines
             return NotImplemented
 
 
-def _dump(pickler: Any, x: object, protocol: int, callback: Callable[[PickleBuffer], object] | None) -> bytes:
+def _dump_with_buffers(pickler: Any, x: object, callback: Callable[[PickleBuffer], object]) -> Any:
     """Dask's callback sees the buffers only of a stream that is complete."""
-    stream: bytes
-    if callback is None or protocol < 5:
-        stream = pickler._dumps(x, protocol)
-        return stream
     buffers: list[PickleBuffer] = []
-    stream = pickler._dumps(x, protocol, buffers.append)
+    stream = pickler._dumps(x, 5, buffers.append)
     if buffers and "torch" in sys.modules and b"farpickle.restore" in stream and b"storage" in stream:
         stream, buffers = _dump_tensors_in_band(type(pickler)(io.BytesIO()), x)
     for buffer in buffers:
@@ -105,18 +107,25 @@ def _dump_tensors_in_band(pickler: Any, x: object) -> tuple[bytes, list[PickleBu
     return pickler._dumps(x, 5, stays_in_band), buffers
 
 
-def _make_dumps(first_walk: type[Findings], second_walk: type[Findings]) -> Callable[..., bytes]:
-    first: Any = Pickler(io.BytesIO())
+def _make_dumps(first_walk: type[Findings], second_walk: type[Findings]) -> Callable[..., Any]:
+    plain: Any = Pickler(io.BytesIO())
+    careful: Any = _WithOldClasses(io.BytesIO())
     second: Any = _WithDaskSerializers(io.BytesIO())
-    first._make_findings, second._make_findings = first_walk, second_walk
+    plain._make_findings = careful._make_findings = first_walk
+    second._make_findings = second_walk
+    follow_cloudpickle = by_value_modules.follow_cloudpickle
+    tracked = old_classes.tracked.data  # type: ignore[attr-defined]  # a plain set, and so quick to test
 
-    def dumps(x: object, *, buffer_callback: Any = None, protocol: int | None = 5) -> bytes:
-        by_value_modules.follow_cloudpickle()
-        try:
-            return _dump(first, x, protocol or 5, buffer_callback)
-        except _AskDask:
-            pass
-        return _dump(second, x, protocol or 5, buffer_callback)
+    def dumps(x: object, *, buffer_callback: Any = None, protocol: int | None = 5) -> Any:
+        follow_cloudpickle()
+        pickler, protocol = careful if tracked else plain, protocol or 5
+        while True:
+            try:
+                if buffer_callback is None or protocol < 5:
+                    return pickler._dumps(x, protocol)
+                return _dump_with_buffers(pickler, x, buffer_callback)
+            except _AskDask:
+                pickler = second  # whose walk never asks
 
     # Under Dask's name, code that mentions it can still be sent.
     dumps.__module__, dumps.__qualname__ = _PROTOCOL, "dumps"
@@ -132,6 +141,7 @@ def _rebind(old: object, new: object) -> None:
 
 def hook_dumps(module: ModuleType, patches: Patches) -> None:
     _registered(None)  # raises if the parts that it needs have moved
+    old_classes.follow(patches)
     original, ours = module.dumps, _make_dumps(_FirstWalk, Findings)
     _rebind(original, ours)
     patches.on_undo(lambda: _rebind(ours, original))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import io
 import itertools
@@ -84,10 +83,12 @@ def _fingerprint(obj: object) -> str:
     return f"{digest.hexdigest()} {numbers}"
 
 
-def _try_to_load(stream: bytes, **options: Any) -> None:
+def _try_to_load(stream: bytes, buffers: Any) -> None:
     """Dask loads a stream only to see that it can. One that it cannot still identifies its object."""
-    with contextlib.suppress(Exception):
-        pickle.loads(stream, **options)
+    try:
+        pickle.loads(stream, buffers=buffers)
+    except Exception:
+        return
 
 
 def hook(module: ModuleType, patches: Patches) -> None:
