@@ -46,6 +46,7 @@ ENGINES: dict[str, tuple[str, ...]] = {
     ),
     "ray": (
         "ray",
+        "ray.dag.py_obj_scanner",
         "ray.tune",
         "ray._private.dict",
         "ray.train.base_trainer",

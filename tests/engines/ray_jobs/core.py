@@ -78,6 +78,26 @@ def check_nested_tasks_and_generators():
     assert [ray.get(reference).value for reference in stream.remote()] == [0, 1]
 
 
+def check_graph_built_with_bind():
+    first = call.bind(lambda item: Guarded(item.value + 1), Guarded(1))
+    assert ray.get(call.bind(lambda item: item.value, first).execute()) == 2
+
+
+def check_async_actor_and_large_argument():
+    @ray.remote(num_cpus=0)
+    class Waiter:
+        async def wrap(self, item):
+            return Guarded(len(item.value))
+
+        async def refuse(self):
+            return [running_thread()]
+
+    waiter = Waiter.remote()
+    with pytest.raises(farpickle.UnpicklableError, match=r"obj\[0\]"):
+        ray.get(waiter.refuse.remote())
+    assert ray.get(waiter.wrap.remote(Guarded(bytes(2**22)))).value == 2**22
+
+
 def check_deep_graph():
     chain = None
     for _ in range(20_000):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from farpickle._engines.ray import copies, errors, exports, running
+from farpickle._engines.ray import copies, errors, exports, graphs, running
 from farpickle._engines.ray.serializer import Serializer
 
 TYPE_CHECKING = False
@@ -27,6 +27,7 @@ def _hook_tune(module: Any, patches: Patches) -> None:
 
 HOOKS = {
     "ray": _hook_core,
+    "ray.dag.py_obj_scanner": graphs.hook,
     "ray.tune": _hook_tune,
     **dict.fromkeys(copies.IMPORTED_APART, copies.hook_module),
 }

@@ -34,6 +34,15 @@ def _with_tensors_in_band(callback: BufferCallback) -> BufferCallback:
     return filtered
 
 
+def reducers_of(cloudpickle: Any) -> Table:
+    """Ray's reducers win over farpickle.register's, and those over copyreg's. cloudpickle's are left out."""
+    standard, rays = copyreg.dispatch_table.copy(), cloudpickle.Pickler.dispatch.maps[0].copy()
+    generic = cloudpickle.__name__
+    table: Table = {cls: reducer for cls, reducer in standard.items() if cls not in _registry.reducers}
+    table |= {cls: reducer for cls, reducer in rays.items() if getattr(reducer, "__module__", "") != generic}
+    return table
+
+
 class Serializer:
     """Follows Ray's reducers and its by-value modules, both of which can change between two dumps."""
 
@@ -88,21 +97,12 @@ class Serializer:
         if seen != (tables, array, has_tracked):
             seen = (tuple(table.copy() for table in tables), array, has_tracked)
             self._lend_modules(self._by_value.copy())
-            table = self._table()
+            table = reducers_of(self._cloudpickle)
             # NumPy's reducer decides which arrays arrive as read-only views, and which as writable copies.
             arrays = {array: methodcaller("__reduce_ex__", 5)} if array not in _registry.reducers else {}
             plain, with_buffers = self._pickler(table), self._pickler({**arrays, **table})
             self._current = seen, plain, with_buffers
         return plain, with_buffers
-
-    def _table(self) -> Table:
-        """Ray's reducers win over farpickle.register's, and those over copyreg's."""
-        standard, rays = copyreg.dispatch_table.copy(), self._reducers.copy()
-        generic = self._cloudpickle.__name__
-        table: Table = {cls: reducer for cls, reducer in standard.items() if cls not in _registry.reducers}
-        return table | {
-            cls: reducer for cls, reducer in rays.items() if getattr(reducer, "__module__", None) != generic
-        }
 
     def _pickler(self, table: dict[Any, Any]) -> Any:
         pickler: Any = Pickler(io.BytesIO())
