@@ -6,7 +6,8 @@ Use it in place of pickle or cloudpickle. Loading a stream runs code: load only 
 from pickle import HIGHEST_PROTOCOL, PickleBuffer, PickleError, PicklingError, UnpicklingError
 
 from farpickle import _hooks
-from farpickle._core import dump, dumps, load, loads
+from farpickle._checkpoint.loading import load
+from farpickle._core import dump, dumps, loads
 from farpickle._errors import CopyWarning, CorruptError, Problem, PythonVersionError, UnpicklableError
 from farpickle._picklers import CloudPickler, Pickler, Unpickler
 from farpickle._registry import (
@@ -19,6 +20,8 @@ from farpickle._registry import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from farpickle._checkpoint.directories import atomic_directory
+    from farpickle._checkpoint.saving import save
     from farpickle._engines import install, uninstall
     from farpickle._explain.report import Report
     from farpickle._explain.survey import explain
@@ -45,6 +48,7 @@ __all__ = [
     "UnpicklableError",
     "Unpickler",
     "UnpicklingError",
+    "atomic_directory",
     "dump",
     "dumps",
     "explain",
@@ -54,6 +58,7 @@ __all__ = [
     "loads",
     "register",
     "register_pickle_by_value",
+    "save",
     "uninstall",
     "unregister",
     "unregister_pickle_by_value",
@@ -63,6 +68,8 @@ __all__ = [
 _LAZY = {
     "Omitted": "farpickle.restore.omitted",
     "Report": "farpickle._explain.report",
+    "atomic_directory": "farpickle._checkpoint.directories",
+    "save": "farpickle._checkpoint.saving",
     "explain": "farpickle._explain.survey",
     "install": "farpickle._engines",
     "uninstall": "farpickle._engines",

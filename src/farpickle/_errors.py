@@ -108,3 +108,17 @@ def explain_missing(error: BaseException, module: str, name: str) -> None:
             "or call farpickle.register_pickle_by_value on it before sending."
         )
     error.add_note(f"{wanted}. {advice}")
+
+
+class _EndedEarly(CorruptError, EOFError):
+    """Programs that read pickles in a loop wait for EOFError."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ended_early, self.args
+
+
+_EndedEarly.__module__, _EndedEarly.__qualname__ = "farpickle", "CorruptError"
+
+
+def ended_early(message: str) -> CorruptError:
+    return _EndedEarly(message)

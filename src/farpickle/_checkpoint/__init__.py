@@ -1,0 +1,1 @@
+"""Files that are whole or absent. docs/format.md has their layout."""

@@ -1,0 +1,86 @@
+"""save(): one pass that writes, checksums and perhaps compresses."""
+
+import pickle
+from collections.abc import Callable, Iterable
+from typing import Any, BinaryIO
+
+import xxhash
+
+from farpickle._checkpoint import layout, packing
+from farpickle._checkpoint.atomic_file import AnyPath, atomic_file
+from farpickle._explain.findings import Findings
+from farpickle._picklers import Pickler
+from farpickle.restore import reopening
+
+
+class _Stored(Findings):
+    """A checkpoint outlives the files and databases that its object had open."""
+
+    def reopens(self, what: str, reduce_value: Any) -> Any:
+        self.warn(f"It needs {what}, which is not in the checkpoint. Without that it will load as Omitted.")
+        make, arguments, state, items, pairs, set_state = (*reduce_value, None, None, None, None)[:6]
+        attempt = reopening.attempt, (self.path, what, make, arguments)
+        if state is None:
+            return *attempt, None, items, pairs
+        return *attempt, (state, set_state), items, pairs, reopening.set_state
+
+    def carries_secret(self, what: str) -> None:
+        self.warn(f"The checkpoint will hold {what}, for anyone who can read it. Pass omit= to leave it out.")
+
+
+class _Sink:
+    def __init__(self, file: BinaryIO, compress: bool) -> None:
+        self._file = file
+        self._compressor = packing.compressor() if compress else None
+        self._digest = xxhash.xxh3_64()
+        self._length = 0
+
+    def _store(self, data: bytes) -> None:
+        self._file.write(self._compressor.compress(data) if self._compressor else data)
+
+    def write(self, data: bytes) -> None:
+        view = memoryview(data)
+        for start in range(0, len(view), layout.CHUNK):
+            # A copy: the checksum must fit the file even while another thread trains the weights.
+            chunk = bytes(view[start : start + layout.CHUNK])
+            self._digest.update(chunk)
+            self._store(chunk)
+        self._length += len(view)
+
+    def finish(self) -> None:
+        self._store(layout.trailer(self._length, self._digest.intdigest()))
+        if self._compressor:
+            self._file.write(self._compressor.flush())
+
+
+def save(
+    obj: object,
+    path: AnyPath,
+    *,
+    compress: bool = False,
+    portable: bool = True,
+    protocol: int | None = None,
+    buffer_callback: Callable[[pickle.PickleBuffer], object] | None = None,
+    fix_imports: bool = True,
+    by_value: bool = True,
+    rebuild: bool = True,
+    omit: Iterable[type | str] = (),
+) -> None:
+    """Write `obj` to `path` as a checksummed pickle. Whatever happens, `path` is the old file or the new."""
+    if buffer_callback is not None:
+        raise ValueError("a checkpoint holds all of its buffers, so save() takes no buffer_callback")
+    with atomic_file(path) as file:
+        sink = _Sink(file, compress)
+        options: dict[str, Any] = {
+            "by_value": by_value,
+            "rebuild": rebuild,
+            "omit": omit,
+            "portable": portable,
+        }
+        pickler = Pickler(sink, protocol, fix_imports, **options)
+        header = layout.header(pickle.HIGHEST_PROTOCOL if protocol is None or protocol < 0 else protocol)
+        pickler._make_findings = _Stored
+        pickler._alignment, pickler._offset = layout.ALIGNMENT, len(header)
+        sink.write(header)
+        pickler.dump(obj)
+        sink.finish()
