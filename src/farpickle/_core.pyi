@@ -61,6 +61,9 @@ def load_mapped(
 ) -> Any: ...
 
 class Pickler:
+    _make_findings: Callable[..., object] | None
+    _alignment: int
+    _offset: int
     fast: bool
     bin: bool
     def __init__(

@@ -22,7 +22,7 @@ def opened(path: Any) -> Iterator[BinaryIO]:
     name = os.fsdecode(path)
     if os.path.isdir(name):  # Windows would call it a sharing violation
         raise IsADirectoryError(errno.EISDIR, "Expected the name of a file, not of a folder", name)
-    with retry(lambda: open(name, "rb"), name) as file:  # noqa: SIM115
+    with retry(lambda: open(name, "rb"), name) as file:
         yield file
 
 
@@ -46,7 +46,11 @@ def _stream_from(file: Any, start: int) -> Any:
 def check(file: Any, progress: Callable[[int], object] | None = None) -> dict[str, Any] | None:
     """Reads the rest of `file`, running nothing. Returns the header, or None if there is no checksum."""
     start = file.tell()
-    report = (lambda: progress(file.tell() - start)) if progress else (lambda: None)
+
+    def report() -> None:
+        if progress:
+            progress(file.tell() - start)
+
     facts = layout.read_header(_stream_from(file, start))
     stream = _stream_from(file, start)
     if facts is not None:

@@ -16,10 +16,10 @@ from farpickle.restore import reopening
 class _Stored(Findings):
     """A checkpoint outlives the files and databases that its object had open."""
 
-    def reopens(self, what: str, reduce_value: Any) -> Any:
+    def reopens(self, what: str, reduce_value: Any, folder: str | None = None) -> Any:
         self.warn(f"It needs {what}, which is not in the checkpoint. Without that it will load as Omitted.")
         make, arguments, state, items, pairs, set_state = (*reduce_value, None, None, None, None)[:6]
-        attempt = reopening.attempt, (self.path, what, make, arguments)
+        attempt = reopening.attempt, (self.path, what, make, arguments, folder)
         if state is None:
             return *attempt, None, items, pairs
         return *attempt, (state, set_state), items, pairs, reopening.set_state

@@ -90,7 +90,7 @@ class Findings:
     def warn(self, text: str) -> None:
         self._differences.append((self._node, text, ""))
 
-    def reopens(self, what: str, reduce_value: Any) -> Any:
+    def reopens(self, what: str, reduce_value: Any, folder: str | None = None) -> Any:
         return reduce_value
 
     def carries_secret(self, what: str) -> None:

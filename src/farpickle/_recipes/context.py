@@ -30,8 +30,11 @@ class Context(Protocol):
     def warn(self, text: str) -> None:
         """Says how the current object will differ on arrival. The CopyWarning gets its path."""
 
-    def reopens(self, what: str, reduce_value: Any) -> Any:
-        """Wraps the reduce value of an object that needs `what`, a file or a database, on arrival."""
+    def reopens(self, what: str, reduce_value: Any, folder: str | None = None) -> Any:
+        """Wraps the reduce value of an object that needs `what`, a file or a database, on arrival.
+
+        One that opens its file only on first use gives the `folder` that must exist for that.
+        """
 
     def carries_secret(self, what: str) -> None:
         """Says that the stream will hold a secret. `what` describes it, and never quotes it."""

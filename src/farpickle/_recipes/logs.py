@@ -1,6 +1,7 @@
 """The logging module."""
 
 import logging
+import os
 import sys
 from typing import Any
 
@@ -47,4 +48,5 @@ def _handler_from_settings(obj: logging.Handler, context: Context) -> Any:
         return remade(obj, logging.Handler, (), attributes)
     # It opens its file at the first record, and must not empty what the sender wrote.
     attributes |= {"stream": None, "mode": obj.mode.replace("w", "a").replace("x", "a")}
-    return context.reopens(f"the log file {obj.baseFilename}", remade(obj, logging.Handler, (), attributes))
+    value = remade(obj, logging.Handler, (), attributes)
+    return context.reopens(f"the log file {obj.baseFilename}", value, os.path.dirname(obj.baseFilename))

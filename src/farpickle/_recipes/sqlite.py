@@ -193,7 +193,10 @@ def cursor(obj: sqlite3.Cursor, context: Context) -> Any:
         context.warn("It arrives as a new cursor, without any rows that were not yet fetched.")
     settings = {"arraysize": obj.arraysize, "row_factory": obj.row_factory}
     state = (getattr(obj, "__dict__", None) or None, settings)
-    return initialized_as, (type(obj), sqlite3.Cursor, obj.connection), state
+    value = initialized_as, (type(obj), sqlite3.Cursor, obj.connection), state
+    with inspecting(obj.connection):
+        paths = [path for _, _, path in _rows(obj.connection, "PRAGMA database_list") if path]
+    return context.reopens(f"the SQLite database {', '.join(paths)}", value) if paths else value
 
 
 @rebuilds

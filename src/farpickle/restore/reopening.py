@@ -1,5 +1,6 @@
 """In a checkpoint, a file or database that cannot be reopened does not keep the rest from loading."""
 
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -8,8 +9,12 @@ from farpickle._errors import CopyWarning
 from farpickle.restore.omitted import Omitted
 
 
-def attempt(path: str, what: str, make: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def attempt(
+    path: str, what: str, make: Callable[..., Any], arguments: tuple[Any, ...], folder: str | None
+) -> Any:
     try:
+        if folder is not None:
+            os.stat(folder)
         return make(*arguments)
     except MemoryError:
         raise
