@@ -21,7 +21,7 @@ pip = $(call bin,$(1))/python -m pip install --quiet --disable-pip-version-check
 WERROR = --config-settings=setup-args=-Dwerror=true
 WITH_TORCH = test bench
 
-.PHONY: demo test bench lint lint-python lint-c format clean
+.PHONY: demo test test-windows bench lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
 	$(call pip,demo) .
@@ -34,6 +34,11 @@ test: $(VENVS)/test/.ready
 	$(call pip,test) --upgrade --no-deps --target $(VENVS)/sqlalchemy-2.0 'sqlalchemy==2.0.*'
 	PYTHONPATH=$(abspath $(VENVS)/sqlalchemy-2.0) $(call bin,test)/python -m pytest -n $(JOBS) \
 		tests/recipes/test_sqlalchemy.py tests/recipes/test_postgresql.py
+
+# Also needs Wine, mingw-w64 and micromamba.
+test-windows:
+	PYTHON='$(PYTHON)' JOBS='$(JOBS)' LOOPBACK_ONLY='$(LOOPBACK_ONLY)' \
+		tools/test-windows $(VENVS)/windows $(PYTEST_ARGS)
 
 bench: $(VENVS)/bench/.ready
 	$(call pip,bench) .

@@ -4,7 +4,7 @@
 static int put_decimal_line(Writer *w, Opcode opcode, Py_ssize_t number) {
     char digits[32];
     return output_line(&w->out, opcode, digits,
-                       PyOS_snprintf(digits, sizeof digits, "%zd", number));
+                       PyOS_snprintf(digits, sizeof digits, "%lld", (long long)number));
 }
 
 int put_get(Writer *w, Py_ssize_t index) {
