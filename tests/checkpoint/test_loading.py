@@ -90,10 +90,12 @@ def test_checkpoint_after_other_pickles_is_verified(path):
         file = io.BytesIO(pickle.dumps(1) + data)
         assert farpickle.load(file) == 1
         if expected is None:
-            pytest.raises(farpickle.CorruptError, farpickle.load, file)
+            with pytest.raises(farpickle.CorruptError):
+                farpickle.load(file)
         else:
             assert farpickle.load(file) == expected
-            pytest.raises(EOFError, farpickle.load, file)
+            with pytest.raises(EOFError):
+                farpickle.load(file)
 
 
 @pytest.mark.parametrize(

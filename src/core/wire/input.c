@@ -1,5 +1,7 @@
 #include "wire/input.h"
 
+#include "wire/pages.h"
+
 enum {
     SMALL_READ = 4096,
     PEEK_SIZE = 128 * 1024,
@@ -214,6 +216,7 @@ static Py_ssize_t read_and_copy(Input *in, const Payload *target) {
 
 int input_into(Input *in, const Payload *target) {
     Py_ssize_t done = Py_MIN(input_at_hand(in), target->size);
+    expect_to_fill(target->data, target->size);
     memcpy(target->data, in->cursor, (size_t)done);
     in->cursor += done;
     if (done < target->size && (in->source ? take_peeked(in, in->end) : input_truncated(in)) < 0) {

@@ -13,6 +13,7 @@ from farpickle import _core
 from farpickle._checkpoint import foreign, layout, packing, sniffing
 from farpickle._checkpoint.retrying import retry
 from farpickle._errors import CorruptError, ended_early
+from farpickle.restore.omitted import loading_checkpoint
 
 _MOST_LIBRARIES = 12
 
@@ -88,11 +89,14 @@ def _load_checkpoint(
 ) -> Any:
     stream = _stream_from(file, start)
     mapping = _mapping(file, start) if maps and stream is file else None
+    token = loading_checkpoint.set(True)
     try:
         obj = _core.load(stream, **options) if mapping is None else _core.load_mapped(mapping, **options)
     except (ImportError, AttributeError) as error:
         _add_versions(error, facts)
         raise
+    finally:
+        loading_checkpoint.reset(token)
     file.seek(0, os.SEEK_END)  # past the trailer
     return obj
 

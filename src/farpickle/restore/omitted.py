@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
+# While a checkpoint loads, a method or attribute of a lost file is lost with it, and no error.
+loading_checkpoint = ContextVar("loading_checkpoint", default=False)
+
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod divmod pow and or xor lshift rshift"
 _OTHER_USES = (
-    "call bool len iter next reversed contains getitem setitem delitem setattr delattr enter exit "
+    "bool len iter next reversed contains getitem setitem delitem setattr delattr enter exit "
     "aenter aexit aiter anext await int float complex index round bytes fspath neg pos abs invert lt le gt ge"
 )
 
@@ -38,7 +43,12 @@ class Omitted:
             raise AttributeError(name)
         if name.startswith("_"):  # copy, NumPy and notebooks probe for these
             raise AttributeError(_complaint(self))
+        if loading_checkpoint.get():
+            return self
         _refuse(self)
+
+    def __call__(self, /, *arguments: object, **keywords: object) -> Any:
+        return self if loading_checkpoint.get() else _refuse(self)
 
 
 def _complaint(omitted: Omitted) -> str:

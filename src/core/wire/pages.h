@@ -1,0 +1,27 @@
+/* Filling fresh memory costs more in page faults than in copying. */
+#ifndef FARPICKLE_PAGES_H
+#define FARPICKLE_PAGES_H
+
+#include "compat.h"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+enum { PAGE = 4096, WORTH_HUGE_PAGES = 2 * 1024 * 1024 };
+
+/* A hint that all of this block is about to be written. It covers the block's first and last page
+ * too: a mapping that is split in three could not be resized in place. */
+static inline void expect_to_fill(const char *data, Py_ssize_t size) {
+#ifdef MADV_HUGEPAGE
+    if (unlikely(size >= WORTH_HUGE_PAGES)) {
+        size_t before = (uintptr_t)data % PAGE;
+        (void)madvise((void *)(data - before), (size_t)size + before, MADV_HUGEPAGE);
+    }
+#else
+    (void)data;
+    (void)size;
+#endif
+}
+
+#endif
