@@ -38,8 +38,18 @@ ENGINES: dict[str, tuple[str, ...]] = {
         "sklearn.base",
     ),
     "lightning": tuple(
-        f"{package}.strategies.launchers.subprocess_script"
-        for package in ("lightning.fabric", "lightning.pytorch", "lightning_fabric", "pytorch_lightning")
+        name
+        for fabric, trainer in (
+            ("lightning.fabric", "lightning.pytorch"),
+            ("lightning_fabric", "pytorch_lightning"),
+        )
+        for name in (
+            f"{fabric}.plugins.io.torch_io",
+            f"{fabric}.strategies.launchers.subprocess_script",
+            f"{trainer}.core.saving",
+            f"{trainer}.strategies.launchers.subprocess_script",
+            f"{trainer}.trainer.call",
+        )
     ),
     "multiprocessing": tuple(
         f"multiprocessing.{name}" for name in ("process", "reduction", "spawn", "queues", "pool")
@@ -49,7 +59,9 @@ ENGINES: dict[str, tuple[str, ...]] = {
         "ray.dag.py_obj_scanner",
         "ray.tune",
         "ray._private.dict",
+        "ray.train._internal.storage",
         "ray.train.base_trainer",
+        "ray.train.v2._internal.execution.storage",
         "ray.tune.search.ax.ax_search",
         "ray.tune.search.bohb.bohb_search",
         "ray.tune.search.hyperopt.hyperopt_search",

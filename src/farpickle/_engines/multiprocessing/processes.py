@@ -23,7 +23,8 @@ sys.path.append(home)
 try:
     import farpickle
 except ImportError:
-    pass
+    exec(absence, namespace := {"__name__": "without_farpickle"})
+    namespace["guard"]()
 else:
     farpickle.install(*engines)
 finally:
@@ -31,10 +32,20 @@ finally:
 """
 
 
+@functools.cache
+def _absence_source() -> str:
+    import importlib.resources
+
+    try:
+        return (importlib.resources.files(__package__) / "absence.py").read_text(encoding="utf-8")
+    except OSError:
+        return "def guard(): pass"  # a frozen program, whose children are copies of it
+
+
 class _InstallsOnArrival:
     def __reduce__(self) -> tuple[Any, ...]:
         home = os.path.dirname(os.path.dirname(farpickle.__file__))
-        return exec, (_INSTALL, {"home": home, "engines": _engines.installed()})
+        return exec, (_INSTALL, {"home": home, "engines": _engines.installed(), "absence": _absence_source()})
 
 
 def hook_preparation(spawn: Any, patches: Patches) -> None:

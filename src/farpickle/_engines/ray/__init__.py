@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from farpickle._engines.ray import copies, errors, exports, graphs, running
+from farpickle._engines.ray import checkpoints, copies, errors, exports, graphs, running
 from farpickle._engines.ray.serializer import Serializer
 
 TYPE_CHECKING = False
@@ -30,4 +30,5 @@ HOOKS = {
     "ray.dag.py_obj_scanner": graphs.hook,
     "ray.tune": _hook_tune,
     **dict.fromkeys(copies.IMPORTED_APART, copies.hook_module),
+    **dict.fromkeys(checkpoints.STORAGES, checkpoints.hook),
 }

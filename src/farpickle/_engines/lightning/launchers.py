@@ -26,8 +26,5 @@ class _Subprocess:
         return subprocess.Popen(command, env=environment, **options)
 
 
-def _hook_launcher(launcher: Any, patches: Patches) -> None:
+def hook(launcher: Any, patches: Patches) -> None:
     patches.replace(launcher, "subprocess", _Subprocess())
-
-
-HOOKS = dict.fromkeys(_engines.ENGINES["lightning"], _hook_launcher)

@@ -1,0 +1,112 @@
+"""Loads one of our checkpoints with torch.load's `map_location` and `weights_only`."""
+
+import functools
+import io
+import os
+import pickle
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import torch
+from torch import _weights_only_unpickler as torch_allowed
+
+import farpickle
+from farpickle._checkpoint import packing, reading
+
+
+def _set_storage(empty: Any, storage: Any, *layout: Any) -> Any:
+    return torch.empty(0, dtype=empty.dtype, device=storage.device).set_(storage, *layout)
+
+
+def _set_tensor_attribute(tensor: object, name: str, value: object) -> None:
+    if not isinstance(tensor, torch.Tensor) or hasattr(type(tensor), name):
+        raise _refusal(f"sets {name!r} on a {type(tensor).__name__}")
+    setattr(tensor, name, value)
+
+
+def _refusal(what: str) -> pickle.UnpicklingError:
+    return pickle.UnpicklingError(
+        f"Weights only load failed: the checkpoint {what}. If you trust the file, pass weights_only=False, "
+        "which lets it run code. A class can also be allowed with torch.serialization.add_safe_globals."
+    )
+
+
+def _placers(map_location: Any, weights_only: bool) -> dict[str, Any]:
+    """What takes the place of the names through which a stream makes storages and tensors."""
+    serialization: Any = torch.serialization
+    place = serialization._get_restore_location(map_location)
+    storage: Any = torch.UntypedStorage
+    return {
+        "torch.UntypedStorage.from_buffer": lambda *parts: place(storage.from_buffer(*parts), "cpu"),
+        "torch.UntypedStorage": lambda *size: place(storage(*size), "cpu"),
+        "torch.Tensor.set_": _set_storage,
+        "torch.storage._load_from_bytes": lambda data: torch.load(  # a storage of any other device
+            io.BytesIO(data), map_location, weights_only=weights_only
+        ),
+    }
+
+
+class _Placing(farpickle.Unpickler):
+    def __init__(self, file: Any, map_location: Any) -> None:
+        super().__init__(file)
+        self._placers = _placers(map_location, weights_only=False)
+
+    def find_class(self, module: str, name: str, /) -> Any:
+        return self._placers.get(f"{module}.{name}") or super().find_class(module, name)
+
+
+class _WeightsOnly(pickle._Unpickler):
+    """Allows what torch does, and the calls that make our tensors. In Python, so as to check opcodes too."""
+
+    stack: list[Any]
+    dispatch: ClassVar[dict[int, Callable[[Any], None]]] = dict(pickle._Unpickler.dispatch)
+
+    def __init__(self, file: Any, map_location: Any) -> None:
+        super().__init__(file)
+        torchs: Any = torch_allowed
+        self._allowed = {
+            **torchs._get_user_allowed_globals(),
+            **torchs._get_allowed_globals(),
+            **_placers(map_location, weights_only=True),
+            "builtins.setattr": _set_tensor_attribute,
+            "functools.partial": functools.partial,
+            "torch.TypedStorage": torch.TypedStorage,
+            "torch.empty": torch.empty,
+            "torch.nn.Parameter": torch.nn.Parameter,
+            "torch.Tensor.requires_grad_": torch.Tensor.requires_grad_,
+        }
+        self._identities = {id(obj) for obj in self._allowed.values()}
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (full := f"{module}.{name}") not in self._allowed:
+            raise _refusal(f"uses {full!r}")
+        return self._allowed[full]
+
+    def _build(self) -> None:
+        target = self.stack[-2]
+        if id(target) in self._identities or id(type(target)) not in self._identities:
+            raise _refusal(f"changes a {type(target).__name__}")
+        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+
+    def _extension(self) -> None:
+        raise _refusal("uses copyreg's extension codes")
+
+    dispatch[pickle.BUILD[0]] = _build
+    dispatch.update(dict.fromkeys(pickle.EXT1 + pickle.EXT2 + pickle.EXT4, _extension))
+
+
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in ("1", "y", "yes", "true")
+
+
+def load(file: Any, map_location: Any = None, weights_only: bool | None = None) -> Any:
+    if weights_only is None:
+        weights_only = not _is_set("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD")
+    start = file.tell()
+    try:
+        reading.check(file)
+    except farpickle.CorruptError as error:
+        raise farpickle.CorruptError(reading.refusal(reading.name_of(file), str(error))) from None
+    file.seek(start)
+    unpickler = _WeightsOnly if weights_only or _is_set("TORCH_FORCE_WEIGHTS_ONLY_LOAD") else _Placing
+    return unpickler(packing.unpacked(file)[0], map_location).load()
