@@ -83,8 +83,7 @@ class CheckpointIO(*_default_plugins()):  # type: ignore[misc]
         """
         with checkpoints.opened_if_ours(path) as file:
             if file is not None:
-                from farpickle._engines import deep_copies
-from farpickle._engines.lightning import loading
+                from farpickle._engines.lightning import loading
 
                 return _resumable(loading.load(file, map_location, bool(weights_only)))
         options = {} if weights_only is None else {"weights_only": weights_only}
