@@ -5,14 +5,11 @@ from __future__ import annotations
 import copy
 import importlib
 import os
+from typing import Any
 
 import farpickle
 from farpickle._engines import deep_copies
 from farpickle._engines.lightning import checkpoints
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 __all__ = ["CheckpointIO"]
 

@@ -86,7 +86,7 @@ class _WeightsOnly(pickle._Unpickler):
         target = self.stack[-2]
         if id(target) in self._identities or id(type(target)) not in self._identities:
             raise _refusal(f"changes a {type(target).__name__}")
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        vars(pickle._Unpickler)["load_build"](self)
 
     def _extension(self) -> None:
         raise _refusal("uses copyreg's extension codes")
