@@ -13,6 +13,8 @@ import farpickle
 COMMANDS = {
     "run": "run a script as python would, with every engine hooked",
     "explain": "say whether an object can be sent, what stops it, and what makes it large",
+    "inspect": "say what a pickle would import and what it holds, without running it",
+    "verify": "check checkpoints and other pickles for damage, without running them",
 }
 
 WRONG_USE = 2

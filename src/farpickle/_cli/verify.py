@@ -1,0 +1,89 @@
+"""farpickle verify PATH..."""
+
+import argparse
+import os
+import stat
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from farpickle._checkpoint import reading
+from farpickle._cli import WRONG_USE, UsageError, complain, progress
+from farpickle._explain.messages import printable
+from farpickle._inspect.verdicts import SKIPPED, UNREADABLE, Verdict, judge
+
+_TEMPORARY = ".farpickle-"
+_LONGEST = 4096
+
+
+class _Entry(NamedTuple):
+    path: str
+    in_folder: bool
+    size: int = 0
+    verdict: Verdict | None = None  # where it is clear without reading
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "The exit status is 0 if all are good, 1 if one is damaged, and 2 for wrong use."
+    parser.add_argument("paths", metavar="PATH", nargs="+", help="a file, or a folder to search")
+
+
+def _unreadable(error: OSError) -> Verdict:
+    return Verdict(UNREADABLE, str(error.strerror or error))
+
+
+def _entries(top: str) -> Iterator[_Entry]:
+    """Follows links, but enters each folder once."""
+    pending, entered = [top], set()
+    while pending:
+        path = pending.pop()
+        try:
+            facts = os.stat(path)
+            if stat.S_ISREG(facts.st_mode):
+                yield _Entry(path, path != top, facts.st_size)
+            elif not stat.S_ISDIR(facts.st_mode):
+                if path == top:
+                    raise UsageError(f"{path} is neither a regular file nor a folder")
+                yield _Entry(path, True, verdict=Verdict(SKIPPED, "it is not a regular file"))
+            elif (real := os.path.realpath(path)) not in entered:
+                entered.add(real)
+                names = sorted(os.listdir(path), reverse=True)
+                pending += [os.path.join(path, name) for name in names if not name.startswith(_TEMPORARY)]
+        except OSError as error:
+            if path == top:
+                raise UsageError(f"cannot read {path}: {error.strerror or error}") from None
+            yield _Entry(path, True, verdict=_unreadable(error))
+
+
+def _verdict(entry: _Entry, bar: progress.Bar) -> Verdict:
+    try:
+        with reading.opened(entry.path) as file:
+            return judge(file, os.path.basename(entry.path), entry.in_folder, bar.reach)
+    except OSError as error:
+        if entry.in_folder and isinstance(error, FileNotFoundError):  # a running job drops old checkpoints
+            return Verdict(SKIPPED, "it was removed meanwhile")
+        return _unreadable(error)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    entries: list[_Entry] = []
+    status = 0
+    for path in arguments.paths:
+        try:
+            entries += _entries(path)
+        except UsageError as error:
+            complain("verify", error)
+            status = WRONG_USE
+    counts: Counter[str] = Counter()
+    with progress.bar(sum(entry.size for entry in entries)) as bar:
+        for entry in entries:
+            verdict = entry.verdict or _verdict(entry, bar)
+            counts[verdict.state.lower()] += 1
+            status = max(status, int(verdict.is_bad))
+            reason = f": {printable(verdict.reason, _LONGEST)}" if verdict.reason else ""
+            bar.finish_file(entry.size, f"{printable(entry.path, _LONGEST)}: {verdict.state}{reason}")
+    if len(entries) > 1:
+        progress.say(f"{len(entries):,} files: " + ", ".join(f"{n:,} {state}" for state, n in counts.items()))
+    elif not entries and not status:
+        progress.say("There are no files to verify.")
+    return status
