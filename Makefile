@@ -19,9 +19,9 @@ bin = $(VENVS)/$(1)/bin
 pip = $(call bin,$(1))/python -m pip install --quiet --disable-pip-version-check
 
 WERROR = --config-settings=setup-args=-Dwerror=true
-WITH_TORCH = test bench
+WITH_TORCH = test bench bench-checkpoints
 
-.PHONY: demo test test-windows bench lint lint-python lint-c format clean
+.PHONY: demo test test-windows bench bench-checkpoints lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
 	$(call pip,demo) .
@@ -43,6 +43,10 @@ test-windows:
 bench: $(VENVS)/bench/.ready
 	$(call pip,bench) .
 	$(call bin,bench)/python benchmarks/speed.py farpickle $(BENCH_ARGS)
+
+bench-checkpoints: $(VENVS)/bench-checkpoints/.ready
+	$(call pip,bench-checkpoints) .
+	$(call bin,bench-checkpoints)/python benchmarks/checkpoints.py $(BENCH_ARGS)
 
 lint: lint-python lint-c
 

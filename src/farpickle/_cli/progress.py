@@ -1,6 +1,7 @@
 """Output for commands that read large files: a bar on a terminal, and lines that survive a closed pipe."""
 
 import contextlib
+import importlib
 import os
 import sys
 from collections.abc import Iterator
@@ -33,12 +34,10 @@ class Bar:
         self._done = 0
         self._bar: Any = None
         if sys.stderr is not None and sys.stderr.isatty():
-            from tqdm import tqdm
-
             columns, rows = 0, 0  # a terminal may not know its size, and tqdm would then draw nothing
             with contextlib.suppress(OSError, ValueError):
                 columns, rows = os.get_terminal_size(sys.stderr.fileno())
-            self._bar = tqdm(
+            self._bar = importlib.import_module("tqdm").tqdm(
                 total=total,
                 unit="B",
                 unit_scale=True,

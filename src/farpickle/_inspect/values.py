@@ -26,7 +26,7 @@ class Value:
     @property
     def target(self) -> "Value":
         """The value that was read from the memo. Its bytes count where it was first written."""
-        return self.data if self.kind == "reference" else self  # type: ignore[no-any-return]
+        return self.data if self.kind == "reference" else self
 
     @property
     def text(self) -> str | None:
