@@ -213,3 +213,12 @@ def test_plugin_without_lightning_says_what_to_install(processes):
         with unittest.TestCase().assertRaisesRegex(ImportError, "pip install lightning"):
             import farpickle.lightning
         """)
+
+
+@pytest.mark.parametrize("package", ["lightning.fabric", "lightning_fabric"])
+def test_fabric_takes_the_plugin(package, tmp_path):
+    fabric = importlib.import_module(package).Fabric(accelerator="cpu", plugins=[plugin.CheckpointIO()])
+    saved, loaded = torch.nn.Linear(2, 1), torch.nn.Linear(2, 1)
+    fabric.save(tmp_path / "new" / "a", {"model": saved, "rule": lambda: 7})
+    assert fabric.load(tmp_path / "new" / "a", {"model": loaded})["rule"]() == 7
+    assert torch.equal(loaded.weight, saved.weight)
