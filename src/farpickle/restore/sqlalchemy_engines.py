@@ -3,6 +3,8 @@
 import functools
 from typing import Any
 
+from farpickle.restore.omitted import Omitted
+
 Listeners = list[tuple[str, Any]]
 
 
@@ -35,6 +37,8 @@ def fill_memory(contents: bytes, db: Any, record: object) -> None:
 
 
 def fill_engine(obj: Any, state: dict[str, Any]) -> None:
+    if type(obj) is Omitted:  # made from an engine whose database is gone
+        return
     if contents := state.get("contents"):
         add_listeners(obj.pool, [("connect", functools.partial(fill_memory, contents))])
     for target, listeners in zip((obj, obj.pool, obj.dialect), state["listeners"], strict=False):
@@ -53,6 +57,8 @@ def connection(parent: Any, options: dict[str, Any]) -> Any:
 
 
 def fill_connection(obj: Any, listeners: Listeners) -> None:
+    if type(obj) is Omitted:
+        return
     add_listeners(obj, listeners)
     obj._has_events = True
 
