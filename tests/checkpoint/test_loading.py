@@ -199,7 +199,7 @@ def test_mapped_values_are_aligned_and_copy_on_write(path, library):
     for value in mapped:
         address = value.data_ptr() if library == "torch" else value.ctypes.data
         value += 1
-        if os.path.exists("/proc/self/maps"):
+        if os.name != "nt" and os.path.exists("/proc/self/maps"):  # Wine shows the host's /proc
             lines = [line for line in Path("/proc/self/maps").read_text().splitlines() if str(path) in line]
             ranges = [range(*(int(end, 16) for end in line.split()[0].split("-"))) for line in lines]
             assert any(address in mapping for mapping in ranges)

@@ -125,6 +125,17 @@ def test_errors_that_will_not_pass_are_not_retried(tmp_path, clock):
     assert not clock.sleeps
 
 
+@pytest.mark.parametrize("name", ["模型 é.pkl", "a b;[c]%d%", ".hidden"], ids=range(3))
+@pytest.mark.parametrize("form", ["{folder}/{name}", "{name}", "{drive}{name}", r"\\?\{folder}\{name}"])
+def test_every_form_of_path(tmp_path, monkeypatch, form, name):
+    monkeypatch.chdir(tmp_path)
+    given = form.format(folder=tmp_path, drive=tmp_path.drive, name=name)
+    for value in (1, 2):
+        farpickle.save(value, given)
+        assert farpickle.load(os.fsencode(given)) == value
+    assert os.listdir(tmp_path) == [name]
+
+
 def test_a_mapped_load_does_not_block_a_later_save(path, clock):
     weights = np.arange(1 << 20)
     farpickle.save(weights, path)
