@@ -42,6 +42,7 @@
     X(rename_for_python2) X(rename_from_python2) X(find_recipe) X(make_findings) \
     X(module_is_importable) X(module_of) X(script_origin) X(is_worker) \
     X(adjust_class) X(create_class) X(class_extra) X(split_code) X(patch_code) \
+    X(source_of) X(keep_source) X(compile_source) \
     X(annotations_of) X(malformed) X(explain_missing) \
     X(bytes_left) X(early_attributes) X(is_raw_file) X(new_class_id)
 

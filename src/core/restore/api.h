@@ -2,6 +2,7 @@
  *
  *   code(parts)
  *       `parts` is a blob (wire/code_blob.h), or (blob, patches or None, source or None).
+ *       The source is a Snippet (_source/snippets.py), compiled where the bytecode is foreign.
  *   function(namespace, cells or None, origin or None, parts)
  *       `origin` is (script, qualified name): a later run of that script uses its own function.
  *   fill_function(function, namespace, label, value, ...)
@@ -36,8 +37,9 @@ PyObject *refuse_arguments(State *state, const char *function);
 /* The blob in `parts`, borrowed, or NULL without an error. */
 PyObject *blob_of_parts(PyObject *parts);
 
-/* What the writer keeps on a code object that it has sent: a tuple with these items. */
-enum { SENT_PARTS, SENT_GLOBALS, SENT_ATTRIBUTES, SENT_STRINGS };
+/* What the writer keeps on a code object that it has sent: a tuple with these items. The last is a
+ * cell, which holds the parts with their source once that has been found. */
+enum { SENT_PARTS, SENT_GLOBALS, SENT_ATTRIBUTES, SENT_STRINGS, SENT_PORTABLE };
 
 /* That tuple, borrowed, or NULL without an error. */
 static inline PyObject *sent_code(State *state, PyObject *code) {

@@ -28,8 +28,9 @@ static PyObject *refuse_version(State *state, const char *blob) {
     }
     PyErr_Format(state->hook.PythonVersionError,
                  "the function %R was written by Python %d.%d (bytecode %d), and this is Python "
-                 "%d.%d (bytecode %d), which cannot run it. Use the same Python on both sides, or "
-                 "move the function to a module that both can import.",
+                 "%d.%d (bytecode %d), which cannot run it, and it came without source. Send it "
+                 "with portable=True from a file that holds its source, or use the same Python "
+                 "on both sides, or move it to a module that both can import.",
                  name, bytes[BLOB_VERSION], bytes[BLOB_VERSION + 1], (int)load_little(blob, 2),
                  PY_MAJOR_VERSION, PY_MINOR_VERSION, (int)(state->bytecode_magic & 0xFFFF));
     Py_DECREF(name);
@@ -90,10 +91,25 @@ PyObject *restore_code(PyObject *module, PyObject *parts) {
     if (!blob) {
         return refuse_arguments(state, "code");
     }
-    PyObject *code = load_blob(state, blob);
     PyObject *patches = blob == parts ? Py_None : PyTuple_GET_ITEM(parts, 1);
+    PyObject *source = blob == parts ? Py_None : PyTuple_GET_ITEM(parts, 2);
+    const char *bytes = PyBytes_AS_STRING(blob);
+    if (source != Py_None && PyBytes_GET_SIZE(blob) >= BLOB_NAME &&
+        load_little(bytes, BLOB_CHECKSUM) != state->bytecode_magic) {
+        return PyObject_CallFunction(state->hook.compile_source, "Obb", source, bytes[BLOB_VERSION],
+                                     bytes[BLOB_VERSION + 1]);
+    }
+    PyObject *code = load_blob(state, blob);
     if (code && patches != Py_None) {
         Py_SETREF(code, PyObject_CallFunctionObjArgs(state->hook.patch_code, code, patches, NULL));
+    }
+    if (code && source != Py_None) {
+        PyObject *result =
+            PyObject_CallFunctionObjArgs(state->hook.keep_source, code, source, NULL);
+        if (!result) {
+            Py_CLEAR(code);
+        }
+        Py_XDECREF(result);
     }
     return code;
 }

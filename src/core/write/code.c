@@ -151,9 +151,9 @@ static PyObject *make_description(State *state, PyObject *code) {
         parts = scan.needs_patches ? make_patched_parts(state, code) : make_blob(state, code);
     }
     if (parts) {
-        described =
-            Py_BuildValue("NNNN", parts, PySequence_Tuple(scan.globals),
-                          PySequence_Tuple(scan.attributes), PySequence_Tuple(scan.strings));
+        described = Py_BuildValue("NNNNN", parts, PySequence_Tuple(scan.globals),
+                                  PySequence_Tuple(scan.attributes), PySequence_Tuple(scan.strings),
+                                  PyCell_New(NULL));
     }
     Py_XDECREF(scan.globals);
     Py_XDECREF(scan.attributes);
@@ -176,6 +176,41 @@ PyObject *describe_code(State *state, PyObject *code) {
     return Py_NewRef(described);
 }
 
+/* None where the code has no usable source. */
+static PyObject *portable_parts(State *state, PyObject *obj, PyObject *code, PyObject *described) {
+    PyObject *cell = PyTuple_GET_ITEM(described, SENT_PORTABLE);
+    PyObject *parts = PyTuple_GET_ITEM(described, SENT_PARTS), *blob = blob_of_parts(parts);
+    if (PyCell_GET(cell)) {
+        return Py_NewRef(PyCell_GET(cell));
+    }
+    PyObject *globals = PyFunction_Check(obj) ? PyFunction_GET_GLOBALS(obj) : Py_None;
+    PyObject *found = PyObject_CallFunctionObjArgs(state->hook.source_of, code, globals, NULL);
+    if (found && found != Py_None) {
+        PyObject *patches = blob == parts ? Py_None : PyTuple_GET_ITEM(parts, 1);
+        Py_SETREF(found, PyTuple_Pack(3, blob, patches, found));
+        if (found && PyCell_Set(cell, found) < 0) {
+            Py_CLEAR(found);
+        }
+    }
+    return found;
+}
+
+void add_code_parts(Program *program, PyObject *obj, PyObject *code, PyObject *described) {
+    Writer *w = program->w;
+    PyObject *parts = PyTuple_GET_ITEM(described, SENT_PARTS);
+    if (w->options.portable && !program->failed && memo_find(&w->memo, parts) < 0) {
+        PyObject *found = portable_parts(w->state, obj, code, described);
+        if (found != Py_None) {
+            add_new(program, STEP_VALUE, found);
+            return;
+        }
+        Py_SETREF(found, tell_findings(w, w->state->text.unsourced, obj, code));
+        program->failed |= !found;
+        Py_XDECREF(found);
+    }
+    add_value(program, parts);
+}
+
 int write_code(Writer *w, PyObject *code) {
     if (!w->options.by_value) {
         PyErr_SetString(PyExc_TypeError, "cannot pickle code objects");
@@ -187,7 +222,7 @@ int write_code(Writer *w, PyObject *code) {
     }
     Program program = program_begin(w);
     open_call(&program, NAME_CODE);
-    add_value(&program, PyTuple_GET_ITEM(described, SENT_PARTS));
+    add_code_parts(&program, code, code, described);
     Py_DECREF(described);
     return run_call(&program, code);
 }

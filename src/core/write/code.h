@@ -8,6 +8,9 @@
 /* The tuple that sent_code() returns, made on the first call. */
 PyObject *describe_code(State *state, PyObject *code);
 
+/* Adds the parts of the code of `obj`, a function or a code object; with its source if portable. */
+void add_code_parts(Program *program, PyObject *obj, PyObject *code, PyObject *described);
+
 /* The key under which the memo holds the receiver's stand-in for the dict `globals`. */
 PyObject *namespace_token(Writer *w, PyObject *globals);
 

@@ -183,7 +183,7 @@ static int write_by_value(Writer *w, const Subject *subject) {
     add_empty_cells(&program, subject->cells);
     add_origin(&program, (PyObject *)function, function->func_module, qualname);
     Py_DECREF(qualname);
-    add_value(&program, PyTuple_GET_ITEM(subject->described, SENT_PARTS));
+    add_code_parts(&program, (PyObject *)function, (PyObject *)subject->code, subject->described);
     close_call(&program);
     add_created(&program, true);
     add_filling(&program, subject);

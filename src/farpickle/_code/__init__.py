@@ -5,6 +5,14 @@ from typing import Any
 
 from farpickle._code import annotations, classes, constants, importable, script
 
+
+def _on_first_use(module: str, function: str) -> Callable[..., Any]:
+    def hook(*arguments: Any) -> Any:
+        return getattr(__import__(f"farpickle._source.{module}", fromlist=[function]), function)(*arguments)
+
+    return hook
+
+
 HOOKS: dict[str, Callable[..., Any]] = {
     "module_is_importable": importable.module_is_importable,
     "module_of": importable.module_of,
@@ -16,5 +24,8 @@ HOOKS: dict[str, Callable[..., Any]] = {
     "class_extra": classes.class_extra,
     "split_code": constants.split_code,
     "patch_code": constants.patch_code,
+    "source_of": _on_first_use("finding", "source_of"),
+    "keep_source": _on_first_use("arrival", "keep_source"),
+    "compile_source": _on_first_use("arrival", "compile_source"),
     "annotations_of": annotations.annotations_of,
 }

@@ -6,6 +6,7 @@ import functools
 import sys
 import warnings
 from collections.abc import Sequence
+from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from farpickle import _recipes
@@ -135,6 +136,13 @@ class Findings:
     def substitute(self, node: Node, is_argument: bool) -> Omitted | None:
         """The placeholder to write instead, or None if the object stays after all."""
         return self._omissions.placeholder(node, is_argument, self._finder) if self._omissions else None
+
+    def unsourced(self, node: Node, code: CodeType) -> None:
+        self._node = node
+        self.warn(
+            f"The source of {code.co_qualname} is missing, or is not what is running (edited since, or "
+            "rewritten on import). Only this version of Python can load it."
+        )
 
     def too_deep(self, last_objects: Sequence[object], depth: int) -> str:
         return messages.too_deep(last_objects, depth)

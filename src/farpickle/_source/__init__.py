@@ -1,0 +1,1 @@
+"""The source that travels with a function under portable=True, for receivers on another Python."""
