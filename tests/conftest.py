@@ -1,9 +1,9 @@
-import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import Processes
+from tests.support import NO_PYTHONS, Processes, listed_pythons
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -19,7 +19,8 @@ def processes(tmp_path):
 @pytest.fixture
 def other_python():
     """An interpreter of another minor version that has farpickle installed."""
-    python = os.environ.get("FARPICKLE_OTHER_PYTHON")
-    if not python:
-        pytest.skip("FARPICKLE_OTHER_PYTHON is not set")
-    return python
+    ours = f"{sys.version_info.major}.{sys.version_info.minor}"
+    others = [path for version, path in listed_pythons().items() if version != ours]
+    if not others:
+        pytest.skip(NO_PYTHONS)
+    return others[0]

@@ -1,5 +1,6 @@
 """Round trips, and scripts that run as __main__ in fresh interpreters."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -13,8 +14,17 @@ import farpickle
 HANG_S = 300  # only ends a child that hangs; no test measures time
 PROTOCOLS = range(6)
 STRICT = {"by_value": False, "rebuild": False}
+NO_PYTHONS = "FARPICKLE_PYTHONS lists no interpreter of another version; `make test-matrix` sets it"
 
 every_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
+
+
+@functools.cache
+def listed_pythons():
+    """The interpreters in FARPICKLE_PYTHONS, by version: {"3.11": path}."""
+    ask = "import sys; print(*sys.version_info[:2], sep='.', end='')"
+    paths = filter(None, os.environ.get("FARPICKLE_PYTHONS", "").split(os.pathsep))
+    return {subprocess.check_output([path, "-c", ask], text=True): path for path in paths}
 
 
 def round_trip(obj, protocol=None, **options):
