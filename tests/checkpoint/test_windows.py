@@ -5,6 +5,7 @@ import os
 import stat
 import subprocess
 import sys
+import tempfile
 from types import SimpleNamespace
 
 import numpy as np
@@ -144,6 +145,21 @@ def test_a_mapped_load_does_not_block_a_later_save(path, clock):
     assert not clock.sleeps
     assert farpickle.load(path) == "new"
     assert np.array_equal(loaded, weights)
+
+
+@pytest.mark.parametrize("mode", ["ab", "rb"])
+def test_a_file_that_is_deleted_on_closing_is_opened_again(path, mode):
+    with tempfile.NamedTemporaryFile(mode, dir=path.parent) as original:
+        os.write(original.fileno(), b"first")
+        original.seek(0)
+        with pytest.warns(farpickle.CopyWarning):
+            farpickle.save(original, path)
+        with farpickle.load(path) as copy:
+            if mode == "ab":
+                copy.write(b", second")
+            else:
+                assert copy.read() == b"first"
+        assert os.path.getsize(original.name) == len(b"first, second" if mode == "ab" else b"first")
 
 
 def refuse_renames(monkeypatch, refuses, code=5):

@@ -4,23 +4,45 @@ A layer's `source` is the stream below it, or a partial that opens that stream. 
 within one call, so that a checkpoint can do without the whole file if that call fails.
 """
 
+import contextlib
 import functools
 import hashlib
 import io
 import os
+import sys
 from typing import Any
 
 from farpickle.restore.instances import initialized_as
 
 _BLOCK = 1 << 16
 _MOST_BLOCKS = 64
+_SHARE_READ_WRITE_DELETE = 7
+
+
+def _open_descriptor(path: str | bytes, flags: int) -> int:
+    """Windows opens a file that is deleted on closing only for those who agree to its deletion."""
+    try:
+        return os.open(path, flags, 0o666)
+    except PermissionError:
+        if sys.platform == "win32":
+            import _winapi
+            import msvcrt
+
+            access = 0 if flags & os.O_WRONLY else _winapi.GENERIC_READ
+            access |= _winapi.GENERIC_WRITE if flags & (os.O_WRONLY | os.O_RDWR) else 0
+            with contextlib.suppress(OSError):  # the first error has the path
+                handle = _winapi.CreateFile(
+                    os.fsdecode(path), access, _SHARE_READ_WRITE_DELETE, 0, _winapi.OPEN_EXISTING, 0, 0
+                )
+                return msvcrt.open_osfhandle(handle, flags & (os.O_APPEND | os.O_NOINHERIT))
+        raise
 
 
 def fingerprint(path: str | bytes, size: int) -> bytes:
     """Of the first `size` bytes: all of a small file, and blocks spread over a large one."""
     digest = hashlib.sha256()
     stride = max(_BLOCK, size // _MOST_BLOCKS)
-    with open(path, "rb") as file:
+    with open(path, "rb", opener=_open_descriptor) as file:
         for start in (*range(0, size, stride), max(size - _BLOCK, 0)):
             file.seek(start)
             digest.update(file.read(min(_BLOCK, size - start)))
@@ -37,7 +59,7 @@ def raw(
     """A path of None is the null device. A file that has only grown is the same file."""
     if path is not None and identity is not None and fingerprint(path, identity[0]) != identity[1]:
         raise OSError(f"{path!r} is not the file that the sender was reading: its contents differ")
-    file = initialized_as(cls, io.FileIO, os.devnull if path is None else path, mode)
+    file = initialized_as(cls, io.FileIO, os.devnull if path is None else path, mode, True, _open_descriptor)
     if offset is not None:
         io.FileIO.seek(file, offset)
     return file
