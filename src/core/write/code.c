@@ -198,7 +198,10 @@ static PyObject *portable_parts(State *state, PyObject *obj, PyObject *code, PyO
 void add_code_parts(Program *program, PyObject *obj, PyObject *code, PyObject *described) {
     Writer *w = program->w;
     PyObject *parts = PyTuple_GET_ITEM(described, SENT_PARTS);
-    if (w->options.portable && !program->failed && memo_find(&w->memo, parts) < 0) {
+    /* Code that the stream already holds without source has been warned about. */
+    if (w->options.portable && !program->failed &&
+        (PyCell_GET(PyTuple_GET_ITEM(described, SENT_PORTABLE)) ||
+         memo_find(&w->memo, parts) < 0)) {
         PyObject *found = portable_parts(w->state, obj, code, described);
         if (found != Py_None) {
             add_new(program, STEP_VALUE, found);

@@ -114,8 +114,8 @@ def _cut(index: _Index, node: Definition) -> str:
     """The node's own text. What else stands on its lines may be a secret."""
     last = (node.end_lineno or node.lineno) - index.first
     lines = [line.encode() for line in index.lines[node.lineno - index.first : last + 1]]
-    lines[-1] = lines[-1][: node.end_col_offset]
     if isinstance(node, ast.Lambda):
+        lines[-1] = lines[-1][: node.end_col_offset]
         lines[0] = b" " * node.col_offset + lines[0][node.col_offset :]
     return b"\n".join(lines).decode()
 
@@ -144,6 +144,8 @@ def _candidates(code: CodeType, index: _Index, outer: Snippet | None) -> Iterato
             [frozenset(outer.imports) if outer else index.imports, statement_imports]
         ):
             yield dataclasses.replace(snippet, imports=sorted(imports & used))
+            if "super" in used:  # it compiles differently in a file whose top level mentions it
+                yield dataclasses.replace(snippet, imports=sorted(imports & used | {"super"}))
 
 
 def _best(code: CodeType, index: _Index, outer: Snippet | None = None) -> Snippet | None:
