@@ -21,7 +21,7 @@ pip = $(call bin,$(1))/python -m pip install --quiet --disable-pip-version-check
 WERROR = --config-settings=setup-args=-Dwerror=true
 WITH_TORCH = test bench bench-checkpoints
 
-.PHONY: demo test test-windows bench bench-checkpoints lint lint-python lint-c format clean
+.PHONY: demo test test-matrix test-windows bench bench-checkpoints lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
 	$(call pip,demo) .
@@ -34,6 +34,10 @@ test: $(VENVS)/test/.ready
 	$(call pip,test) --upgrade --no-deps --target $(VENVS)/sqlalchemy-2.0 'sqlalchemy==2.0.*'
 	PYTHONPATH=$(abspath $(VENVS)/sqlalchemy-2.0) $(call bin,test)/python -m pytest -n $(JOBS) \
 		tests/recipes/test_sqlalchemy.py tests/recipes/test_postgresql.py
+
+# Takes Python 3.11 to 3.15 from PATH or pyenv, else from conda-forge with micromamba.
+test-matrix:
+	JOBS='$(JOBS)' tools/test-matrix $(VENVS)/matrix $(PYTEST_ARGS)
 
 # Also needs Wine, mingw-w64 and micromamba.
 test-windows:
