@@ -95,9 +95,10 @@ def malformed(error: Exception) -> Exception:
     return both
 
 
-def explain_missing(error: BaseException, module: str, name: str) -> None:
+def explain_missing(error: BaseException, module: str, name: str | None) -> None:
     """Adds a note on what to do about a global that the receiver lacks."""
-    wanted = f"The stream refers to {name!r:.200} in the module {module!r:.200}"
+    within = "" if name is None else f"{name!r:.200} in "
+    wanted = f"The stream refers to {within}the module {module!r:.200}"
     if module in ("__main__", "__mp_main__"):
         advice = "Define it in this script too, or write the stream with farpickle, which sends it along."
     elif isinstance(error, ImportError):

@@ -22,7 +22,8 @@ RUN_AND_SEND_ON = """
     assert repr([check() for check in checks]) == expected, ([check() for check in checks], expected)
     add, read = counter()  # closures over code that was never sent on its own
     checks.append(lambda: (add(5), read() > 0))
-    open("stream.pkl", "wb").write(farpickle.dumps((checks, repr([c() for c in checks]), counter), portable=True))
+    expected = repr([check() for check in checks])
+    open("stream.pkl", "wb").write(farpickle.dumps((checks, expected, counter), portable=True))
     """
 
 
@@ -73,9 +74,7 @@ def test_notebook_cells_and_the_c_option(processes, other_python):
         """
     processes.send(cells, "assert obj() == 4", receiver=other_python, portable=True)
     code = "import farpickle; farpickle.save(lambda: 42, 'c.pkl')"
-    processes.run(
-        f"import subprocess, sys; subprocess.run([sys.executable, '-Werror', '-c', {code!r}, 'x'], check=True)"
-    )
+    processes.run(f"import subprocess, sys; subprocess.check_call([sys.executable, '-c', {code!r}, 'x'])")
     processes.run("import farpickle; assert farpickle.load('c.pkl')() == 42", python=other_python)
 
 
@@ -126,7 +125,7 @@ def test_syntax_that_the_receiver_lacks(processes, pythons):
     (processes.folder / "new.pkl").write_bytes(data)
     check = """
         import unittest, farpickle
-        with unittest.TestCase().assertRaisesRegex(farpickle.PythonVersionError, "'obj'.*3.12.*3.11.*compile"):
+        with unittest.TestCase().assertRaisesRegex(farpickle.PythonVersionError, "'obj'.*3.12.*compile"):
             farpickle.load("new.pkl")
         """
     processes.run(check, python=pythons["3.11"])

@@ -25,6 +25,12 @@ static ALWAYS_INLINE int replace_inert_call(Reader *r, PyObject *obj) {
     return 0;
 }
 
+static bool imports_module(PyObject *callable, PyObject *arguments) {
+    return PyFunction_Check(callable) && PyTuple_GET_SIZE(arguments) == 1 &&
+           !PyUnicode_CompareWithASCIIString(((PyFunctionObject *)callable)->func_name,
+                                             "import_module");
+}
+
 int load_reduce(Reader *r) {
     if (require_items(r, 2) < 0) {
         return -1;
@@ -49,6 +55,9 @@ int load_reduce(Reader *r) {
         Py_IS_TYPE(PyTuple_GET_ITEM(arguments, 0), (PyTypeObject *)r->state->raw_buffer_type);
     PyObject *obj = lent ? call_with_lent_payload(r, callable, arguments)
                          : PyObject_Call(callable, arguments, NULL);
+    if (unlikely(!obj) && imports_module(callable, arguments)) {
+        explain_missing(r->state, PyTuple_GET_ITEM(arguments, 0), Py_None);
+    }
     return replace_from(r, r->top - 2, obj);
 }
 

@@ -60,7 +60,7 @@ static PyObject *look_up(State *state, PyObject *module_name, PyObject *name, in
     return obj;
 }
 
-static void explain_missing(State *state, PyObject *module_name, PyObject *name) {
+void explain_missing(State *state, PyObject *module_name, PyObject *name) {
     if (!PyErr_ExceptionMatches(PyExc_ImportError) &&
         !PyErr_ExceptionMatches(PyExc_AttributeError)) {
         return;

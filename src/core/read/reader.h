@@ -221,6 +221,8 @@ static ALWAYS_INLINE Traits traits_of(Reader *r, PyTypeObject *type) {
 /* globals.c */
 PyObject *find_global(State *state, PyObject *module_name, PyObject *name, int protocol,
                       bool fix_imports);
+/* Adds advice to the current error, if that is about a missing module or name. */
+void explain_missing(State *state, PyObject *module_name, PyObject *name);
 PyObject *read_global(Reader *r, bool ascii_only);
 int load_stack_global(Reader *r);
 int load_extension(Reader *r, long code);
