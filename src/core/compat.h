@@ -163,7 +163,13 @@ static inline PyObject *int_from_bytes(const char *bytes, size_t count) {
     return _PyLong_FromByteArray((const unsigned char *)bytes, count, 1, 1);
 }
 
-/* ---- Bytes, sets and code ---- */
+/* ---- Text, bytes, sets and code ---- */
+
+/* The UTF-8 that a string which is not ASCII keeps once it has been asked for it, or NULL. */
+static ALWAYS_INLINE const char *cached_utf8(PyObject *text, Py_ssize_t *size) {
+    *size = ((PyCompactUnicodeObject *)text)->utf8_length;
+    return ((PyCompactUnicodeObject *)text)->utf8;
+}
 
 static inline int bytes_resize(PyObject **bytes, Py_ssize_t size) {
     return _PyBytes_Resize(bytes, size);
@@ -348,6 +354,28 @@ static ALWAYS_INLINE PyObject *view_attributes(DictView *view, PyObject *obj) {
     }
     *view = (DictView){0};
     return NULL;
+}
+
+/* Whether an OrderedDict has the order of the dict beneath it, as it does until move_to_end(). */
+static inline bool ordered_dict_is_in_order(PyObject *obj) {
+    typedef struct Node {
+        PyObject *key;
+        Py_hash_t hash;
+        struct Node *next;
+    } Node;
+    const Node *node = *(Node **)((char *)obj + sizeof(PyDictObject));
+    DictView view;
+    view_dict(&view, obj);
+    for (Py_ssize_t i = 0; i < view.positions; i++) {
+        PyObject *key;
+        if (*view_entry(&view, i, &key)) {
+            if (!node || node->key != key) {
+                return false;
+            }
+            node = node->next;
+        }
+    }
+    return !node;
 }
 
 static inline bool dict_is_split(PyObject *dict) { return ((PyDictObject *)dict)->ma_values; }

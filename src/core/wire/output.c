@@ -1,5 +1,7 @@
 #include "wire/output.h"
 
+#include "wire/pages.h"
+
 enum { FRAME_HEADER = 9, SMALLEST_FRAME = 4 };
 
 static void set_limit(Output *out) {
@@ -75,6 +77,7 @@ int output_grow(Output *out, Py_ssize_t size) {
     out->start = PyBytes_AS_STRING(out->bytes);
     out->cursor = out->start + used;
     out->end = out->start + capacity;
+    expect_to_fill(out->start, capacity);
     set_limit(out);
     return 0;
 }

@@ -129,7 +129,11 @@ static char *encode_latin1(char *to, const Py_UCS1 *from, Py_ssize_t length) {
 }
 
 char *encode_utf8(char *to, PyObject *text) {
-    Py_ssize_t length = PyUnicode_GET_LENGTH(text);
+    Py_ssize_t length = PyUnicode_GET_LENGTH(text), size = 0;
+    const char *cached = PyUnicode_IS_ASCII(text) ? NULL : cached_utf8(text, &size);
+    if (cached) {
+        return (char *)memcpy(to, cached, (size_t)size) + size;
+    }
     const void *data = PyUnicode_DATA(text);
     if (PyUnicode_KIND(text) == PyUnicode_1BYTE_KIND) {
         return encode_latin1(to, data, length);
@@ -208,6 +212,10 @@ int put_text(Writer *w, PyObject *text) {
     }
     if (PyUnicode_IS_ASCII(text)) {
         return put_sized(w, opcodes, &(Payload){PyUnicode_DATA(text), length, text, true});
+    }
+    Payload cached = {.owner = text, .readonly = true};
+    if ((cached.data = (char *)cached_utf8(text, &cached.size))) {
+        return put_sized(w, opcodes, &cached);
     }
     if (length < FRAME_TARGET / 4) {
         return put_wide_text_in_place(w, text);

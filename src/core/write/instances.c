@@ -98,6 +98,9 @@ static int write_shortcut(Writer *w, PyObject *obj, const Plan *plan, Py_ssize_t
     case PLAN_STATE:
         (void)view_attributes(&view, obj);
         return overrides_pickling(w->state, &view) ? DECLINED : write_with_state(w, obj);
+    case PLAN_REDUCE_METHOD:
+        (void)view_attributes(&view, obj);
+        return overrides_pickling(w->state, &view) ? DECLINED : write_with_reduce_method(w, obj);
     case PLAN_DEFAULT_DICT:
         return write_default_dict(w, obj);
     case PLAN_ARRAY:

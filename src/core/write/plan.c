@@ -94,6 +94,12 @@ static PlanKind kind_of_special(State *state, PyTypeObject *type) {
         return PLAN_INTERNAL;
     }
     if (strncmp(type->tp_name, "numpy.", 6) == 0 && numpy_attach(state)) {
+        if (!strncmp(type->tp_name, "numpy.int", 9) || !strncmp(type->tp_name, "numpy.uint", 10)) {
+            return PLAN_NUMPY_INT;
+        }
+        if (!strcmp(type->tp_name, "numpy.float64") || !strcmp(type->tp_name, "numpy.float32")) {
+            return PLAN_NUMPY_FLOAT;
+        }
         if (type == numpy_array_type(state)) {
             return PLAN_ARRAY;
         }
@@ -156,14 +162,42 @@ static bool is_named_tuple(State *state, PyTypeObject *type) {
            type->tp_iter == PyTuple_Type.tp_iter;
 }
 
+/* pathlib's reducer calls the class with strings that a path keeps in a slot. */
+static int locate_path_parts(State *state, PyTypeObject *type, Plan *plan) {
+    PyObject *reducer = type_lookup(type, state->text.__reduce__);
+    const char *home = SINCE_3_13 && !SINCE_3_14 ? "pathlib._local" : "pathlib";
+    if (!reducer || !PyFunction_Check(reducer) ||
+        PyFunction_GET_GLOBALS(reducer) != imported_namespace(home) ||
+        imported(home, type->tp_name) != (PyObject *)type) {
+        return 0;
+    }
+    PyObject *names = Py_BuildValue("(s)", SINCE_3_12 ? "_raw_paths" : "_parts");
+    int located = names ? locate_slots(type, names, plan) : -1;
+    Py_XDECREF(names);
+    return located;
+}
+
+static int plan_own_reducer(State *state, PyTypeObject *type, Plan *plan) {
+    if (reduces_like_plain(state, type)) {
+        plan->kind = PLAN_ATTRIBUTES;
+        return 0;
+    }
+    if (!inherits(type, state->text.__reduce_ex__) ||
+        type->tp_getattro != PyObject_GenericGetAttr) {
+        return 0;
+    }
+    int located = locate_path_parts(state, type, plan);
+    plan->kind = located > 0 ? PLAN_PATH : PLAN_REDUCE_METHOD;
+    return located < 0 ? -1 : 0;
+}
+
 static int plan_instances(State *state, PyTypeObject *type, PyObject *slot_names, Plan *plan) {
     Py_ssize_t slot_count = PyTuple_GET_SIZE(slot_names);
     bool own_reducer =
         !inherits(type, state->text.__reduce_ex__) || !inherits(type, state->text.__reduce__);
     bool own_state = !inherits(type, state->text.__getstate__);
     if (own_reducer) {
-        plan->kind = reduces_like_plain(state, type) ? PLAN_ATTRIBUTES : PLAN_REDUCER;
-        return 0;
+        return plan_own_reducer(state, type, plan);
     }
     if (PyType_IsSubtype(type, &PyModule_Type) && !own_state) {
         plan->kind = PLAN_MODULE;

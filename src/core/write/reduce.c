@@ -219,14 +219,24 @@ static PyObject *call_own_reducer(Writer *w, PyObject *obj) {
     return value;
 }
 
-int write_with_own_reducer(Writer *w, PyObject *obj) {
-    PyObject *value = enter_python(w) < 0 ? NULL : call_own_reducer(w, obj);
+/* Steals `value`, which is NULL where the reducer failed. */
+static int write_result(Writer *w, PyObject *obj, PyObject *value) {
     if (!value) {
         return write_failed(w, obj);
     }
     int status = write_reduced(w, obj, value);
     Py_DECREF(value);
     return status;
+}
+
+int write_with_own_reducer(Writer *w, PyObject *obj) {
+    return enter_python(w) < 0 ? -1 : write_result(w, obj, call_own_reducer(w, obj));
+}
+
+/* Past object.__reduce_ex__, which would only call it. */
+int write_with_reduce_method(Writer *w, PyObject *obj) {
+    PyObject *name = w->state->text.__reduce__;
+    return enter_python(w) < 0 ? -1 : write_result(w, obj, PyObject_CallMethodNoArgs(obj, name));
 }
 
 int write_with_state(Writer *w, PyObject *obj) {

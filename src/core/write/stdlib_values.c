@@ -1,11 +1,11 @@
-/* Dates, decimals, UUIDs and two mappings, written as their own reducers would have it. */
+/* Dates, decimals, UUIDs, paths, NumPy's numbers and two mappings, without their reducers. */
 #include "write/leaves.h"
 #include "write/plan.h"
 #include "write/program.h"
 
 #include <datetime.h>
 
-enum { FOLD = 0x80 };
+enum { FOLD = 0x80, MOST_PATH_PARTS = 64, LONGEST_PATH_PART = 4096 };
 
 static PyObject *slot_at(PyObject *obj, const Plan *plan, Py_ssize_t slot) {
     int32_t offset = 0;
@@ -17,6 +17,20 @@ static PyObject *time_zone(PyObject *obj, const Plan *plan) {
     return plan->kind == PLAN_DATETIME ? PyDateTime_DATE_GET_TZINFO(obj)
            : plan->kind == PLAN_TIME   ? PyDateTime_TIME_GET_TZINFO(obj)
                                        : Py_None;
+}
+
+static bool are_path_parts(PyObject *parts) {
+    bool simple = parts && PyList_CheckExact(parts) && PyList_GET_SIZE(parts) <= MOST_PATH_PARTS;
+    for (Py_ssize_t i = 0; simple && i < PyList_GET_SIZE(parts); i++) {
+        PyObject *part = PyList_GET_ITEM(parts, i);
+        simple = PyUnicode_CheckExact(part) && PyUnicode_GET_LENGTH(part) <= LONGEST_PATH_PART;
+    }
+    return simple;
+}
+
+/* A NumPy scalar keeps its number right behind the object's header. */
+static double float_of_scalar(PyObject *obj) {
+    return PyFloat_Check(obj) ? PyFloat_AS_DOUBLE(obj) : *(float *)(obj + 1);
 }
 
 bool value_is_simple(Writer *w, PyObject *obj, const Plan *plan) {
@@ -32,7 +46,11 @@ bool value_is_simple(Writer *w, PyObject *obj, const Plan *plan) {
         return part && PyLong_CheckExact(part) &&
                slot_at(obj, plan, 1) == PyTuple_GET_ITEM(plan->slots, 2);
     case PLAN_ORDERED_DICT:
-        return PyDict_GET_SIZE(obj) == 0;
+        return ordered_dict_is_in_order(obj);
+    case PLAN_PATH:
+        return are_path_parts(slot_at(obj, plan, 0));
+    case PLAN_NUMPY_FLOAT: /* a cast may change the bits of a NaN */
+        return PyFloat_Check(obj) || !isnan(float_of_scalar(obj));
     default:
         return true;
     }
@@ -106,6 +124,27 @@ static int put_uuid(Writer *w, PyObject *obj, const Plan *plan) {
     return DONE;
 }
 
+static int put_path(Writer *w, PyObject *obj, const Plan *plan) {
+    PyObject *parts = slot_at(obj, plan, 0), *unique = w->unique;
+    put_opcode(&w->out, OP_MARK);
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(parts); i++) {
+        PyObject *part = PyList_GET_ITEM(parts, i);
+        if (output_reserve(&w->out, 0) < 0 ||
+            (!put_leaf(w, part, false) && write_unhooked(w, part, false) < 0)) {
+            return -1;
+        }
+    }
+    w->unique = unique;
+    return finish_call(w, obj, OP_TUPLE);
+}
+
+static int put_numpy_int(Writer *w, PyObject *obj) {
+    PyObject *number = PyNumber_Index(obj);
+    int status = number ? put_int(w, number) : -1;
+    Py_XDECREF(number);
+    return status < 0 ? -1 : finish_call(w, obj, OP_TUPLE1);
+}
+
 int put_value(Writer *w, PyObject *obj, const Plan *plan) {
     switch (plan->kind) {
     case PLAN_TIMEDELTA:
@@ -115,7 +154,16 @@ int put_value(Writer *w, PyObject *obj, const Plan *plan) {
     case PLAN_UUID:
         return put_uuid(w, obj, plan);
     case PLAN_ORDERED_DICT:
-        return finish_call(w, obj, OP_EMPTY_TUPLE);
+        if (finish_call(w, obj, OP_EMPTY_TUPLE) < 0) {
+            return -1;
+        }
+        return PyDict_GET_SIZE(obj) ? write_dict_items(w, obj) : DONE;
+    case PLAN_PATH:
+        return put_path(w, obj, plan);
+    case PLAN_NUMPY_INT:
+        return put_numpy_int(w, obj);
+    case PLAN_NUMPY_FLOAT:
+        return put_float(w, float_of_scalar(obj)) < 0 ? -1 : finish_call(w, obj, OP_TUPLE1);
     default:
         return put_moment(w, obj, plan);
     }

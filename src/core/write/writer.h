@@ -231,6 +231,7 @@ int write_instance(Writer *w, PyObject *obj);
 int write_after_class(Writer *w, PyObject *obj, PyObject *cls);
 int write_reduced(Writer *w, PyObject *obj, PyObject *value);
 int write_with_own_reducer(Writer *w, PyObject *obj);
+int write_with_reduce_method(Writer *w, PyObject *obj);
 int write_with_state(Writer *w, PyObject *obj);
 int write_with_recipe(Writer *w, PyObject *obj, PyObject *recipe);
 int write_with_class_recipe(Writer *w, PyObject *cls);

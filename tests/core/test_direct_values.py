@@ -1,0 +1,76 @@
+"""Values that are written without their reducers arrive as pickle would bring them."""
+
+import collections
+import datetime as dt
+import decimal
+import pathlib
+import pickle
+import struct
+import uuid
+
+import pytest
+
+import farpickle
+from tests.support import every_protocol
+
+
+class Rooted(pathlib.PurePosixPath):
+    pass
+
+
+def reordered():
+    mapping = collections.OrderedDict(a=1, b=[2], c=3, d=4)
+    mapping.move_to_end("a")
+    del mapping["c"]
+    return mapping
+
+
+VALUES = [
+    collections.OrderedDict(),
+    collections.OrderedDict(b=[1], a=collections.OrderedDict(z=None)),
+    reordered(),
+    collections.defaultdict(list, a=[1]),
+    pathlib.PurePosixPath("/a/é") / "b" / ("c" * 300),
+    pathlib.PureWindowsPath("C:/a", "b"),
+    pathlib.PurePosixPath(*"x" * 100),
+    pathlib.Path(),
+    Rooted("/a"),
+    dt.datetime(2024, 1, 2, 3, 4, 5, 6, dt.UTC, fold=1),
+    dt.time(1, 2, fold=1),
+    dt.date.max,
+    dt.timedelta.min,
+    decimal.Decimal("-1.50E+7"),
+    uuid.UUID(int=2**128 - 1),
+    uuid.UUID(int=1, is_safe=uuid.SafeUUID.safe),
+]
+
+
+@every_protocol
+def test_same_as_pickle_on_first_and_later_meetings(protocol):
+    values = VALUES + pickle.loads(pickle.dumps(VALUES)) + VALUES
+    expected = pickle.loads(pickle.dumps(values, protocol))
+    for loads in (pickle.loads, farpickle.loads):
+        copies = loads(farpickle.dumps(values, protocol))
+        assert repr(copies) == repr(expected)
+        assert [copy.is_safe for copy in copies[-2:]] == [value.is_safe for value in VALUES[-2:]]
+        assert all(first is again for first, again in zip(copies, copies[-len(VALUES) :], strict=False))
+
+
+@every_protocol
+def test_numpy_numbers_keep_their_type_and_bits(protocol):
+    np = pytest.importorskip("numpy")
+    values = [np.dtype(code).type(limit) for code in "bBhHiIlLqQ" for limit in (0, np.iinfo(code).max)]
+    values += [kind(number) for kind in (np.float32, np.float64) for number in (0.1, -0.0, np.inf, 1e-45)]
+    values += [np.int64(-(2**63)), np.frombuffer(struct.pack("<I", 0x7FA00001), "<f4")[0]]
+    copies = pickle.loads(farpickle.dumps(values, protocol))
+    assert [(c.dtype, c.tobytes()) for c in copies] == [(v.dtype, v.tobytes()) for v in values]
+
+
+@pytest.mark.parametrize("length", [5, 63, 64, 200, 20_000, 70_000])
+@pytest.mark.parametrize("letter", "éж🙂")
+def test_text_gives_the_same_bytes_once_it_keeps_its_utf8(letter, length):
+    text = letter * length
+    fresh = farpickle.dumps([text])
+    pickle.dumps(text)
+    assert farpickle.dumps([text]) == fresh
+    assert farpickle.loads(fresh) == [text]
