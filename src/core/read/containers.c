@@ -198,9 +198,13 @@ int load_dict(Reader *r, PyObject **first) {
 static NEVER_INLINE int set_items_of_object(Reader *r, PyObject *target, PyObject **first) {
     PyTypeObject *type = Py_TYPE(target);
     bool is_mapping = type->tp_as_mapping && type->tp_as_mapping->mp_ass_subscript;
-    bool inert = PyODict_CheckExact(target) ||
-                 (is_mapping && type->tp_as_mapping->mp_ass_subscript ==
-                                    PyDict_Type.tp_as_mapping->mp_ass_subscript);
+    if (PyDict_Check(target) && is_mapping &&
+        type->tp_as_mapping->mp_ass_subscript == PyDict_Type.tp_as_mapping->mp_ass_subscript) {
+        int status = store_pairs(r, target, first);
+        drop_from(r, first);
+        return status;
+    }
+    bool inert = PyODict_CheckExact(target);
     for (PyObject **pair = first; pair < r->top; pair += 2) {
         if (COLLECTS_ON_ALLOCATION &&
             !(inert && is_atom(pair[0]) && PyDict_Contains(target, pair[0]) == 0)) {
