@@ -1,0 +1,1 @@
+"""Fuzz targets for the reader and for inspect. `make fuzz` runs both."""
