@@ -21,7 +21,8 @@ pip = $(call bin,$(1))/python -m pip install --quiet --disable-pip-version-check
 WERROR = --config-settings=setup-args=-Dwerror=true
 WITH_TORCH = test bench bench-checkpoints
 
-.PHONY: demo test test-matrix test-windows bench bench-checkpoints lint lint-python lint-c format clean
+.PHONY: demo test test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
+.PHONY: lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
 	$(call pip,demo) .
@@ -47,6 +48,21 @@ test-windows:
 bench: $(VENVS)/bench/.ready
 	$(call pip,bench) .
 	$(call bin,bench)/python benchmarks/speed.py farpickle $(BENCH_ARGS)
+
+# Also draws docs/performance.png. A peer that does not install is left out.
+bench-compare: $(VENVS)/bench/.ready
+	$(call pip,bench) .
+	-$(call pip,bench) pyfory
+	-$(call pip,bench) larch-pickle
+	$(call bin,bench)/python benchmarks/compare.py $(BENCH_ARGS)
+
+bench-scaling: $(VENVS)/bench/.ready
+	$(call pip,bench) .
+	$(call bin,bench)/python benchmarks/scaling.py $(BENCH_ARGS)
+
+bench-engines: $(VENVS)/bench-engines/.ready
+	$(call pip,bench-engines) .
+	$(LOOPBACK_ONLY) $(call bin,bench-engines)/python benchmarks/engines.py $(BENCH_ARGS)
 
 bench-checkpoints: $(VENVS)/bench-checkpoints/.ready
 	$(call pip,bench-checkpoints) .
