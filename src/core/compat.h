@@ -181,6 +181,12 @@ static inline bool set_next(PyObject *set, Py_ssize_t *position, PyObject **item
     return _PySet_NextEntry(set, position, item, &hash) == 1;
 }
 
+/* Whether `item`, which set_next() yielded last, is no longer where it was. */
+static inline bool set_item_has_left(PyObject *obj, Py_ssize_t position, const void *item) {
+    PySetObject *set = (PySetObject *)obj;
+    return position - 1 > set->mask || set->table[position - 1].key != item;
+}
+
 #if SINCE_3_12
 #define code_extra_reserve PyUnstable_Eval_RequestCodeExtraIndex
 #define code_extra_get PyUnstable_Code_GetExtra
@@ -283,7 +289,8 @@ static ALWAYS_INLINE void view_dict(DictView *view, PyObject *obj) {
         return;
     }
     bool only_text = DK_IS_UNICODE(keys);
-    view->keys = only_text ? &DK_UNICODE_ENTRIES(keys)->me_key : &DK_ENTRIES(keys)->me_key;
+    /* The table that all empty dicts share has no entry to name, nor an aligned place for one. */
+    view->keys = only_text ? (PyObject **)DK_UNICODE_ENTRIES(keys) : &DK_ENTRIES(keys)->me_key;
     view->stride = only_text ? 2 : 3;
     view->values = NULL;
     view->order = NULL;

@@ -86,7 +86,29 @@ static int add_type(PyObject *module, PyType_Spec *spec, PyObject **type) {
     return *type ? PyModule_AddType(module, (PyTypeObject *)*type) : -1;
 }
 
+/* The import has switched the GIL on by now, unless the user forbade that. */
+static int require_gil(void) {
+#ifdef Py_GIL_DISABLED
+    PyObject *sys = PyImport_ImportModule("sys");
+    PyObject *enabled = sys ? PyObject_CallMethod(sys, "_is_gil_enabled", NULL) : NULL;
+    int status = enabled == Py_True ? 0 : -1;
+    if (enabled && status < 0) {
+        PyErr_SetString(PyExc_ImportError,
+                        "farpickle needs the GIL, which PYTHON_GIL=0 or -X gil=0 keeps switched "
+                        "off. Start Python without that setting.");
+    }
+    Py_XDECREF(enabled);
+    Py_XDECREF(sys);
+    return status;
+#else
+    return 0;
+#endif
+}
+
 static int execute_module(PyObject *module) {
+    if (require_gil() < 0) {
+        return -1;
+    }
     State *state = state_of_module(module);
     for (size_t i = 0; i < Py_ARRAY_LENGTH(texts); i++) {
         if (!(*field(state, &texts[i]) = PyUnicode_InternFromString(texts[i].text))) {

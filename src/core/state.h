@@ -44,7 +44,7 @@
     X(adjust_class) X(create_class) X(class_extra) X(split_code) X(patch_code) \
     X(source_of) X(keep_source) X(compile_source) \
     X(annotations_of) X(malformed) X(explain_missing) \
-    X(bytes_left) X(early_attributes) X(is_raw_file) X(new_class_id)
+    X(bytes_left) X(early_attributes) X(is_raw_file) X(refuse_blocked_write) X(new_class_id)
 
 /* Other references that the module owns. */
 #define FOR_EACH_OWNED(X) \

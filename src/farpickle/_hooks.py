@@ -73,6 +73,12 @@ def is_raw_file(write: object) -> bool:
     return isinstance(getattr(write, "__self__", None), io.RawIOBase)
 
 
+def refuse_blocked_write(write: object) -> None:
+    """Raises if the None that `write` returned means that it took nothing."""
+    if type(getattr(write, "__self__", None)).__module__ in ("_io", "socket") and is_raw_file(write):
+        raise BlockingIOError("the file takes no more data now: dump needs a blocking one")
+
+
 def configure() -> None:
     tables = vars(copyreg)
     _core.configure(
@@ -99,5 +105,6 @@ def configure() -> None:
         bytes_left=bytes_left,
         early_attributes=early_attributes,
         is_raw_file=is_raw_file,
+        refuse_blocked_write=refuse_blocked_write,
         **_code.HOOKS,
     )

@@ -69,8 +69,49 @@ static const char *take_bytes(Reader *r, Py_ssize_t size) {
     return r->in.cursor - size;
 }
 
+/* Puts `slice` behind the first `length` characters of `*text`, which is widened if need be. */
+static int add_slice(PyObject **text, Py_ssize_t length, PyObject *slice) {
+    if (PyUnicode_MAX_CHAR_VALUE(slice) > PyUnicode_MAX_CHAR_VALUE(*text)) {
+        PyObject *wider =
+            PyUnicode_New(PyUnicode_GET_LENGTH(*text), PyUnicode_MAX_CHAR_VALUE(slice));
+        if (!wider || PyUnicode_CopyCharacters(wider, 0, *text, 0, length) < 0) {
+            Py_XDECREF(wider);
+            return -1;
+        }
+        Py_SETREF(*text, wider);
+    }
+    return PyUnicode_CopyCharacters(*text, length, slice, 0, PyUnicode_GET_LENGTH(slice)) < 0 ? -1
+                                                                                              : 0;
+}
+
+static NEVER_INLINE PyObject *decode_in_slices(Reader *r, const char *bytes, Py_ssize_t size) {
+    resume_collector(r);
+    PyObject *text = PyUnicode_New(size, 127);
+    Py_ssize_t length = 0;
+    for (Py_ssize_t at = 0, end; text && at < size; at = end) {
+        end = Py_MIN(at + TEXT_SLICE, size);
+        for (int i = 0; i < 3 && end < size && (bytes[end] & 0xC0) == 0x80; i++) {
+            end++; /* the rest of a character */
+        }
+        PyObject *slice = run_signal_handlers() < 0 ? NULL : decode_text(r, bytes + at, end - at);
+        if (slice && add_slice(&text, length, slice) == 0) {
+            length += PyUnicode_GET_LENGTH(slice);
+        } else {
+            Py_CLEAR(text);
+        }
+        Py_XDECREF(slice);
+    }
+    if (text && PyUnicode_Resize(&text, length) < 0) {
+        Py_CLEAR(text);
+    }
+    return text;
+}
+
 PyObject *read_text(Reader *r, Py_ssize_t size) {
     const char *bytes = take_bytes(r, size);
+    if (unlikely(size > COPY_SLICE) && bytes) {
+        return decode_in_slices(r, bytes, size);
+    }
     return bytes ? decode_text(r, bytes, size) : NULL;
 }
 

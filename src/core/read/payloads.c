@@ -76,7 +76,10 @@ static int make_array(Reader *r, Py_ssize_t size) {
     if (!array) {
         return -1;
     }
-    memcpy(((Array *)array)->data, r->in.cursor, (size_t)size);
+    if (copy_in_slices(((Array *)array)->data, r->in.cursor, size) < 0) {
+        Py_DECREF(array);
+        return -1;
+    }
     r->in.cursor += next + 2;
     PyObject **first = close_mark(r);
     Py_DECREF(*--r->top);
@@ -130,7 +133,7 @@ int load_payload(Reader *r, Py_ssize_t size, bool writable) {
         return -1;
     }
     bool at_hand = input_at_hand(&r->in) >= size, large = size >= LARGE_PAYLOAD;
-    if (!at_hand) {
+    if (!at_hand || size > COPY_SLICE) {
         resume_collector(r);
     }
     if (at_hand && array_is_being_made(r)) {

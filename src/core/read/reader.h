@@ -8,6 +8,7 @@
 #include "read/layouts.h"
 #include "read/memo.h"
 #include "wire/input.h"
+#include "wire/slices.h"
 
 enum { TRAIT_SLOTS = 128, ATTRIBUTE_SLOTS = 512, SMALL_INTS = 256, SHORT_INTS = 65536 };
 

@@ -1,6 +1,7 @@
 #include "wire/input.h"
 
 #include "wire/pages.h"
+#include "wire/slices.h"
 
 enum {
     SMALL_READ = 4096,
@@ -217,7 +218,9 @@ static Py_ssize_t read_and_copy(Input *in, const Payload *target) {
 int input_into(Input *in, const Payload *target) {
     Py_ssize_t done = Py_MIN(input_at_hand(in), target->size);
     expect_to_fill(target->data, target->size);
-    memcpy(target->data, in->cursor, (size_t)done);
+    if (copy_in_slices(target->data, in->cursor, done) < 0) {
+        return -1;
+    }
     in->cursor += done;
     if (done < target->size && (in->source ? take_peeked(in, in->end) : input_truncated(in)) < 0) {
         return -1;
@@ -231,7 +234,7 @@ int input_into(Input *in, const Payload *target) {
             return size ? -1 : input_truncated(in);
         }
         done += size;
-        if (signals_are_pending() && PyErr_CheckSignals() < 0) {
+        if (run_signal_handlers() < 0) {
             return -1;
         }
     }
@@ -278,7 +281,7 @@ static int enlarge(PyObject **payload, Py_ssize_t kept, Py_ssize_t size, bool wr
 }
 
 PyObject *input_payload(Input *in, Py_ssize_t size, bool writable) {
-    if (input_at_hand(in) >= size && !writable) {
+    if (input_at_hand(in) >= size && !writable && size <= COPY_SLICE) {
         in->cursor += size;
         return PyBytes_FromStringAndSize(in->cursor - size, size);
     }

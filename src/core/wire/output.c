@@ -88,6 +88,10 @@ static int write_all(Output *out, PyObject *data, Py_ssize_t size) {
     while (rest) {
         PyObject *result = PyObject_CallOneArg(out->write, rest);
         Py_ssize_t taken = result && PyLong_CheckExact(result) ? PyLong_AsSsize_t(result) : size;
+        if (result == Py_None) {
+            Py_SETREF(result,
+                      PyObject_CallOneArg(out->state->hook.refuse_blocked_write, out->write));
+        }
         Py_XDECREF(result);
         if (PyErr_Occurred() || taken < 0 || taken >= size) {
             break;
@@ -167,19 +171,28 @@ static int append(Output *out, const Payload *payload) {
     if (output_reserve(out, payload->size + FRAME_HEADER) < 0) {
         return -1;
     }
-    memcpy(out->cursor, payload->data, (size_t)payload->size);
+    if (copy_in_slices(out->cursor, payload->data, payload->size) < 0) {
+        return -1;
+    }
     out->cursor += payload->size;
     return 0;
 }
 
 static int hand_to_file(Output *out, const Payload *payload) {
-    Payload readonly = *payload;
-    readonly.readonly = true;
-    PyObject *data = PyBytes_CheckExact(payload->owner) ? Py_NewRef(payload->owner)
-                                                        : raw_buffer_view(out->state, &readonly);
-    int status = data ? write_all(out, data, payload->size) : -1;
-    Py_XDECREF(data);
-    return status;
+    if (PyBytes_CheckExact(payload->owner) && payload->size <= COPY_SLICE) {
+        return write_all(out, payload->owner, payload->size);
+    }
+    for (Py_ssize_t done = 0; done < payload->size; done += COPY_SLICE) {
+        Payload slice = {payload->data + done, Py_MIN(payload->size - done, COPY_SLICE),
+                         payload->owner, true};
+        PyObject *view = raw_buffer_view(out->state, &slice);
+        int status = view ? write_all(out, view, slice.size) : -1;
+        Py_XDECREF(view);
+        if (status < 0 || run_signal_handlers() < 0) {
+            return -1;
+        }
+    }
+    return 0;
 }
 
 int output_payload(Output *out, Opcode opcode, int width, const Payload *payload) {

@@ -7,6 +7,7 @@
 
 #include "wire/opcodes.h"
 #include "wire/raw_buffer.h"
+#include "wire/slices.h"
 
 enum { OUTPUT_SLACK = 1024, FRAME_TARGET = 64 * 1024, OUTPUT_SCRATCH = 16 * 1024 };
 
@@ -51,6 +52,11 @@ static inline bool output_frame_is_full(const Output *out) {
 
 /* Whether output_next_frame() and a large output_payload() call the file. */
 static inline bool output_calls_python(const Output *out) { return out->write && !out->discarding; }
+
+/* Whether output_payload() may run Python code: the file's, or a signal handler. */
+static inline bool payload_calls_python(const Output *out, Py_ssize_t size) {
+    return size >= FRAME_TARGET && (size > COPY_SLICE || output_calls_python(out));
+}
 
 int output_next_frame(Output *out);
 

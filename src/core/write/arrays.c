@@ -47,20 +47,31 @@ static PyObject *compacted(State *state, const Array *array, Py_ssize_t size) {
     if (!copy) {
         return NULL;
     }
-    Py_ssize_t index[ARRAY_MAX_RANK] = {0};
-    size_t item = (size_t)dtype_item_size(state, array->dtype);
+    /* A signal handler may give the array another shape. */
+    Py_ssize_t index[ARRAY_MAX_RANK] = {0}, shape[ARRAY_MAX_RANK], strides[ARRAY_MAX_RANK];
+    memcpy(shape, array->shape, (size_t)array->rank * sizeof *shape);
+    memcpy(strides, array->strides, (size_t)array->rank * sizeof *strides);
+    Py_ssize_t item = dtype_item_size(state, array->dtype), most = COPY_SLICE / item + 1;
     int last = array->rank - 1;
-    Py_ssize_t offset = 0;
-    for (Py_ssize_t done = 0; done < size; done += array->shape[last] * (Py_ssize_t)item) {
-        copy_row(PyBytes_AS_STRING(copy) + done, array->data + offset, array->shape[last],
-                 array->strides[last], item);
-        for (int axis = last - 1; axis >= 0; axis--) {
-            offset += array->strides[axis];
-            if (++index[axis] < array->shape[axis]) {
+    for (Py_ssize_t done = 0, checked = 0, offset = 0; done < size;) {
+        Py_ssize_t count = Py_MIN(shape[last] - index[last], most);
+        copy_row(PyBytes_AS_STRING(copy) + done, array->data + offset, count, strides[last],
+                 (size_t)item);
+        done += count * item;
+        for (int axis = last; axis >= 0; axis--, count = 1) {
+            offset += strides[axis] * count;
+            if ((index[axis] += count) < shape[axis]) {
                 break;
             }
-            offset -= array->strides[axis] * array->shape[axis];
+            offset -= strides[axis] * shape[axis];
             index[axis] = 0;
+        }
+        if (unlikely(done - checked >= COPY_SLICE)) {
+            checked = done;
+            if (run_signal_handlers() < 0) {
+                Py_DECREF(copy);
+                return NULL;
+            }
         }
     }
     return copy;
@@ -69,7 +80,7 @@ static PyObject *compacted(State *state, const Array *array, Py_ssize_t size) {
 /* Once the stream has the constructor and the dtype, an array needs neither a frame nor Python. */
 static int write_directly(Writer *w, const Array *array, const Payload *payload) {
     if (w->options.protocol < 5 || w->options.buffer_callback || !(array->flags & ARRAY_C_ORDER) ||
-        (payload->size >= FRAME_TARGET && output_calls_python(&w->out))) {
+        payload_calls_python(&w->out, payload->size)) {
         return DECLINED;
     }
     Py_ssize_t constructor = memo_find(&w->memo, PyTuple_GET_ITEM(w->state->names, NAME_ARRAY));

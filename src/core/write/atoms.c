@@ -180,7 +180,7 @@ static int put_sized(Writer *w, const int opcodes[3], const Payload *payload) {
                         "a value larger than 4 GiB needs protocol 4 or higher");
         return -1;
     }
-    if (payload->size >= FRAME_TARGET && output_calls_python(&w->out) && enter_python(w) < 0) {
+    if (payload_calls_python(&w->out, payload->size) && enter_python(w) < 0) {
         return -1;
     }
     return output_payload(&w->out, (Opcode)opcodes[choice], choice ? 4 * choice : 1, payload);
@@ -202,6 +202,25 @@ static int put_wide_text_in_place(Writer *w, PyObject *text) {
     return 0;
 }
 
+static PyObject *encode_in_slices(PyObject *text) {
+    Py_ssize_t length = PyUnicode_GET_LENGTH(text), size = 0;
+    Py_ssize_t widest = Py_MIN((Py_ssize_t)PyUnicode_KIND(text) + 1, 4);
+    PyObject *bytes = length < PY_SSIZE_T_MAX / widest
+                          ? PyBytes_FromStringAndSize(NULL, length * widest + 1)
+                          : PyErr_NoMemory();
+    for (Py_ssize_t at = 0; bytes && at < length; at += TEXT_SLICE) {
+        PyObject *slice =
+            run_signal_handlers() < 0 ? NULL : PyUnicode_Substring(text, at, at + TEXT_SLICE);
+        if (!slice) {
+            Py_DECREF(bytes);
+            return NULL;
+        }
+        size = encode_utf8(PyBytes_AS_STRING(bytes) + size, slice) - PyBytes_AS_STRING(bytes);
+        Py_DECREF(slice);
+    }
+    return bytes && bytes_resize(&bytes, size) == 0 ? bytes : NULL;
+}
+
 int put_text(Writer *w, PyObject *text) {
     bool modern = w->options.protocol >= 4;
     const int opcodes[] = {modern ? OP_SHORT_BINUNICODE : 0, OP_BINUNICODE,
@@ -221,8 +240,10 @@ int put_text(Writer *w, PyObject *text) {
         return put_wide_text_in_place(w, text);
     }
     /* The error handler for surrogates allocates an exception. */
-    PyObject *bytes =
-        enter_python(w) < 0 ? NULL : PyUnicode_AsEncodedString(text, "utf-8", "surrogatepass");
+    PyObject *bytes = enter_python(w) < 0 ? NULL
+                      : length > COPY_SLICE
+                          ? encode_in_slices(text)
+                          : PyUnicode_AsEncodedString(text, "utf-8", "surrogatepass");
     if (!bytes) {
         return -1;
     }

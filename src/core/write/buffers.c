@@ -25,10 +25,10 @@ int write_bytearray(Writer *w, PyObject *obj) {
         }
         return run_call(&program, obj);
     }
-    if (payload.size < FRAME_TARGET || !output_calls_python(&w->out)) {
+    if (!payload_calls_python(&w->out, payload.size)) {
         return put_payload(w, &payload, true) < 0 ? -1 : memoize(w, obj);
     }
-    /* A view keeps it from being resized while the file's code runs. */
+    /* A view keeps it from being resized while Python code runs. */
     payload.owner = enter_python(w) < 0 ? NULL : PyMemoryView_FromObject(obj);
     if (!payload.owner) {
         return -1;

@@ -14,10 +14,12 @@ static ALWAYS_INLINE PyObject *put_entries(Writer *w, Frame *frame, const DictVi
         }
         count_in_batch(w, frame, OP_SETITEMS);
         if (!put_leaf(w, key, keys_trusted)) {
+            frame->last_key = key;
             *value_to_come = value;
             return key;
         }
         if (!put_leaf(w, value, trusted)) {
+            frame->last_key = key;
             *value_to_come = NULL;
             return value;
         }
@@ -72,6 +74,7 @@ static ALWAYS_INLINE int begin_entries(Writer *w, Frame *frame, const DictView *
         frame->held = Py_NewRef(pending);
     } else {
         frame->cursor--;
+        frame->last_key = NULL;
         if (--frame->batch == 0) {
             w->out.cursor--; /* the MARK */
         }
@@ -107,6 +110,34 @@ int write_attributes(Writer *w, PyObject *obj, const DictView *view, bool truste
     return begin_entries(w, &frame, view);
 }
 
+/* Python code may have changed the entries, or shown the walk another way to them. */
+static NEVER_INLINE int check_entries(Writer *w, Frame *frame) {
+    DictView view;
+    PyObject *key = NULL;
+    if (frame->kind == FRAME_DICT) {
+        view_dict(&view, frame->object);
+    } else {
+        PyObject *dict = view_attributes(&view, frame->object);
+        if (dict && Py_REFCNT(dict) > 1) {
+            frame->flags &= (uint8_t)~FRAME_TRUSTS_ITEMS;
+            if (memo_settle(&w->memo) < 0) {
+                return -1;
+            }
+        }
+    }
+    /* A deletion can move the entries that are still to come to before the cursor. */
+    bool moved = frame->last_key &&
+                 (frame->cursor > view.positions ||
+                  (*view_entry(&view, frame->cursor - 1, &key) && key != frame->last_key));
+    if (view.size == frame->size && !moved) {
+        return 0;
+    }
+    PyErr_Format(PyExc_RuntimeError, "%s changed %s during iteration",
+                 frame->kind == FRAME_DICT ? "dictionary" : "the dictionary of attributes",
+                 view.size == frame->size ? "keys" : "size");
+    return -1;
+}
+
 int step_dict(Writer *w, Frame *frame) {
     DictView view;
     PyObject *pending, *value = NULL;
@@ -119,9 +150,7 @@ int step_dict(Writer *w, Frame *frame) {
     } else {
         (void)view_attributes(&view, frame->object);
     }
-    if (unlikely(view.size != frame->size)) {
-        PyErr_Format(PyExc_RuntimeError, "%s changed size during iteration",
-                     frame->kind == FRAME_DICT ? "dictionary" : "the dictionary of attributes");
+    if (unlikely(python_may_have_run(w, frame)) && check_entries(w, frame) < 0) {
         return -1;
     }
     bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;

@@ -46,6 +46,22 @@ void memo_clear(Memo *memo) {
     }
 }
 
+void memo_truncate(Memo *memo, Py_ssize_t keep) {
+    memset(memo->slots, 0, ((size_t)memo->mask + 1) * sizeof(MemoSlot));
+    for (Py_ssize_t i = 0; i < keep; i++) {
+        PyObject *obj = memo_object(memo, i);
+        if (obj) {
+            *memo_slot(memo, obj) = (MemoSlot){memo_tag(obj), (uint32_t)i + 1};
+        }
+    }
+    while (memo->count > keep) {
+        memo->settled = --memo->count;
+        PyObject *obj = memo_object(memo, memo->count);
+        memo->hashed -= obj != NULL;
+        Py_XDECREF(obj);
+    }
+}
+
 void memo_free(Memo *memo) {
     memo_clear(memo);
     PyMem_Free(memo->objects);

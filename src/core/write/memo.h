@@ -28,6 +28,8 @@ enum { MEMO_LOGGED = 1 };
 int memo_init(Memo *memo);
 void memo_clear(Memo *memo);
 void memo_free(Memo *memo);
+/* Forgets the objects from index `keep` on. The memo must be settled. */
+void memo_truncate(Memo *memo, Py_ssize_t keep);
 int memo_grow(Memo *memo);
 
 /* Owns and hashes what was logged. Where memory runs out it forgets the rest, and fails. */

@@ -37,6 +37,11 @@ int step_set(Writer *w, Frame *frame) {
         PyErr_SetString(PyExc_RuntimeError, "set changed size during iteration");
         return -1;
     }
+    /* A new table has another order, so the walk would skip some members and repeat others. */
+    if (frame->last_key && set_item_has_left(set, frame->cursor, frame->last_key)) {
+        PyErr_SetString(PyExc_RuntimeError, "set changed members during iteration");
+        return -1;
+    }
     while (set_next(set, &frame->cursor, &item)) {
         if (!frozen) {
             count_in_batch(w, frame, OP_ADDITEMS);
@@ -44,6 +49,7 @@ int step_set(Writer *w, Frame *frame) {
         if (put_leaf(w, item, trusted)) {
             continue;
         }
+        frame->last_key = item;
         int deferred = hash_may_need_state(item) ? defer_if_unbuilt(w, item, NULL) : 0;
         if (deferred > 0) {
             break;

@@ -94,6 +94,7 @@ static PyObject *end_stream(Writer *w) {
 }
 
 PyObject *writer_dump(Writer *w, PyObject *obj, PyObject *write, bool keeps_memo) {
+    Py_ssize_t known = w->memo.count;
     int status = begin_stream(w, obj, write) < 0 ? -1 : walk(w, obj);
     if (keeps_memo) {
         status |= memo_settle(&w->memo);
@@ -101,6 +102,9 @@ PyObject *writer_dump(Writer *w, PyObject *obj, PyObject *write, bool keeps_memo
         writer_forget(w);
     }
     PyObject *result = status < 0 ? NULL : end_stream(w);
+    if (unlikely(!result) && keeps_memo) {
+        memo_truncate(&w->memo, known); /* no reader will number what a failed stream held */
+    }
     output_release(&w->out);
     drop_stacks(w);
     return result;

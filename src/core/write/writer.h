@@ -44,6 +44,7 @@ typedef struct {
     uint16_t batch;     /* items since the last MARK */
     uint8_t kind;
     uint8_t flags;
+    const void *last_key; /* of a dict or set: the one before the cursor. Only compared. */
 } Frame;
 
 typedef struct {
@@ -154,6 +155,11 @@ static ALWAYS_INLINE int push_frame(Writer *w, const Frame *frame) {
     top->memo_mark = (uint32_t)w->memo.count;
     Py_INCREF(top->object);
     return MOVED;
+}
+
+/* False only if no Python code has run since `frame` was pushed. */
+static ALWAYS_INLINE bool python_may_have_run(const Writer *w, const Frame *frame) {
+    return w->memo.settled >= frame->memo_mark;
 }
 
 int pop_special_frame(Writer *w);

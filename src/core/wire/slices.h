@@ -1,0 +1,29 @@
+/* A copy of gigabytes goes in slices, so that Ctrl-C need not wait for its end. */
+#ifndef FARPICKLE_SLICES_H
+#define FARPICKLE_SLICES_H
+
+#include "compat.h"
+
+enum {
+    COPY_SLICE = 64 * 1024 * 1024, /* enough for memcpy to bypass the cache */
+    TEXT_SLICE = 256 * 1024,       /* of a text longer than that: its copy stays in the cache */
+};
+
+/* Runs Python code if a signal has come. */
+static inline int run_signal_handlers(void) {
+    return signals_are_pending() ? PyErr_CheckSignals() : 0;
+}
+
+/* Above COPY_SLICE this may run Python code, which must not be able to free either block. */
+static inline int copy_in_slices(char *to, const char *from, Py_ssize_t size) {
+    for (; unlikely(size > COPY_SLICE); to += COPY_SLICE, from += COPY_SLICE, size -= COPY_SLICE) {
+        memcpy(to, from, COPY_SLICE);
+        if (run_signal_handlers() < 0) {
+            return -1;
+        }
+    }
+    memcpy(to, from, (size_t)size);
+    return 0;
+}
+
+#endif
