@@ -35,7 +35,7 @@ COLORS = {
     "pyfory": "#009e73",
     "larch-pickle": "#cc79a7",
 }
-MARKERS = dict(zip(COLORS, "o|sv^D", strict=True))
+MARKERS = dict(zip(COLORS, "oxsv^D", strict=True))
 OPERATIONS = ("dumps", "loads")
 SHARE_S = 0.8  # of timing, for one library on one workload
 PATIENCE_S = 10  # for one answer
@@ -58,8 +58,9 @@ def functions(library: str) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]
     """Its dumps and loads, set to keep sharing and cycles and to accept any class."""
     module = importlib.import_module(library.replace("-", "."))
     if library == "pyfory":
-        fory = module.Fory(xlang=False, ref=True, strict=False)
-        return fory.serialize, fory.deserialize
+        # Two, since one would read a class from its own table, which no receiver has.
+        sender, receiver = (module.Fory(xlang=False, ref=True, strict=False) for _ in range(2))
+        return sender.serialize, receiver.deserialize
     if library == "larch-pickle":
         return module.dumps, module.loads
     return partial(module.dumps, protocol=5), module.loads
@@ -76,9 +77,10 @@ def serve(library: str, work: Workload, pipe: Connection, parents_end: Connectio
         copy = loads(stream)
         first = written - start, time.perf_counter() - written
         failure = "" if work.same(work.value, copy) else "differs"
-    except Exception:
+    except Exception as error:
         if library == SUBJECT:
             raise
+        print(f"        {library}: {error!r:.150}", file=sys.stderr)
         failure = "fails"
     if failure:
         pipe.send(failure)
@@ -180,7 +182,7 @@ def draw(rows: dict[str, Row], peers: list[str], path: Path) -> None:
             leads = [lead(row, operation, [peer]) for row in rows.values()]
             xs = [ratio for ratio in leads if ratio]
             ys = [y + shift for y, ratio in enumerate(leads) if ratio]
-            axes.scatter(xs, ys, s=30, color=COLORS[peer], marker=MARKERS[peer], label=peer, zorder=3)
+            axes.scatter(xs, ys, s=30, color=COLORS[peer], marker=MARKERS[peer], label=peer, zorder=9 - index)
         axes.set_xscale("log")
         left, right = axes.get_xlim()
         axes.set_xlim(min(left, 0.5), right)

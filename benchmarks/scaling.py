@@ -4,7 +4,7 @@ memory  Each call runs in a fresh process, after one on a small object has loade
         "resident" is the rise of the process's peak resident set (Linux only; not shown under 1 MB).
         "traced" is tracemalloc's peak, which counts room reserved but never touched, and misses what
         torch and scikit-learn allocate. Where code goes by value, the peer is cloudpickle.
-growth  Time at ten times the size, divided by ten times the time. Medians, timed as in speed.py.
+growth  Time at five times the scale, divided by ten times that at half. Medians, timed as in speed.py.
 import  Medians over fresh interpreters that take turns.
 
 A figure over its target has a "!".
@@ -165,7 +165,7 @@ def main() -> None:
         return
     parts = {
         "memory": partial(memory, args.only, args.scale),
-        "growth": partial(growth, args.library, args.only, args.scale, args.rounds),
+        "growth": partial(growth, args.library, args.only, args.scale / 2, args.rounds),
         "import": import_time,
     }
     for part in args.parts:
