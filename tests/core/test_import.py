@@ -27,3 +27,14 @@ def test_names_shared_with_pickle_are_pickles_own(name):
 
 def test_every_exported_name_exists():
     assert [name for name in farpickle.__all__ if not hasattr(farpickle, name)] == []
+
+
+def test_import_leaves_typing_unloaded(processes):
+    processes.run(
+        """
+        import os, subprocess, sys, farpickle
+        home = os.path.dirname(farpickle.__path__[0])
+        check = f"import sys; sys.path.insert(0, {home!r}); import farpickle; print('typing' in sys.modules)"
+        assert subprocess.check_output([sys.executable, "-S", "-c", check]).strip() == b"False"
+        """
+    )

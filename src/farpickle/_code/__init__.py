@@ -1,19 +1,21 @@
 """The rare and the version-dependent parts of sending code by value. The rest is in C."""
 
-from collections.abc import Callable
-from typing import Any
-
 from farpickle._code import annotations, classes, constants, importable, script
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
 
-def _on_first_use(module: str, function: str) -> Callable[..., Any]:
-    def hook(*arguments: Any) -> Any:
+
+def _on_first_use(module: str, function: str) -> "Callable[..., Any]":
+    def hook(*arguments: object) -> object:
         return getattr(__import__(f"farpickle._source.{module}", fromlist=[function]), function)(*arguments)
 
     return hook
 
 
-HOOKS: dict[str, Callable[..., Any]] = {
+HOOKS: "dict[str, Callable[..., Any]]" = {
     "module_is_importable": importable.module_is_importable,
     "module_of": importable.module_of,
     "script_origin": script.script_origin,

@@ -1,7 +1,12 @@
 """Annotations, which Python evaluates on first use from 3.14."""
 
+from __future__ import annotations
+
 import sys
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def annotations_of(owner: Any) -> dict[str, Any]:

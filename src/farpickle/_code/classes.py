@@ -1,12 +1,17 @@
 """Classes whose metaclass or bases take part in making them."""
 
+from __future__ import annotations
+
 import _thread
 import abc
 import os
 import sys
-from typing import Any
 
 from farpickle._code.annotations import annotations_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # Stands in the body of a class while it is being made, so that a muted hook can tell it from others.
 _ARRIVING = "__farpickle_arriving__"

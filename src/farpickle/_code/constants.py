@@ -1,10 +1,15 @@
 """Constants that marshal cannot carry: slices, and whatever a tool has put into a code object."""
 
-from types import CodeType, EllipsisType, NoneType
-from typing import Any
+from __future__ import annotations
 
-# The way to a constant through the co_consts of nested code, and the constant.
-Patch = tuple[tuple[int, ...], Any]
+from types import CodeType, EllipsisType, NoneType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    # The way to a constant through the co_consts of nested code, and the constant.
+    Patch = tuple[tuple[int, ...], Any]
 
 _ATOMS = (NoneType, EllipsisType, bool, int, float, complex, str, bytes)
 
