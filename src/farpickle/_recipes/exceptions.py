@@ -1,5 +1,6 @@
 """Exceptions, whatever their __init__ takes, with their cause."""
 
+import functools
 import threading
 import traceback
 import types
@@ -26,17 +27,36 @@ def _native_base(cls: Any) -> Any:
     return cls
 
 
-def _native_fields(error: BaseException, base: type) -> dict[str, Any]:
+@functools.cache
+def _native_members(base: type) -> dict[str, Any]:
     """errno, filename, code and their like, which the __init__ of a built-in exception sets."""
+    return {
+        name: member
+        for cls in base.__mro__[:-2]
+        for name, member in vars(cls).items()
+        if isinstance(member, _STORED) and name not in _LEFT_OUT and not name.startswith("__")
+    }
+
+
+def _native_fields(error: BaseException, base: type) -> dict[str, Any]:
     fields = {}
-    for cls in base.__mro__[:-2]:
-        for name, member in vars(cls).items():
-            if isinstance(member, _STORED) and name not in _LEFT_OUT and not name.startswith("__"):
-                try:
-                    fields[name] = member.__get__(error)
-                except AttributeError:
-                    continue
-    return {name: value for name, value in fields.items() if value is not None}
+    for name, member in _native_members(base).items():
+        try:
+            if (value := member.__get__(error)) is not None:
+                fields[name] = value
+        except AttributeError:
+            continue
+    return fields
+
+
+@functools.cache
+def _holds_only_args(static_type: type) -> bool:
+    is_special = issubclass(static_type, BaseExceptionGroup | AttributeError)
+    return static_type.__module__ == "builtins" and not is_special and not _native_members(static_type)
+
+
+def _is_chained(error: BaseException) -> bool:
+    return error.__cause__ is not None or error.__context__ is not None or error.__suppress_context__
 
 
 def _can_travel(error: BaseException, context: Context) -> bool:
@@ -80,15 +100,18 @@ def _chain(error: BaseException, context: Context) -> dict[str, Any]:
     return links
 
 
-def _takes_plain_state(cls: type, fields: dict[str, Any], attributes: dict[str, Any]) -> bool:
+def _takes_plain_state(cls: Any, fields: dict[str, Any], attributes: dict[str, Any]) -> bool:
     """Whether BaseException.__setstate__, which calls setattr, would only store these."""
-    if any(isinstance(getattr(cls, hook), types.FunctionType) for hook in ("__setattr__", "__setstate__")):
+    if types.FunctionType in (type(cls.__setattr__), type(cls.__setstate__)):
         return False
-    members = (getattr(cls, name, None) for name in attributes if isinstance(name, str))
-    return all(isinstance(getattr(cls, name), _STORED) for name in fields) and all(
-        type(member) is types.MemberDescriptorType or not hasattr(type(member), "__set__")
-        for member in members
-    )
+    for name in fields:
+        if not isinstance(getattr(cls, name), _STORED):
+            return False
+    for name in attributes:
+        kind = type(getattr(cls, name, None) if isinstance(name, str) else None)
+        if kind is not types.MemberDescriptorType and hasattr(kind, "__set__"):
+            return False
+    return True
 
 
 def _is_carried_by_call(error: Any, attributes: dict[str, Any]) -> bool:
@@ -104,9 +127,11 @@ def _is_carried_by_call(error: Any, attributes: dict[str, Any]) -> bool:
 
 
 def exception(error: BaseException, context: Context) -> Any:
+    cls: type = type(error)
+    if not cls.__flags__ & _HEAP_TYPE and _holds_only_args(cls) and not _is_chained(error):
+        return NotImplemented  # the usual result of a failed task, so decided first
     if not (context.by_value or context.rebuild):
         return NotImplemented
-    cls = type(error)
     base = _native_base(cls)
     arguments = _BASE["args"].__get__(error)
     attributes, links = added_attributes(error), _chain(error, context)

@@ -37,14 +37,16 @@ def added_attributes(obj: object, internals: Container[str] = ()) -> dict[str, A
         found = dict(object.__getattribute__(obj, "__dict__"))
     except AttributeError:
         found = {}
-    for base in type(obj).__mro__:
-        for name, member in vars(base).items() if "__slots__" in vars(base) else ():
+    for base in type(obj).__mro__[:-1]:
+        if "__slots__" not in vars(base):
+            continue
+        for name, member in vars(base).items():
             if type(member) is types.MemberDescriptorType:
                 try:
                     found[name] = member.__get__(obj)
                 except AttributeError:
                     continue
-    return {name: value for name, value in found.items() if name not in internals}
+    return {name: value for name, value in found.items() if name not in internals} if internals else found
 
 
 def with_attributes(function: Any, arguments: tuple[Any, ...], attributes: dict[str, Any]) -> Any:

@@ -50,9 +50,12 @@ class Serializer:
         self._cloudpickle = cloudpickle
         self._reducers: Table = cloudpickle.Pickler.dispatch.maps[0]
         self._by_value: set[str] = cloudpickle._PICKLE_BY_VALUE_MODULES
+        self._tables = (self._reducers, copyreg.dispatch_table, _registry.reducers, self._by_value)
         self._lent_modules: set[str] = set()
         # Classes that another process knows by cloudpickle's id, which they must keep to stay one class.
         self._tracked_by_ray = weakref.WeakSet(cloudpickle._DYNAMIC_CLASS_TRACKER_BY_CLASS)
+        # The plain set inside it, which is quick to test.
+        self._tracked_references = self._tracked_by_ray.data  # type: ignore[attr-defined]
         self._reduce_class = cloudpickle._dynamic_class_reduce
         self._current: tuple[object, Any, Any] = (None, None, None)
 
@@ -91,11 +94,10 @@ class Serializer:
     def _picklers(self) -> tuple[Any, Any]:
         """For streams without and with a buffer callback."""
         array = getattr(sys.modules.get("numpy"), "ndarray", None)
-        tables = (self._reducers, copyreg.dispatch_table, _registry.reducers, self._by_value)
-        has_tracked = bool(self._tracked_by_ray)
+        now = (self._tables, array, not self._tracked_references)
         seen, plain, with_buffers = self._current
-        if seen != (tables, array, has_tracked):
-            seen = (tuple(table.copy() for table in tables), array, has_tracked)
+        if seen != now:
+            seen = (tuple(table.copy() for table in self._tables), *now[1:])
             self._lend_modules(self._by_value.copy())
             table = reducers_of(self._cloudpickle)
             # NumPy's reducer decides which arrays arrive as read-only views, and which as writable copies.
