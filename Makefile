@@ -6,6 +6,8 @@ VENVS ?= .venvs
 JOBS ?= 2
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
+FUZZ_SECONDS ?= 20
+FUZZ_SEED ?= 1
 
 # A command that keeps what it runs off the network, if there is one. The tests' own settings do too.
 LOOPBACK_ONLY ?= $(wildcard ../shared/tools/loopback-only)
@@ -21,7 +23,7 @@ pip = $(call bin,$(1))/python -m pip install --quiet --disable-pip-version-check
 WERROR = --config-settings=setup-args=-Dwerror=true
 WITH_TORCH = test bench bench-checkpoints
 
-.PHONY: demo test test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
+.PHONY: demo test test-sanitizers fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
 .PHONY: lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
@@ -35,6 +37,20 @@ test: $(VENVS)/test/.ready
 	$(call pip,test) --upgrade --no-deps --target $(VENVS)/sqlalchemy-2.0 'sqlalchemy==2.0.*'
 	PYTHONPATH=$(abspath $(VENVS)/sqlalchemy-2.0) $(call bin,test)/python -m pytest -n $(JOBS) \
 		tests/recipes/test_sqlalchemy.py tests/recipes/test_postgresql.py
+
+# This and fuzz also need clang and its sanitizer runtimes.
+test-sanitizers: $(VENVS)/sanitizers/.ready
+	JOBS='$(JOBS)' tools/test-sanitizers $(call bin,sanitizers)/python $(VENVS)/sanitizers/package \
+		-n $(JOBS) tests/core $(PYTEST_ARGS)
+
+# Without trace-cmp, since libFuzzer would forge the checksums of bytecode, which CPython then runs.
+fuzz: $(VENVS)/fuzz/.ready
+	JOBS='$(JOBS)' tools/build-sanitized $(call bin,fuzz)/python $(VENVS)/fuzz/package \
+		-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp
+	for target in reader inspector; do \
+		$(LOOPBACK_ONLY) tools/fuzz $(call bin,fuzz)/python $(VENVS)/fuzz/package $$target \
+			-max_total_time=$(FUZZ_SECONDS) -seed=$(FUZZ_SEED) -verbosity=0 || exit; \
+	done
 
 # Takes Python 3.11 to 3.15 from PATH or pyenv, else from conda-forge with micromamba.
 test-matrix:

@@ -29,11 +29,14 @@ def rename_from_python2(module: str, name: str) -> tuple[str, str]:
     return renamed or (_compat_pickle.IMPORT_MAPPING.get(module, module), name)
 
 
-def find_recipe(cls: type) -> _recipes.Recipe | None:
-    reducer = _registry.reducer_by_name(cls)
-    if reducer is None:
-        return _recipes.find(cls)
+def as_recipe(reducer: Any) -> _recipes.Recipe:
     return lambda obj, context: reducer(obj)
+
+
+def find_recipe(cls: type) -> _recipes.Recipe | None:
+    # No closure here: CPython leaks the arguments of a function whose cells it cannot allocate.
+    reducer = _registry.reducer_by_name(cls)
+    return _recipes.find(cls) if reducer is None else as_recipe(reducer)
 
 
 def make_findings(

@@ -57,6 +57,10 @@ int program_run(Program *program, PyObject *obj) {
     Writer *w = program->w;
     if (program->failed) {
         drop_steps(w, program->first);
+        /* A lookup for a later step may have cleared the error of a step that found no room. */
+        if (!PyErr_Occurred()) {
+            PyErr_NoMemory();
+        }
         return -1;
     }
     /* Reversed, the steps form a stack, and a deep walk holds only those still to come. */

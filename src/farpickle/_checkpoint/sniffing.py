@@ -20,7 +20,9 @@ def is_checkpoint(head: bytes) -> bool:
 
 def codec_of(head: bytes) -> str | None:
     if head.startswith(_CODEC_STARTS):
-        return next(codec for start, codec in _CODECS.items() if head.startswith(start))
+        for start, codec in _CODECS.items():
+            if head.startswith(start):
+                return codec
     return "bz2" if head.startswith(b"BZh") and head[4:10] == b"1AY&SY" else None
 
 

@@ -58,6 +58,8 @@ def module_of(obj: object, name: str) -> str | None:
         try:
             for part in name.split("."):
                 found = getattr(found, part)
+        except MemoryError:
+            raise
         except Exception:  # a lazy module may raise anything
             continue
         if found is obj:

@@ -11,8 +11,9 @@ _REDUCERS = ("__reduce_ex__", "__reduce__", "__getnewargs__", "__getnewargs_ex__
 
 
 def recipe_for(cls: Any) -> Recipe | None:
-    if any(isinstance(getattr(cls, name, None), FunctionType) for name in _REDUCERS):
-        return None
+    for name in _REDUCERS:
+        if isinstance(getattr(cls, name, None), FunctionType):
+            return None
     given = [None] * (1 + hasattr(cls, "__getnewargs__"))
     try:
         inspect.signature(cls.__new__).bind(*given)
