@@ -1,11 +1,10 @@
 """Runs a call again and again, with each of its allocations failing in turn."""
 
+import _testcapi
 import gc
 import io
 import itertools
 import re
-
-import _testcapi
 
 import farpickle
 from farpickle import _core

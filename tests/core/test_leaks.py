@@ -34,8 +34,8 @@ def test_the_measure_notices_one_object_or_reference(processes, leak):
 
 def test_round_trips_leak_nothing(processes):
     source = """
+        samples = [(make(), protocol) for make, protocols in kinds.KINDS.items() for protocol in protocols]
         for portable in (False, True):
-            samples = [(make(), protocol) for make, protocols in kinds.KINDS.items() for protocol in protocols]
             def work():
                 for obj, protocol in samples:
                     farpickle.loads(farpickle.dumps(obj, protocol, portable=portable))
@@ -72,7 +72,8 @@ def test_refusals_leak_nothing(processes):
 def test_streams_that_are_cut_or_hold_an_unknown_opcode_leak_nothing(processes):
     source = """
         import io, pickletools
-        obj = [kinds.atoms(), kinds.containers(), kinds.instances(), kinds.library_values(), kinds.functions()]
+        obj = [kinds.atoms(), kinds.containers(), kinds.instances(), kinds.library_values()]
+        obj += kinds.functions()
         streams = []
         for data in (farpickle.dumps(obj, 0), farpickle.dumps(obj, 3)):
             for _, _, at in pickletools.genops(data):
