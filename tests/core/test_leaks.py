@@ -28,7 +28,7 @@ def test_the_measure_notices_one_object_or_reference(processes, leak):
         except AssertionError as error:
             print(error)
         """
-    output = processes.run(PRELUDE, source, env={"PYTHONMALLOC": "pymalloc"})
+    output = processes.run(PRELUDE, source, env={"PYTHONMALLOC": "default"})
     assert output.startswith("it leaks")
 
 
