@@ -112,6 +112,17 @@ int blame_stream(Reader *r) {
     return -1;
 }
 
+/* From 3.14 a dict or set rewords the TypeError of a __hash__, and drops its traceback. */
+static bool was_raised_by_hash(PyObject *error) {
+    PyObject *message = SINCE_3_14 ? PyObject_Str(error) : NULL;
+    const char *text = message ? PyUnicode_AsUTF8(message) : NULL;
+    bool reworded =
+        text && strstr(text, "cannot use '") == text && !strstr(text, "(unhashable type");
+    Py_XDECREF(message);
+    PyErr_Clear();
+    return reworded;
+}
+
 int blame_stream_unless_user(Reader *r) {
     resume_collector(r);
     PyObject *error = take_exception();
@@ -119,6 +130,7 @@ int blame_stream_unless_user(Reader *r) {
     PyObject *type = (PyObject *)Py_TYPE(error);
     bool ours = !traceback && (type == PyExc_TypeError || type == PyExc_AttributeError ||
                                type == PyExc_IndexError || type == PyExc_ValueError);
+    ours = ours && !was_raised_by_hash(error);
     Py_XDECREF(traceback);
     restore_exception(error);
     return ours ? blame_stream(r) : -1;
