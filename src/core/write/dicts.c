@@ -127,7 +127,7 @@ static NEVER_INLINE int check_entries(Writer *w, Frame *frame) {
     }
     /* A deletion can move the entries that are still to come to before the cursor. */
     bool moved = frame->last_key &&
-                 (frame->cursor > view.positions ||
+                 (!view.keys || frame->cursor > view.positions ||
                   (*view_entry(&view, frame->cursor - 1, &key) && key != frame->last_key));
     if (view.size == frame->size && !moved) {
         return 0;
