@@ -23,7 +23,7 @@ pip = $(call bin,$(1))/python -m pip install --quiet --disable-pip-version-check
 WERROR = --config-settings=setup-args=-Dwerror=true
 WITH_TORCH = test bench bench-checkpoints
 
-.PHONY: demo test test-sanitizers fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
+.PHONY: demo test test-huge test-sanitizers fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
 .PHONY: lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
@@ -32,11 +32,16 @@ demo: $(VENVS)/demo/.ready
 
 test: $(VENVS)/test/.ready
 	$(call pip,test) $(WERROR) .
-	$(call bin,test)/python -m pytest -n $(JOBS) --ignore tests/engines $(PYTEST_ARGS)
+	$(call bin,test)/python -m pytest -n $(JOBS) --ignore tests/engines -m 'not huge' $(PYTEST_ARGS)
 	$(LOOPBACK_ONLY) $(call bin,test)/python -m pytest tests/engines $(PYTEST_ARGS)
 	$(call pip,test) --upgrade --no-deps --target $(VENVS)/sqlalchemy-2.0 'sqlalchemy==2.0.*'
 	PYTHONPATH=$(abspath $(VENVS)/sqlalchemy-2.0) $(call bin,test)/python -m pytest -n $(JOBS) \
 		tests/recipes/test_sqlalchemy.py tests/recipes/test_postgresql.py
+
+# Objects over 4 GB, one at a time. It needs about 10 GB of memory.
+test-huge: $(VENVS)/test/.ready
+	$(call pip,test) .
+	$(call bin,test)/python -m pytest tests/core -m huge $(PYTEST_ARGS)
 
 # This and fuzz also need clang and its sanitizer runtimes.
 test-sanitizers: $(VENVS)/sanitizers/.ready
