@@ -42,8 +42,9 @@ class _Unpacking(io.RawIOBase):
         try:
             return int(self._stream.readinto(view))
         except Exception as error:
-            if isinstance(error, MemoryError) and self._codec == "xz":  # its header can claim 4 GB
-                raise CorruptError("its xz data is damaged, or asks for more memory than is free") from None
+            if isinstance(error, MemoryError) and self._codec in ("xz", "lzma"):  # a header can claim 4 GB
+                problem = "is damaged, or asks for more memory than is free"
+                raise CorruptError(f"its {self._codec} data {problem}") from None
             if isinstance(error, MemoryError) or getattr(error, "errno", None):
                 raise
             raise CorruptError(f"its {self._codec} data is damaged or cut short ({error})") from None
