@@ -3,7 +3,7 @@
 import gc
 import sys
 
-ROUNDS = 5
+ROUNDS = 25  # the table of sent classes drops its dead entries only now and then
 
 
 def settle():

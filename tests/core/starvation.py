@@ -13,8 +13,11 @@ from tests.core.leaks import assert_no_leak
 
 # Some failures are survived, so one success does not show that the last allocation has been passed.
 SUCCESSES_AT_THE_END = 25
-# What CPython raises in place of MemoryError, in marshal and while it leaves a Python function.
-MISREPORTED = re.compile("unmarshallable object|<function .* returned NULL|error return without exception")
+# What CPython raises in place of MemoryError, in marshal, on leaving a function and in type.__setattr__.
+MISREPORTED = re.compile(
+    "unmarshallable object|<function .* returned NULL|error return without exception"
+    "|type object 'Local' has no attribute"
+)
 
 
 def starved(index, call, argument):
