@@ -43,7 +43,7 @@
     X(module_is_importable) X(module_of) X(script_origin) X(is_worker) \
     X(adjust_class) X(create_class) X(class_extra) X(split_code) X(patch_code) \
     X(source_of) X(keep_source) X(compile_source) \
-    X(annotations_of) X(malformed) X(explain_missing) \
+    X(annotations_of) X(reduce_wrapper) X(malformed) X(explain_missing) \
     X(bytes_left) X(early_attributes) X(is_raw_file) X(refuse_blocked_write) X(new_class_id)
 
 /* Other references that the module owns. */

@@ -8,6 +8,7 @@ typedef struct {
     PyObject *id;
     PyObject *seed;       /* what must be in the class body */
     PyObject *attributes; /* what is set afterwards */
+    PyObject *stages; /* NULL, None, or the extras that go before and after the building hooks */
 } Subject;
 
 static PyObject *only_instance_of(PyObject *cls) {
@@ -79,10 +80,10 @@ static int sort_entry(State *state, const Subject *subject, PyObject *name, PyOb
     return PyDict_SetItem(is_seed ? subject->seed : subject->attributes, name, value);
 }
 
-static int sort_entries(State *state, const Subject *subject) {
+static int sort_entries(State *state, Subject *subject, bool portable) {
     PyTypeObject *type = subject->type;
     PyHeapTypeObject *heap = (PyHeapTypeObject *)type;
-    bool needs_adjusting = !Py_IS_TYPE(type, &PyType_Type);
+    bool needs_adjusting = portable || !Py_IS_TYPE(type, &PyType_Type);
     PyObject *name, *value;
     for (Py_ssize_t position = 0; PyDict_Next(type->tp_dict, &position, &name, &value);) {
         /* Names are compared by address, and those given to type() need not be interned. */
@@ -112,10 +113,10 @@ static int sort_entries(State *state, const Subject *subject) {
     if (!needs_adjusting) {
         return 0;
     }
-    PyObject *result = PyObject_CallFunctionObjArgs(state->hook.adjust_class, type, subject->seed,
-                                                    subject->attributes, NULL);
-    Py_XDECREF(result);
-    return result ? 0 : -1;
+    subject->stages =
+        PyObject_CallFunctionObjArgs(state->hook.adjust_class, type, subject->seed,
+                                     subject->attributes, portable ? Py_True : Py_False, NULL);
+    return subject->stages ? 0 : -1;
 }
 
 static void add_skeleton(Program *program, const Subject *subject) {
@@ -165,6 +166,20 @@ static void add_building_hooks(Program *program, const Subject *subject) {
     }
 }
 
+enum { STAGE_OUTLINE, STAGE_DETAILS, STAGE_COUNT };
+
+/* A description from which the receiver generates methods. See _code/portable_classes.py. */
+static void add_stage(Program *program, const Subject *subject, Py_ssize_t stage) {
+    PyObject *stages = subject->stages;
+    if (stages && PyTuple_Check(stages) && PyTuple_GET_SIZE(stages) == STAGE_COUNT &&
+        PyTuple_GET_ITEM(stages, stage) != Py_None) {
+        open_filling(program, subject);
+        add_value(program, Py_None);
+        add_value(program, PyTuple_GET_ITEM(stages, stage));
+        close_statement(program);
+    }
+}
+
 static bool is_method(PyObject *value) {
     PyTypeObject *type = Py_TYPE(value);
     return type == &PyFunction_Type || type == &PyClassMethod_Type ||
@@ -208,7 +223,9 @@ static int write_by_value(Writer *w, const Subject *subject) {
     }
     Program program = program_begin(w);
     add_skeleton(&program, subject);
+    add_stage(&program, subject, STAGE_OUTLINE);
     add_building_hooks(&program, subject);
+    add_stage(&program, subject, STAGE_DETAILS);
     if (has_data) {
         add_attributes(&program, subject, false); /* the hooks may call any method */
     }
@@ -240,8 +257,9 @@ int write_class(Writer *w, PyObject *cls) {
     subject.id = id_of_class(state, cls);
     subject.seed = subject.id ? PyDict_New() : NULL;
     subject.attributes = subject.seed ? PyDict_New() : NULL;
-    bool ready = subject.attributes && sort_entries(state, &subject) == 0;
+    bool ready = subject.attributes && sort_entries(state, &subject, w->options.portable) == 0;
     status = ready ? write_by_value(w, &subject) : -1;
+    Py_XDECREF(subject.stages);
     Py_XDECREF(subject.attributes);
     Py_XDECREF(subject.seed);
     Py_XDECREF(subject.id);

@@ -196,6 +196,12 @@ int write_function(Writer *w, PyObject *obj) {
         return status;
     }
     PyFunctionObject *function = (PyFunctionObject *)obj;
+    if (w->options.portable && function->func_closure && function->func_dict) {
+        status = write_with_reducer(w, obj, Py_NewRef(w->state->hook.reduce_wrapper), true);
+        if (status != DECLINED) {
+            return status;
+        }
+    }
     Subject subject = {.function = function,
                        .code = (PyCodeObject *)Py_NewRef(function->func_code),
                        .cells = Py_XNewRef(function->func_closure)};

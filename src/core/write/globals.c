@@ -204,6 +204,30 @@ int is_importable(State *state, PyObject *obj, PyObject *name) {
     return found;
 }
 
+/* Some classes have moved or been renamed, and keep an address that every version knows. */
+static int use_common_address(Address *address) {
+    static const struct {
+        const char *module, *name, *common_module, *common_name; /* no name stands for any */
+    } moved[] = {
+        {"pathlib._local", NULL, "pathlib", NULL},
+        {"annotationlib", "ForwardRef", "typing", "ForwardRef"},
+        {"re", "PatternError", "re", "error"},
+    };
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(moved); i++) {
+        if (PyUnicode_CompareWithASCIIString(address->module, moved[i].module) != 0 ||
+            (moved[i].name &&
+             PyUnicode_CompareWithASCIIString(address->name, moved[i].name) != 0)) {
+            continue;
+        }
+        Py_SETREF(address->module, PyUnicode_InternFromString(moved[i].common_module));
+        if (address->module && moved[i].common_name) {
+            Py_SETREF(address->name, PyUnicode_InternFromString(moved[i].common_name));
+        }
+        return address->module && address->name ? 0 : -1;
+    }
+    return 0;
+}
+
 static int write_reference(Writer *w, PyObject *obj, PyObject *name, bool may_decline) {
     Address address;
     int found = address_of(w->state, obj, name, &address);
@@ -211,6 +235,9 @@ static int write_reference(Writer *w, PyObject *obj, PyObject *name, bool may_de
         found = receiver_finds(w->state, obj, &address, w->hooks.receiver_has);
     } else if (found == 0) {
         found = check_address(w->state, obj, &address) < 0 ? -1 : 1;
+    }
+    if (found > 0 && w->options.portable && use_common_address(&address) < 0) {
+        found = -1;
     }
     if (found > 0 && put_global(w, address.module, address.name) < 0) {
         found = -1;

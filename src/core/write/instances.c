@@ -151,7 +151,7 @@ static int write_planned(Writer *w, PyObject *obj, const Plan *plan, Py_ssize_t 
 }
 
 /* Steals `reducer`. */
-static int write_with_reducer(Writer *w, PyObject *obj, PyObject *reducer, bool may_decline) {
+int write_with_reducer(Writer *w, PyObject *obj, PyObject *reducer, bool may_decline) {
     PyObject *value = enter_python(w) < 0 ? NULL : PyObject_CallOneArg(reducer, obj);
     Py_DECREF(reducer);
     if (!value) {
@@ -204,6 +204,10 @@ static int write_if_registered(Writer *w, PyObject *obj) {
     return found > 0 ? write_with_reducer(w, obj, reducer, false) : found < 0 ? -1 : DECLINED;
 }
 
+static bool has_recipe(const Writer *w, const Plan *plan) {
+    return plan->recipe && (w->options.portable || !plan->only_if_portable);
+}
+
 static NEVER_INLINE int write_after_asking(Writer *w, PyObject *obj) {
     int status = DECLINED;
     if (w->hooks.reducer_override) {
@@ -216,7 +220,7 @@ static NEVER_INLINE int write_after_asking(Writer *w, PyObject *obj) {
         return status;
     }
     Plan *plan = plan_for(w, Py_TYPE(obj));
-    if (plan && plan->recipe && plan->kind != PLAN_CLASS) {
+    if (plan && has_recipe(w, plan) && plan->kind != PLAN_CLASS) {
         if ((status = write_with_recipe(w, obj, plan->recipe)) != DECLINED) {
             return status;
         }
@@ -226,7 +230,7 @@ static NEVER_INLINE int write_after_asking(Writer *w, PyObject *obj) {
         return -1;
     }
     plan->class_index = memo_find(&w->memo, Py_TYPE(obj));
-    bool settled = w->uses_plans && !plan->recipe && !w->hooks.reducer_override &&
+    bool settled = w->uses_plans && !has_recipe(w, plan) && !w->hooks.reducer_override &&
                    (plan->kind > LAST_DIRECT_PLAN || plan->class_index >= 0);
     plan->epoch = settled ? w->epoch : 0;
     return write_planned(w, obj, plan, plan->class_index);

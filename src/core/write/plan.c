@@ -279,6 +279,8 @@ static int decide(State *state, PyTypeObject *type, Plan *plan) {
     if (plan->recipe == Py_None || plan->kind == PLAN_INTERNAL) {
         Py_CLEAR(plan->recipe);
     }
+    plan->only_if_portable =
+        plan->recipe && PyObject_HasAttrString(plan->recipe, "only_if_portable");
     PyObject *slot_names = plan->kind == PLAN_REDUCER ? slot_names_of(state, type) : NULL;
     if (!slot_names && PyErr_Occurred()) {
         if (!PyErr_ExceptionMatches(PyExc_TypeError)) {

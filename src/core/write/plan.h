@@ -48,6 +48,7 @@ typedef struct Plan {
     uint64_t stream;        /* the stream whose dispatch table, if no dict, lacks the type */
     PyObject *slots;        /* names and offsets in turn, or NULL */
     PyObject *recipe;       /* or NULL */
+    bool only_if_portable;  /* said of the recipe */
 } Plan;
 
 enum { PLAN_COUNT = 4096 };

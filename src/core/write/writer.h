@@ -240,6 +240,8 @@ int write_with_own_reducer(Writer *w, PyObject *obj);
 int write_with_reduce_method(Writer *w, PyObject *obj);
 int write_with_state(Writer *w, PyObject *obj);
 int write_with_recipe(Writer *w, PyObject *obj, PyObject *recipe);
+/* Steals `reducer`. Returns DECLINED if it `may_decline` and gives NotImplemented. */
+int write_with_reducer(Writer *w, PyObject *obj, PyObject *reducer, bool may_decline);
 int write_with_class_recipe(Writer *w, PyObject *cls);
 int write_function(Writer *w, PyObject *function);
 int write_class(Writer *w, PyObject *cls);

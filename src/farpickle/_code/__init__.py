@@ -15,6 +15,14 @@ def _on_first_use(module: str, function: str) -> "Callable[..., Any]":
     return hook
 
 
+def _reduce_wrapper(function: object) -> object:
+    if getattr(function, "__globals__", {}).get("__name__") not in ("contextlib", "functools", "reprlib"):
+        return NotImplemented
+    from farpickle._code import wrappers
+
+    return wrappers.reduce_wrapper(function)
+
+
 HOOKS: "dict[str, Callable[..., Any]]" = {
     "module_is_importable": importable.module_is_importable,
     "module_of": importable.module_of,
@@ -29,5 +37,6 @@ HOOKS: "dict[str, Callable[..., Any]]" = {
     "source_of": _on_first_use("finding", "source_of"),
     "keep_source": _on_first_use("arrival", "keep_source"),
     "compile_source": _on_first_use("arrival", "compile_source"),
+    "reduce_wrapper": _reduce_wrapper,
     "annotations_of": annotations.annotations_of,
 }

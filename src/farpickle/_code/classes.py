@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # Stands in the body of a class while it is being made, so that a muted hook can tell it from others.
 _ARRIVING = "__farpickle_arriving__"
 _muting = _thread.RLock()
+# Attributes of dataclasses, named tuples, protocols and TypedDicts.
+_GENERATED_MARKS = ("__dataclass_fields__", "_fields", "_is_protocol", "__required_keys__")
 
 
 def _unlock_after_fork() -> None:
@@ -36,8 +38,13 @@ def _is_enum(metaclass: type) -> bool:
     return enum is not None and issubclass(metaclass, enum.EnumType)
 
 
-def adjust_class(cls: Any, seed: dict[Any, Any], attributes: dict[Any, Any]) -> None:
-    """Replace what is private to this interpreter by what any receiver can use."""
+def adjust_class(
+    cls: Any, seed: dict[Any, Any], attributes: dict[Any, Any], portable: bool = False
+) -> object:
+    """Replace what is private to this interpreter by what any receiver can use.
+
+    Returns the stages of portable_classes.describe(), or None.
+    """
     extras: dict[str, Any] = {}
     is_lazy = attributes.pop("__annotate_func__", None) or attributes.get("__annotate__")
     cached = attributes.pop("__annotations_cache__", None)
@@ -52,11 +59,21 @@ def adjust_class(cls: Any, seed: dict[Any, Any], attributes: dict[Any, Any]) -> 
         from farpickle._code import enums
 
         enums.take_members(cls, seed, attributes, extras)
+    stages = None
+    if portable and any(mark in vars(base) for base in cls.__mro__ for mark in _GENERATED_MARKS):
+        from farpickle._code import portable_classes
+
+        stages = portable_classes.describe(cls, attributes, extras)
     if extras:
         attributes[None] = extras
+    return stages
 
 
 def class_extra(cls: Any, extras: dict[str, Any]) -> None:
+    if not extras.keys().isdisjoint(("outline", "details", "typed_dict")):
+        from farpickle._code import portable_classes
+
+        portable_classes.apply(cls, extras)
     for subclass in extras.get("virtual_subclasses", ()):
         abc.ABCMeta.register(cls, subclass)
     if _is_enum(type(cls)):

@@ -65,6 +65,12 @@ def sends_code(recipe: Recipe) -> Recipe:
     return guarded
 
 
+def only_if_portable(recipe: Recipe) -> Recipe:
+    """Marks a recipe that the writer does not call without `portable=True`."""
+    vars(recipe)["only_if_portable"] = True
+    return recipe
+
+
 def rebuilds(recipe: Recipe) -> Recipe:
     """Marks a recipe that `rebuild=False` switches off, and whose objects Report.rebuilt lists."""
 
