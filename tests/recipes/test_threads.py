@@ -23,8 +23,9 @@ pytestmark = pytest.mark.filterwarnings("error::farpickle.CopyWarning")
 def copied(obj, protocol=None):
     with pytest.warns(farpickle.CopyWarning, match="^1 object") as caught:
         copy = round_trip(obj, protocol)
-    assert len(caught) == 1
-    assert "multiprocessing.Manager" in str(caught[0].message)
+    # The collector may add ResourceWarnings about what earlier tests left.
+    (message,) = [str(each.message) for each in caught if each.category is farpickle.CopyWarning]
+    assert "multiprocessing.Manager" in message
     return copy
 
 

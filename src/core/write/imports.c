@@ -84,7 +84,7 @@ static int put_old_global(Writer *w, PyObject *module, PyObject *name) {
     return status;
 }
 
-int put_global(Writer *w, PyObject *module, PyObject *name) {
+static int put_address(Writer *w, PyObject *module, PyObject *name) {
     if (unlikely(PyDict_GET_SIZE(w->state->hook.extension_codes)) && w->options.protocol >= 2) {
         int written = put_extension(w, module, name);
         if (written) {
@@ -99,4 +99,39 @@ int put_global(Writer *w, PyObject *module, PyObject *name) {
     }
     put_opcode(&w->out, OP_STACK_GLOBAL);
     return 0;
+}
+
+/* For a class whose own address only NumPy 1 or only NumPy 2 has: its name in numpy for both. */
+static const char *name_in_every_numpy(PyObject *module, PyObject *name) {
+    static const struct {
+        const char *module, *name, *shared;
+    } moved[] = {
+        {"numpy", "bool", "bool_"},
+        {"numpy", "chararray", "char.chararray"},
+        {"numpy.char", "chararray", "char.chararray"},
+        {"numpy.rec", "recarray", "recarray"},
+    };
+    if (PyUnicode_GET_LENGTH(module) == 0 || PyUnicode_READ_CHAR(module, 0) != 'n') {
+        return NULL;
+    }
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(moved); i++) {
+        if (PyUnicode_CompareWithASCIIString(name, moved[i].name) == 0 &&
+            PyUnicode_CompareWithASCIIString(module, moved[i].module) == 0) {
+            return moved[i].shared;
+        }
+    }
+    return NULL;
+}
+
+int put_global(Writer *w, PyObject *module, PyObject *name) {
+    const char *shared = name_in_every_numpy(module, name);
+    if (!shared) {
+        return put_address(w, module, name);
+    }
+    PyObject *numpy = PyUnicode_InternFromString("numpy");
+    PyObject *shared_name = numpy ? PyUnicode_InternFromString(shared) : NULL;
+    int status = shared_name ? put_address(w, numpy, shared_name) : -1;
+    Py_XDECREF(numpy);
+    Py_XDECREF(shared_name);
+    return status;
 }
