@@ -287,7 +287,8 @@ CASES["decorators"] = (
     show.register(str, lambda value: "text")
     assert show([1.0, "", None]) == ["number", "text", "other"]
     tool = Tool()
-    assert (tool.use(1), tool.use(""), tool.cost, tool.use_one(), repr(tool)) == ("int", "other", 3, 1, "<again>")
+    assert (tool.use(1), tool.use(""), tool.cost) == ("int", "other", 3)
+    assert tool.use_one() == 1 and repr(tool) == "<again>"
     """,
 )
 

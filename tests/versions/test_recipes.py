@@ -50,7 +50,8 @@ USES = {
     ),
     "compressed": (
         "x = []\nfor m in gzip, bz2, lzma:\n"
-        " pathlib.Path(m.__name__).write_bytes(m.compress(b'ab')); x.append(m.open(m.__name__)); x[-1].read(1)",
+        " pathlib.Path(m.__name__).write_bytes(m.compress(b'ab'))\n"
+        " x.append(m.open(m.__name__)); x[-1].read(1)",
         "assert [y.read() for y in x] == [b'b'] * 3",
     ),
     "streams": ("x = sys.stderr, io.StringIO('a')", "assert x[0] is sys.stderr and x[1].read() == 'a'"),
@@ -66,9 +67,11 @@ USES = {
         "assert x[0].stream.getvalue() == '<m>\\n' and pathlib.Path('log').read_text().endswith('m\\n')",
     ),
     "parser": (
-        "x = argparse.ArgumentParser('p'); x.add_argument('--n', type=int); x.add_argument('rest', nargs='*')\n"
+        "x = argparse.ArgumentParser('p'); x.add_argument('--n', type=int)\n"
+        "x.add_argument('rest', nargs='*')\n"
         "x.add_mutually_exclusive_group().add_argument('-v', action='store_true')",
-        "assert vars(x.parse_args(['--n', '1'])) == {'n': 1, 'rest': [], 'v': False} and '--n' in x.format_help()",
+        "assert vars(x.parse_args(['--n', '1'])) == {'n': 1, 'rest': [], 'v': False}\n"
+        "assert '--n' in x.format_help()",
     ),
     "subcommands": (
         "x = argparse.ArgumentParser('p'); x.add_subparsers(dest='c').add_parser('go').add_argument('n')",
@@ -83,7 +86,8 @@ USES = {
     "template": ("x = string.Template('$a')", "assert x.substitute(a=1) == '1'"),
     "errors": (
         "x = [OSError(2, 'm', 'f'), AttributeError('m', name='n'), ImportError('m', name='n'), "
-        "json.JSONDecodeError('m', 'd', 0), ExceptionGroup('m', [KeyError()]), subprocess.CalledProcessError(1, 'm')]",
+        "json.JSONDecodeError('m', 'd', 0), ExceptionGroup('m', [KeyError()]), "
+        "subprocess.CalledProcessError(1, 'm')]",
         "assert all('m' in str(y) for y in x) and x[0].filename == 'f' and x[2].name == 'n'",
     ),
 }

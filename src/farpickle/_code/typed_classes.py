@@ -4,6 +4,7 @@ import sys
 import typing
 from typing import Any
 
+_WARNS_ON_CHECKS = "__typing_is_deprecated_inherited_runtime_protocol__"  # from 3.15
 # In a protocol, any name that the receiver's typing does not know would count as a member.
 _PROTOCOL_RECORDS = (
     "__callable_proto_members_only__",
@@ -12,7 +13,7 @@ _PROTOCOL_RECORDS = (
     "__protocol_attrs__",
     "__static_attributes__",
     "__type_params__",
-    "_is_deprecated_inherited_runtime_protocol",
+    _WARNS_ON_CHECKS,
 )
 
 
@@ -36,6 +37,8 @@ def apply_protocol(cls: type, members: list[str], data: list[str], parameters: t
             type.__setattr__(cls, "__callable_proto_members_only__", not data)
         else:
             type.__setattr__(cls, "__non_callable_proto_members__", set(data))
+        if _WARNS_ON_CHECKS in vars(cls):
+            type.__setattr__(cls, _WARNS_ON_CHECKS, False)
         if parameters:
             type.__setattr__(cls, "__type_params__", parameters)
 

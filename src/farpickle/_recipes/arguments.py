@@ -4,6 +4,7 @@ For another Python, a parser also gets the attributes that newer versions expect
 """
 
 import argparse
+import copy
 from typing import Any
 
 from farpickle._recipes.context import Context, sends_code
@@ -13,7 +14,7 @@ from farpickle.restore.portable import unchanged
 # With the values that leave the behaviour of an older parser as it was.
 _NEWER_ATTRIBUTES: dict[type, dict[str, Any]] = {
     argparse.Action: {"deprecated": False},
-    argparse._SubParsersAction: {"_color": False},
+    argparse._SubParsersAction: {"_color": False, "_deprecated": set()},
     argparse.ArgumentParser: {"color": False, "suggest_on_error": False},
 }
 
@@ -26,7 +27,7 @@ class _Suppress:
 def _for_any_python(obj: object, state: dict[str, Any], context: Context) -> dict[str, Any]:
     for cls, defaults in _NEWER_ATTRIBUTES.items():
         if isinstance(obj, cls):
-            state = defaults | state
+            state = copy.deepcopy(defaults) | state
     if isinstance(obj, argparse.ArgumentParser):
         state["_cached_formatter"] = None
     tables = state.get("_registries", {})
