@@ -233,3 +233,8 @@ def test_what_is_built_on_a_lost_resource_does_not_stop_the_load(processes):
     shutil.rmtree(processes.folder / "work")
     (processes.folder / "work").touch()  # so that nothing can make the folder again
     processes.run("import farpickle; assert farpickle.load('model.pkl')['weights'] == [1, 2]")
+
+
+def test_bytes_of_a_pickle_are_not_taken_for_a_path():
+    with pytest.raises(TypeError, match="use loads"):
+        farpickle.load(pickle.dumps(VALUE))

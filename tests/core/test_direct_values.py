@@ -1,6 +1,7 @@
 """Values that are written without their reducers arrive as pickle would bring them."""
 
 import collections
+import dataclasses
 import datetime as dt
 import decimal
 import pathlib
@@ -74,3 +75,12 @@ def test_text_gives_the_same_bytes_once_it_keeps_its_utf8(letter, length):
     pickle.dumps(text)
     assert farpickle.dumps([text]) == fresh
     assert farpickle.loads(fresh) == [text]
+
+
+@every_protocol
+def test_dataclass_by_value_and_slots_at_every_protocol(protocol):
+    @dataclasses.dataclass(slots=True)
+    class Local:
+        sizes: list = dataclasses.field(default_factory=list)
+
+    assert farpickle.loads(farpickle.dumps(Local([1]), protocol)) == Local([1])

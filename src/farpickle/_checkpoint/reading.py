@@ -143,6 +143,8 @@ def load_seekable(file: Any, maps: bool, verify: bool, options: dict[str, Any]) 
 
 
 def load_path(path: Any, maps: bool, verify: bool, options: dict[str, Any]) -> Any:
+    if isinstance(path, bytes) and (path[:1] == pickle.PROTO or b"\0" in path) and not os.path.exists(path):
+        raise TypeError("load() takes a path or an open file. For the bytes of a pickle, use loads()")
     with opened(path) as file:
         return load_seekable(file, maps, verify, options) if file.seekable() else _core.load(file, **options)
 

@@ -65,3 +65,15 @@ def nameless_class(cls: type, context: Context) -> Any:
         if type(view) is cls:
             return type, (view,)
     return NotImplemented
+
+
+@sends_code
+def slots_in_old_protocol(obj: object, context: Context) -> Any:
+    """Protocols 0 and 1 refuse slots, which a dataclass by value has in its fields. The opcodes suffice."""
+    cls = type(obj)
+    if any(getattr(cls, name) is not getattr(object, name) for name in ("__reduce_ex__", "__reduce__")):
+        return NotImplemented
+    try:
+        return object.__reduce_ex__(obj, 2) if cls.__getstate__ is object.__getstate__ else NotImplemented
+    except TypeError:
+        return NotImplemented
