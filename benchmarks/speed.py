@@ -2,7 +2,7 @@
 """Time a serializer beside its peers, in one process, taking turns.
 
     speed.py farpickle [--peers pickle,cloudpickle] [--only records,closure]
-                       [--rounds 9] [--scale 1] [--json FILE]
+                       [--shapes] [--rounds 9] [--scale 1] [--json FILE]
 
 A figure is the fastest peer's time divided by the subject's: above 1 the subject is ahead.
 The garbage collector stays on, as it is for users. `loads` includes the first young
@@ -26,6 +26,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from shapes import SHAPES
 from workloads import WORKLOADS, Workload
 
 SHORTEST_SAMPLE_S = 0.02
@@ -101,6 +102,7 @@ def main() -> int:
     parser.add_argument("subject")
     parser.add_argument("--peers", default="pickle,cloudpickle")
     parser.add_argument("--only", default=",".join(WORKLOADS))
+    parser.add_argument("--shapes", action="store_const", dest="only", const=",".join(SHAPES))
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--json", type=Path)
@@ -111,7 +113,7 @@ def main() -> int:
     print(f"{'workload':<14}{'dumps ms':>11}{'loads ms':>11}{'dumps':>8}{'loads':>8}{'both':>8}{'size':>7}")
     for name in args.only.split(","):
         try:
-            work = WORKLOADS[name](args.scale)
+            work = (WORKLOADS | SHAPES)[name](args.scale)
         except ModuleNotFoundError as missing:
             print(f"{name:<14} skipped: needs {missing.name}")
             continue
