@@ -144,7 +144,11 @@ static void add_attributes(Program *program, const Subject *subject) {
     PyCodeObject *code = subject->code;
     add_if_changed(program, state->text.set_name, function->func_name, code->co_name);
     add_if_changed(program, state->text.set_qualname, function->func_qualname, code->co_qualname);
-    add_if_changed(program, state->text.set_doc, function->func_doc, code_docstring(code));
+    /* Compilers differ on a docstring: from 3.13 they strip its indentation. */
+    bool may_differ =
+        program->w->options.portable && function->func_doc && function->func_doc != Py_None;
+    add_if_changed(program, state->text.set_doc, function->func_doc,
+                   may_differ ? NULL : code_docstring(code));
     add_if_changed(program, state->text.set_module, function->func_module,
                    PyDict_GetItem(function->func_globals, state->text.__name__));
     add_if_set(program, state->text.set_defaults, function->func_defaults);
