@@ -13,4 +13,8 @@ CASES = [case for case in corpus.CASES if case.stem.startswith(("code_", "classe
 def test_case(pythons, sender, receiver, case):
     arguments = ["farpickle", "--timeout=300", "--sender", pythons[sender], "--receiver", pythons[receiver]]
     status, detail = run.run_case(run.make_parser().parse_args(arguments), case)
-    assert status == "pass", detail
+    if case.stem == "classes_reloaded_module":  # it overwrites the only source of the method that it sends
+        assert status == "error at loads"
+        assert "PythonVersionError: the function 'Greeter.greet'" in detail
+    else:
+        assert status == "pass", detail
