@@ -77,15 +77,17 @@ sources = files(
 
 # As system headers, so that our warning level does not apply to them. compat.h uses internal/.
 python_headers = python.get_path('include')
-python_includes = include_directories(python_headers, python_headers / 'internal', is_system: true)
+# Given as flags: include_directories() refuses an interpreter that lies inside the source tree.
+include_flag = compiler.get_argument_syntax() == 'gcc' ? '-isystem' : '/I'
+python_includes = [include_flag + python_headers, include_flag + (python_headers / 'internal')]
 
 python.extension_module(
     '_core',
     sources,
-    c_args: compiler.get_supported_arguments('-fno-strict-aliasing', '-fno-plt', '-Wno-unused-parameter'),
+    c_args: python_includes + compiler.get_supported_arguments('-fno-strict-aliasing', '-fno-plt', '-Wno-unused-parameter'),
     dependencies: python.dependency(include_type: 'system'),
     gnu_symbol_visibility: 'hidden',
-    include_directories: [include_directories('src/core'), python_includes],
+    include_directories: include_directories('src/core'),
     install: true,
     subdir: 'farpickle',
 )
