@@ -53,7 +53,7 @@ static PyObject *compacted(State *state, const Array *array, Py_ssize_t size) {
     memcpy(strides, array->strides, (size_t)array->rank * sizeof *strides);
     Py_ssize_t item = dtype_item_size(state, array->dtype), most = COPY_SLICE / item + 1;
     int last = array->rank - 1;
-    for (Py_ssize_t done = 0, checked = 0, offset = 0; done < size;) {
+    for (Py_ssize_t done = 0, checked = 0, offset = 0; last >= 0 && done < size;) {
         Py_ssize_t count = Py_MIN(shape[last] - index[last], most);
         copy_row(PyBytes_AS_STRING(copy) + done, array->data + offset, count, strides[last],
                  (size_t)item);

@@ -66,7 +66,7 @@ class Holdings:
             return [] if vars(obj).get("__name__") == "__main__" else gc.get_referents(obj)
         if obj.__globals__ is vars(functools) and (clear := vars(obj).get("_clear_cache")):
             self.dispatch_caches.add(id(clear.__self__))
-        namespaces = (id(obj.__globals__), id(obj.__builtins__))  # type: ignore[attr-defined]
+        namespaces = (id(obj.__globals__), id(object.__getattribute__(obj, "__builtins__")))
         return [part for part in gc.get_referents(obj) if id(part) not in namespaces] + _used_globals(obj)
 
 
