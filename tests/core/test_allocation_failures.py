@@ -1,5 +1,6 @@
 """Whichever allocation fails, the answer is MemoryError or the right result, and nothing leaks."""
 
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,10 @@ pytest.importorskip("_testcapi")
 ROOT = str(Path(__file__).parents[2])
 
 
+@pytest.mark.skipif(
+    bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
+    reason="a free-threaded CPython's own PyList_New crashes when its allocation fails",
+)
 @pytest.mark.parametrize("kind", [make.__name__ for make in KINDS])
 def test_every_allocation_may_fail(processes, kind):
     processes.run(f"""
