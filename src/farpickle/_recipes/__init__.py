@@ -204,6 +204,6 @@ def fallback(obj: object, error: BaseException, context: Context) -> Any:
         return estimators.unfitted(obj, error, context)
     if issubclass(type(obj), type):
         return _load("builtin_types", "nameless_class")(obj, context)
-    if context.protocol < 2 and hasattr(type(obj), "__slots__"):
-        return _load("builtin_types", "slots_in_old_protocol")(obj, context)
+    if context.protocol < 2:
+        return _load("builtin_types", "refused_by_old_protocol")(obj, context)
     return NotImplemented

@@ -68,8 +68,8 @@ def nameless_class(cls: type, context: Context) -> Any:
 
 
 @sends_code
-def slots_in_old_protocol(obj: object, context: Context) -> Any:
-    """Protocols 0 and 1 refuse slots, which a dataclass by value has in its fields. The opcodes suffice."""
+def refused_by_old_protocol(obj: object, context: Context) -> Any:
+    """Protocols 0 and 1 refuse slots and frozendict, which a dataclass holds. Their opcodes suffice."""
     cls = type(obj)
     if any(getattr(cls, name) is not getattr(object, name) for name in ("__reduce_ex__", "__reduce__")):
         return NotImplemented
