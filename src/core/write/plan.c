@@ -191,6 +191,12 @@ static int plan_own_reducer(State *state, PyTypeObject *type, Plan *plan) {
     return located < 0 ? -1 : 0;
 }
 
+/* Before 3.14 tuple has a __getattribute__ of its own, which does what object's does. */
+static bool looks_up_plainly(State *state, PyTypeObject *type) {
+    PyObject *name = state->text.__getattribute__;
+    return inherits(type, name) || type_lookup(type, name) == type_lookup(&PyTuple_Type, name);
+}
+
 static int plan_instances(State *state, PyTypeObject *type, PyObject *slot_names, Plan *plan) {
     Py_ssize_t slot_count = PyTuple_GET_SIZE(slot_names);
     bool own_reducer =
@@ -203,8 +209,7 @@ static int plan_instances(State *state, PyTypeObject *type, PyObject *slot_names
         plan->kind = PLAN_MODULE;
         return 0;
     }
-    if (!type->tp_new || !inherits(type, state->text.__class__) ||
-        !inherits(type, state->text.__getattribute__) ||
+    if (!type->tp_new || !inherits(type, state->text.__class__) || !looks_up_plainly(state, type) ||
         type_lookup(type, state->text.__getnewargs_ex__) ||
         PyType_HasFeature(type, Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_DICT_SUBCLASS)) {
         return 0;
