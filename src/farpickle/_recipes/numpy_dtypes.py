@@ -30,7 +30,9 @@ def aligned_record(dtype: Any, context: Context) -> Any:
         rebuilt = np.dtype(layout)
     except (TypeError, ValueError):
         return NotImplemented
-    is_same = rebuilt == dtype and (rebuilt.flags, rebuilt.metadata) == (dtype.flags, dtype.metadata)
+    # Later flags, from NumPy 2.5, only say how a record may be copied.
+    same_flags = not (rebuilt.flags ^ dtype.flags) & 0xFF
+    is_same = rebuilt == dtype and same_flags and rebuilt.metadata == dtype.metadata
     return (np.dtype, (layout,)) if is_same else NotImplemented
 
 
