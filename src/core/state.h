@@ -8,16 +8,16 @@
 
 /* Interned strings, reached as state->text.NAME. */
 #define FOR_EACH_WORD(X) \
-    X(default_factory) X(add) X(append) X(apply) X(buffers) X(buffer_callback) X(by_value) X(contiguous) X(copy) \
+    X(default_factory) X(add) X(append) X(apply) X(buffers) X(buffer_callback) X(by_value) \
     X(cpu) X(data_ptr) X(device) X(dispatch_table) X(dtype) X(encoding) X(errors) X(extend) \
-    X(failed) X(fdel) X(fget) X(file) X(find_class) X(finish) X(fix_imports) X(frombuffer) \
+    X(failed) X(fdel) X(fget) X(file) X(find_class) X(finish) X(fix_imports) \
     X(fset) X(heavy) X(is_cpu) X(is_nested) X(is_quantized) X(is_safe) X(layout) \
     X(measure) X(nbytes) X(obj) X(omit) X(omitted_ids) X(omitted_types) X(peek) \
     X(persistent_id) X(persistent_load) X(portable) X(protocol) X(read) X(readinto) \
     X(readline) X(rebuild) X(reducer_override) X(requires_grad) X(size) X(storage_offset) \
     X(stride) X(substitute) X(toreadonly) X(torch) X(unsourced) X(untyped_storage) X(write) \
     X(has_names) X(is_conj) X(is_neg) X(str) X(strided) X(type) X(wrap_storage) X(_internal) \
-    X(_backward_hooks) X(_untyped_storage) X(_tuple_new) \
+    X(_backward_hooks) X(_untyped_storage) \
     X(__annotations__) X(__builtins__) X(__class__) X(__dict__) X(__doc__) X(__file__) \
     X(__getattr__) X(__getattribute__) X(__getinitargs__) X(__getnewargs__) \
     X(__getnewargs_ex__) X(__getstate__) X(__init_subclass__) X(__main__) X(__module__) \

@@ -30,10 +30,4 @@ static inline PyObject *pickle_buffer_of(State *state, const Payload *payload) {
     return wrapped;
 }
 
-/* The opcode that ends a tuple of `size` items. Only OP_TUPLE needs a MARK before them. */
-static inline Opcode tuple_opcode(Py_ssize_t size) {
-    static const Opcode short_tuples[] = {OP_EMPTY_TUPLE, OP_TUPLE1, OP_TUPLE2, OP_TUPLE3};
-    return size >= 0 && size <= 3 ? short_tuples[size] : OP_TUPLE;
-}
-
 #endif

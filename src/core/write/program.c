@@ -31,7 +31,6 @@ int put_name(Writer *w, Name name) {
 }
 
 void add_arguments(Program *program, PyObject *tuple, Py_ssize_t first) {
-    static const Opcode short_tuples[] = {OP_EMPTY_TUPLE, OP_TUPLE1, OP_TUPLE2, OP_TUPLE3};
     Py_ssize_t size = PyTuple_GET_SIZE(tuple) - first;
     int protocol = program->w->options.protocol;
     bool marked = size > 3 || protocol < (size ? 2 : 1);
@@ -41,7 +40,7 @@ void add_arguments(Program *program, PyObject *tuple, Py_ssize_t first) {
     for (Py_ssize_t i = 0; i < size; i++) {
         add_value(program, PyTuple_GET_ITEM(tuple, first + i));
     }
-    add_opcode(program, marked ? OP_TUPLE : short_tuples[size & 3]);
+    add_opcode(program, marked ? OP_TUPLE : tuple_opcode(size));
 }
 
 void drop_steps(Writer *w, Py_ssize_t keep) {

@@ -160,6 +160,12 @@ static inline void add_empty_dict(Program *program) {
     add_opcode(program, program->w->options.protocol == 0 ? OP_DICT : OP_EMPTY_DICT);
 }
 
+/* The opcode that ends a tuple of `size` items. Only OP_TUPLE needs a MARK before them. */
+static inline Opcode tuple_opcode(Py_ssize_t size) {
+    static const Opcode short_tuples[] = {OP_EMPTY_TUPLE, OP_TUPLE1, OP_TUPLE2, OP_TUPLE3};
+    return size >= 0 && size <= 3 ? short_tuples[size] : OP_TUPLE;
+}
+
 /* The items of `tuple` from `first` on, in a tuple of their own, which is not memoized. */
 void add_arguments(Program *program, PyObject *tuple, Py_ssize_t first);
 
