@@ -20,6 +20,7 @@ sources = files(
     'src/core/arguments.c',
     'src/core/compat.c',
     'src/core/module.c',
+    'src/core/read/arenas.c',
     'src/core/read/atoms.c',
     'src/core/read/attributes.c',
     'src/core/read/build.c',

@@ -1,5 +1,6 @@
 /* The loop. It keeps the cursor and the top of the stack in registers, and makes the commonest
  * objects itself. */
+#include "read/arenas.h"
 #include "read/reader.h"
 
 enum { LONGEST_HEADER = 9, BYTES_BETWEEN_SIGNAL_CHECKS = 64 * 1024 };
@@ -35,6 +36,10 @@ static int grow_stack(Reader *r) {
 static NEVER_INLINE int take_opcode_with_care(Reader *r) {
     if (r->top == r->stack + r->stack_capacity && grow_stack(r) < 0) {
         return -1;
+    }
+    if (!r->expects_many_arenas) {
+        r->expects_many_arenas = true;
+        arenas_expect_many();
     }
     if (signals_are_pending()) {
         resume_collector(r);

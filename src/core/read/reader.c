@@ -3,6 +3,7 @@
 
 #include "arguments.h"
 #include "read/api.h"
+#include "read/arenas.h"
 
 /* How many entries of each array a spare reader keeps. */
 enum { KEPT_STACK = 16 * 1024, KEPT_MEMO = 128 * 1024 };
@@ -61,6 +62,10 @@ static void forget_short_ints(Reader *r) {
 
 void reader_release(Reader *r) {
     resume_collector(r);
+    if (unlikely(r->expects_many_arenas)) {
+        r->expects_many_arenas = false;
+        arenas_expect_no_more();
+    }
     drop_from(r, r->stack);
     r->floor = r->stack;
     r->mark_count = 0;

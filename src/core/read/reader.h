@@ -20,7 +20,7 @@ typedef struct {
 } ReadOptions;
 
 typedef enum {
-    TRAIT_PLAIN_NEW = 1,    /* object.__new__ makes it */
+    TRAIT_PLAIN_NEW = 1,    /* its __new__ only allocates */
     TRAIT_NAMED_TUPLE = 2,  /* with the __new__ that collections.namedtuple wrote */
     TRAIT_INERT_CALL = 4,   /* calling it with simple arguments runs no Python code */
     TRAIT_PLAIN_STATE = 8,  /* no __setstate__, and the usual __dict__ if any */
@@ -61,10 +61,12 @@ typedef struct Reader {
     PyObject *unpickler; /* borrowed; NULL for the functions of the module */
     int protocol;
     bool mapped;
+    bool expects_many_arenas;
     Collector collector;
     PyObject *uuid_safety; /* what UUID.__setstate__ makes of a missing `is_safe` */
     PyObject **short_ints; /* by value, once a stream has had many */
     Py_ssize_t short_ints_made;
+    Py_ssize_t unswept; /* bytes of this and earlier streams since the collector had a turn */
     int attributes_in_use;
     uint16_t used_attributes[ATTRIBUTE_SLOTS];
     Attribute attributes[ATTRIBUTE_SLOTS];

@@ -1,6 +1,7 @@
 /* Fills the hash table of a dict with str keys in place: sized once for a whole batch, with no
  * call per entry, and with the references of the stack. */
 #include "read/reader.h"
+#include "wire/pages.h"
 
 #if KNOWN_LAYOUTS
 
@@ -8,6 +9,7 @@ enum {
     SMALLEST_TABLE = 3, /* sizes are powers of two, and these are their exponents */
     LARGEST_TABLE = 26,
     PERTURB_SHIFT = 5,
+    PREFETCH_DISTANCE = 16,
 };
 
 static ALWAYS_INLINE Py_ssize_t entries_in(int exponent) { return ((Py_ssize_t)2 << exponent) / 3; }
@@ -44,6 +46,11 @@ static ALWAYS_INLINE Py_ssize_t insert_pairs(PyDictKeysObject *table, int shift,
     size_t mask = ((size_t)1 << table->dk_log2_size) - 1;
     Py_ssize_t start = table->dk_nentries, done = 0;
     for (; done < count; done++) {
+        if (shift == 2 && done + 2 * (Py_ssize_t)PREFETCH_DISTANCE < count) {
+            prefetch(pairs[2 * (done + 2 * (Py_ssize_t)PREFETCH_DISTANCE)]);
+            size_t coming = (size_t)known_hash(pairs[2 * (done + PREFETCH_DISTANCE)]) & mask;
+            prefetch((const int32_t *)table->dk_indices + coming);
+        }
         PyObject *key = pairs[2 * done];
         Py_hash_t hash = known_hash(key);
         size_t perturb = (size_t)hash, slot = perturb & mask;
@@ -71,6 +78,7 @@ static ALWAYS_INLINE PyDictKeysObject *new_table(int exponent) {
         PyErr_NoMemory();
         return NULL;
     }
+    expect_to_fill(table->dk_indices, (Py_ssize_t)(index_bytes + entry_bytes));
     table->dk_refcnt = 1;
     table->dk_log2_size = (uint8_t)exponent;
     table->dk_log2_index_bytes = (uint8_t)(exponent + index_shift(exponent));

@@ -39,6 +39,18 @@ static bool has_inert_constructor(PyTypeObject *type) {
     return false;
 }
 
+/* Without arguments. */
+static bool new_only_allocates(PyTypeObject *type) {
+    newfunc make = type->tp_new;
+    if (make == PyBaseObject_Type.tp_new) {
+        return !PyType_HasFeature(type, Py_TPFLAGS_IS_ABSTRACT);
+    }
+    if (make == PyType_GenericNew || make == PyDict_Type.tp_new || make == PySet_Type.tp_new) {
+        return type->tp_alloc == PyType_GenericAlloc;
+    }
+    return make && has_inert_constructor(type);
+}
+
 static bool text_is(PyObject *text, const char *expected) {
     return text && PyUnicode_Check(text) && PyUnicode_CompareWithASCIIString(text, expected) == 0;
 }
@@ -93,9 +105,10 @@ Traits study_type(Reader *r, PyTypeObject *type) {
         return traits;
     }
     traits.flags = state_traits(r->state, type);
-    if (type->tp_new == PyBaseObject_Type.tp_new) {
-        traits.flags |= PyType_HasFeature(type, Py_TPFLAGS_IS_ABSTRACT) ? 0 : TRAIT_PLAIN_NEW;
-    } else if (PyType_HasFeature(type, Py_TPFLAGS_TUPLE_SUBCLASS)) {
+    if (new_only_allocates(type)) {
+        traits.flags |= TRAIT_PLAIN_NEW;
+    }
+    if (PyType_HasFeature(type, Py_TPFLAGS_TUPLE_SUBCLASS)) {
         traits.fields = named_tuple_fields(r->state, type);
         traits.flags |= traits.fields ? TRAIT_NAMED_TUPLE : 0;
     } else if (has_inert_constructor(type)) {
