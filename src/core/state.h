@@ -78,6 +78,7 @@ typedef struct State {
     struct Reader *spare_reader;
     void **numpy_api;
     uint64_t last_epoch;
+    size_t unswept; /* bytes loaded since the collector last had a turn */
     Py_ssize_t code_extra;
     Py_ssize_t classes_at_last_sweep;
     uint32_t bytecode_magic;

@@ -1,8 +1,10 @@
-"""The reader's pause of the garbage collector is invisible to Python code."""
+"""The reader spares the garbage collector work, in ways that Python code cannot notice."""
 
+import ast
 import gc
 import io
 import pickle
+import types
 import weakref
 
 import pytest
@@ -12,6 +14,10 @@ from tests.support import round_trip
 
 
 class Plain:
+    pass
+
+
+class Table(dict):
     pass
 
 
@@ -91,3 +97,51 @@ def test_loaded_cycle_can_be_collected(wrap):
     reference = weakref.ref(round_trip(original))
     gc.collect()
     assert reference() is None
+
+
+class Counted:
+    alive = 0
+
+    def __del__(self):
+        Counted.alive -= 1
+
+
+@pytest.mark.parametrize("size", [1, 5000])
+def test_loop_that_only_loads_leaves_no_pile_of_cycles(size):
+    original = Counted()
+    original.links = [[original] for _ in range(size)]
+    stream, loads, rounds = farpickle.dumps(original), farpickle.loads, 200_000 // size
+    gc.collect()
+    Counted.alive = rounds
+    for _ in range(rounds):
+        loads(stream)
+    assert Counted.alive < rounds / 4
+
+
+@pytest.mark.parametrize("dumps", [farpickle.dumps, pickle.dumps])
+@pytest.mark.parametrize(
+    "value", [{}, {"a": 1, "b": (2,)}, {1: 2, 3: 4}, {"a": 1, "b": []}, {1: 2, 3: []}, {"a": 1, 2: []}]
+)
+def test_dict_is_tracked_only_if_it_can_join_a_cycle(dumps, value):
+    copy = farpickle.loads(dumps([value, "so that the stream goes on"]))[0]
+    assert gc.is_tracked(copy) == (gc.is_tracked({}) or [] in value.values())
+
+
+@pytest.mark.parametrize("key", ["last", 0])
+def test_cycle_behind_many_plain_entries_can_be_collected(key):
+    original = dict.fromkeys(map(str, range(3000)))
+    original[key] = Plain()
+    original[key].link = original
+    reference = weakref.ref(round_trip(original)[key])
+    gc.collect()
+    assert reference() is None
+
+
+@pytest.mark.parametrize("make", [ast.Pass, types.SimpleNamespace, Table])
+def test_graph_is_not_scanned_while_it_grows(make):
+    stream = farpickle.dumps([make() for _ in range(50_000)])
+    gc.collect()
+    before = gc.get_stats()[0]["collections"]
+    copy = farpickle.loads(stream)
+    assert gc.get_stats()[0]["collections"] - before < 5
+    assert type(copy[-1]) is make

@@ -43,7 +43,8 @@ void arenas_expect_many(void) {
     /* It stays: taking it out could drop an allocator that someone has put on top. */
     if (!usual.alloc) {
         PyObject_GetArenaAllocator(&usual);
-        PyObject_SetArenaAllocator(&(PyObjectArenaAllocator){usual.ctx, allocate_arena, usual.free});
+        PyObject_SetArenaAllocator(
+            &(PyObjectArenaAllocator){usual.ctx, allocate_arena, usual.free});
     }
     filling.loads++;
 }

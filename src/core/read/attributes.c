@@ -111,14 +111,16 @@ static ALWAYS_INLINE bool store_slots(Reader *r, PyObject *obj, PyObject *const 
 }
 
 /* For an instance whose dict shares no keys. The dict takes references of its own. */
-static int store_dict(Reader *r, PyObject *obj, PyObject *const *pairs, Py_ssize_t count) {
+static int store_dict(Reader *r, PyObject *obj, PyObject *const *pairs, Py_ssize_t count,
+                      PyObject *spare) {
     PyObject **place = instance_dict_place(obj), *interned[2 * MOST_ATTRIBUTES];
     if (!place || shared_keys(Py_TYPE(obj)) ||
         (*place && (!PyDict_CheckExact(*place) || PyDict_GET_SIZE(*place)))) {
         return 0;
     }
     pause_collector(r);
-    if (!*place && !(*place = PyDict_New())) {
+    PyObject *dict = *place ? Py_NewRef(*place) : spare ? Py_NewRef(spare) : PyDict_New();
+    if (!dict) {
         return -1;
     }
     Py_ssize_t named = 0;
@@ -130,13 +132,17 @@ static int store_dict(Reader *r, PyObject *obj, PyObject *const *pairs, Py_ssize
         interned[2 * named] = Py_NewRef(attribute->name);
         interned[2 * named + 1] = Py_NewRef(pairs[2 * named + 1]);
     }
-    Py_ssize_t moved = named == count ? move_into_dict(*place, interned, count) : 0;
+    Py_ssize_t moved = named == count ? move_into_dict(dict, interned, count) : 0;
     for (Py_ssize_t i = 2 * Py_MAX(moved, 0); i < 2 * named; i++) {
         Py_DECREF(interned[i]);
     }
     if (moved > 0 && moved < count) {
-        PyDict_Clear(*place);
+        PyDict_Clear(dict);
     }
+    if (moved == count && !*place) {
+        *place = Py_NewRef(dict);
+    }
+    Py_DECREF(dict);
     return moved < 0 ? -1 : moved == count;
 }
 
@@ -157,8 +163,9 @@ static bool store_uuid(Reader *r, PyObject *obj, PyObject *const *pairs, Py_ssiz
 
 typedef enum { FAILED = -1, NOT_STORED, STORED_POINTERS, STORED_REFERENCES } Stored;
 
+/* `spare` is an empty dict that may become the instance's, or NULL. */
 static ALWAYS_INLINE Stored store(Reader *r, PyObject *obj, PyObject *const *pairs,
-                                  Py_ssize_t count, bool in_slots) {
+                                  Py_ssize_t count, bool in_slots, PyObject *spare) {
     if (!KNOWN_LAYOUTS || unlikely(count > MOST_ATTRIBUTES)) {
         return NOT_STORED;
     }
@@ -179,7 +186,7 @@ static ALWAYS_INLINE Stored store(Reader *r, PyObject *obj, PyObject *const *pai
     if (likely(values)) {
         return store_values(r, obj, values, pairs, count) ? STORED_POINTERS : NOT_STORED;
     }
-    int status = store_dict(r, obj, pairs, count);
+    int status = store_dict(r, obj, pairs, count, spare);
     return status > 0 ? STORED_REFERENCES : (Stored)status;
 }
 
@@ -193,7 +200,7 @@ int build_from_stack(Reader *r, PyObject **first) {
         return 0;
     }
     PyObject **above_instance = first - 1 - in_slots, **end = r->top;
-    Stored stored = store(r, above_instance[-1], first, (end - first) / 2, in_slots);
+    Stored stored = store(r, above_instance[-1], first, (end - first) / 2, in_slots, first[-1]);
     if (stored <= NOT_STORED) {
         return stored;
     }
@@ -224,7 +231,7 @@ int build_from_state(Reader *r, PyObject *obj, PyObject *state) {
     if (view.values || view.stride != 2 || view.positions != view.size) {
         return 0;
     }
-    Stored stored = store(r, obj, view.keys, view.size, in_slots);
+    Stored stored = store(r, obj, view.keys, view.size, in_slots, NULL);
     for (Py_ssize_t i = 0; stored == STORED_POINTERS && i < view.size; i++) {
         Py_INCREF(view.keys[2 * i + 1]);
     }

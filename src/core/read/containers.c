@@ -172,6 +172,7 @@ static ALWAYS_INLINE int move_pairs(Reader *r, PyObject *dict, PyObject **first)
     if (moved < 0) {
         return -1;
     }
+    untrack_if_empty(dict);
     memmove((void *)first, (void *)(first + 2 * moved), (size_t)(count - moved) * 2 * sizeof dict);
     r->top -= 2 * moved;
     int status = store_pairs(r, dict, first);

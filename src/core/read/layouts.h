@@ -109,6 +109,17 @@ static inline PyObject *new_tuple_of_type(PyTypeObject *type, PyObject *items) {
 
 /* ---- Dict tables ---- */
 
+/* The collector makes a second pass over whatever it tracked ahead of its container, and before
+ * 3.14 a dict is not tracked until it holds a container. */
+#define TRACKS_DICTS_EARLY (KNOWN_LAYOUTS && !SINCE_3_14)
+
+/* Takes that back from a dict that is still empty. Filling it tracks it again if need be. */
+static ALWAYS_INLINE void untrack_if_empty(PyObject *dict) {
+    if (TRACKS_DICTS_EARLY && !PyDict_GET_SIZE(dict) && !dict_is_split(dict)) {
+        PyObject_GC_UnTrack(dict);
+    }
+}
+
 static ALWAYS_INLINE bool dict_is_watched(PyDictObject *dict) {
 #if SINCE_3_14
     return dict->_ma_watcher_tag & 0xFF;

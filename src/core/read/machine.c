@@ -3,7 +3,11 @@
 #include "read/arenas.h"
 #include "read/reader.h"
 
-enum { LONGEST_HEADER = 9, BYTES_BETWEEN_SIGNAL_CHECKS = 64 * 1024 };
+enum {
+    LONGEST_HEADER = 9,
+    BYTES_BETWEEN_SIGNAL_CHECKS = 64 * 1024,
+    BYTES_BETWEEN_TURNS = 64 * 1024
+};
 
 /* How many bytes of fixed argument follow each opcode. */
 static const uint8_t ARGUMENT_WIDTH[256] = {
@@ -58,8 +62,9 @@ static NEVER_INLINE int take_opcode_with_care(Reader *r) {
 }
 
 /* An opcode that starts below this address has its argument, and one byte more, at hand. */
-static ALWAYS_INLINE uintptr_t horizon_of(const Reader *r) {
+static ALWAYS_INLINE uintptr_t next_horizon(Reader *r) {
     Py_ssize_t ahead = Py_MIN(input_at_hand(&r->in), BYTES_BETWEEN_SIGNAL_CHECKS);
+    r->state->unswept += (size_t)ahead;
     return (uintptr_t)r->in.cursor + (uintptr_t)ahead - LONGEST_HEADER;
 }
 
@@ -111,6 +116,14 @@ static ALWAYS_INLINE PyObject *short_int(Reader *r, uint16_t value) {
     return new_int(value);
 }
 
+static ALWAYS_INLINE PyObject *new_dict(bool items_follow) {
+    PyObject *dict = PyDict_New();
+    if (TRACKS_DICTS_EARLY && items_follow && likely(dict)) {
+        PyObject_GC_Track(dict);
+    }
+    return dict;
+}
+
 static PyObject *stop(Reader *r) {
     resume_collector(r);
     if (require_items(r, 1) < 0 || (r->in.peeked && input_finish(&r->in) < 0)) {
@@ -149,9 +162,22 @@ static ALWAYS_INLINE int combine(Reader *r, uint8_t opcode) {
     }
 }
 
+/* A loop that does nothing but load would never allocate with the collector on, and the cycles it
+ * drops would pile up. One container, of a kind without a free list, lets a due collection run. */
+static NEVER_INLINE int give_collector_its_turn(Reader *r) {
+    r->state->unswept = 0;
+    PyObject *cell = PyCell_New(NULL);
+    Py_XDECREF(cell);
+    return cell ? 0 : -1;
+}
+
 PyObject *run_machine(Reader *r) {
+    if (COLLECTS_ON_ALLOCATION && unlikely(r->state->unswept >= BYTES_BETWEEN_TURNS) &&
+        give_collector_its_turn(r) < 0) {
+        return NULL;
+    }
     const char *cursor = r->in.cursor;
-    uintptr_t horizon = horizon_of(r);
+    uintptr_t horizon = next_horizon(r);
     PyObject **top = r->top, **ceiling = r->stack + r->stack_capacity;
     PyObject *obj;
     size_t number;
@@ -168,7 +194,7 @@ PyObject *run_machine(Reader *r) {
                 return NULL;
             }
             cursor = r->in.cursor;
-            horizon = horizon_of(r);
+            horizon = next_horizon(r);
             top = r->top;
             ceiling = r->stack + r->stack_capacity;
         }
@@ -229,7 +255,8 @@ PyObject *run_machine(Reader *r) {
             break;
         case OP_EMPTY_DICT:
             pause_collector(r);
-            obj = PyDict_New();
+            obj = new_dict((uintptr_t)cursor < horizon &&
+                           (cursor[0] == (char)OP_MARK || cursor[1] == (char)OP_MARK));
             break;
         case OP_BINGET:
             number = (uint8_t)*cursor;

@@ -66,7 +66,6 @@ typedef struct Reader {
     PyObject *uuid_safety; /* what UUID.__setstate__ makes of a missing `is_safe` */
     PyObject **short_ints; /* by value, once a stream has had many */
     Py_ssize_t short_ints_made;
-    Py_ssize_t unswept; /* bytes of this and earlier streams since the collector had a turn */
     int attributes_in_use;
     uint16_t used_attributes[ATTRIBUTE_SLOTS];
     Attribute attributes[ATTRIBUTE_SLOTS];

@@ -138,6 +138,9 @@ Py_ssize_t move_into_dict(PyObject *obj, PyObject *const *pairs, Py_ssize_t coun
         table_release(dict->ma_keys);
         dict->ma_keys = table;
     }
+    if (!needs_collector) {
+        untrack_if_empty(obj);
+    }
     int shift = index_shift(table->dk_log2_size);
     Py_ssize_t moved = likely(shift == 0) ? insert_pairs(table, 0, pairs, count, false)
                                           : insert_pairs(table, shift, pairs, count, false);
