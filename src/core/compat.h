@@ -126,6 +126,13 @@ static inline Py_ssize_t plain_instance_size(PyTypeObject *type, Py_ssize_t slot
     return PyBaseObject_Type.tp_basicsize + pointers * (Py_ssize_t)sizeof(PyObject *);
 }
 
+/* Whether hashing, comparing and freeing it run no Python code. */
+static ALWAYS_INLINE bool is_atom(PyObject *obj) {
+    PyTypeObject *type = Py_TYPE(obj);
+    return type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
+           type == &PyBytes_Type || type == &PyBool_Type || obj == Py_None;
+}
+
 /* ---- Integers ---- */
 
 /* Reads an int of at most one digit, which is under 2**30. */

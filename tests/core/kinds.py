@@ -58,6 +58,10 @@ class Table(dict):
     pass
 
 
+class Failure(Exception):
+    pass
+
+
 class Keyed(Plain):
     def __hash__(self):
         return self.key
@@ -92,6 +96,12 @@ def instances():
 
 def slots_and_items():
     return [Slotted(), Slotted(), Items([1])]
+
+
+def exceptions():
+    noted = Failure([1])
+    noted.code = 1000
+    return [Failure("text", 1000), noted, ValueError(1000)]
 
 
 def hashed_cycle():
@@ -162,6 +172,7 @@ KINDS = {
     deep: (5,),
     instances: (0, 2, 5),
     slots_and_items: (5,),
+    exceptions: (5,),
     hashed_cycle: (5,),
     library_values: (2, 5),
     names: (2, 5),

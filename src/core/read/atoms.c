@@ -1,118 +1,13 @@
-/* Strings and numbers, in binary and as the lines of protocol 0. */
+/* Long numbers, the strings of Python 2, and the lines of protocol 0. */
 #include "read/reader.h"
 
-enum { SHORT_TEXT = 255, SAFE_DIGITS = 18 };
+enum { SAFE_DIGITS = 18 };
 
 static PyObject *blamed(Reader *r, PyObject *result) {
     if (!result) {
         (void)blame_stream(r);
     }
     return result;
-}
-
-/* Decodes sequences of up to three bytes. Returns the count, or -1 for anything else. `*bits` gets
- * the union of the characters' bits. */
-static ALWAYS_INLINE Py_ssize_t decode_basic_plane(const uint8_t *from, const uint8_t *end,
-                                                   Py_UCS2 *to, unsigned int *bits) {
-    Py_ssize_t count = 0;
-    while (from < end) {
-        unsigned int code = *from++;
-        if (code >= 0x80) {
-            if (code < 0xC2 || code > 0xEF || from == end || (*from & 0xC0) != 0x80) {
-                return -1;
-            }
-            bool three_bytes = code >= 0xE0;
-            code = (code & 0x1F) << 6 | (*from++ & 0x3F);
-            if (three_bytes) {
-                if (code < 0x20 || from == end || (*from & 0xC0) != 0x80) {
-                    return -1;
-                }
-                code = code << 6 | (*from++ & 0x3F);
-            }
-        }
-        *bits |= code;
-        to[count++] = (Py_UCS2)code;
-    }
-    return count;
-}
-
-PyObject *decode_text(Reader *r, const char *bytes, Py_ssize_t size) {
-    Py_UCS2 codes[SHORT_TEXT];
-    unsigned int bits = 0;
-    const uint8_t *from = (const uint8_t *)bytes;
-    Py_ssize_t count =
-        size <= SHORT_TEXT ? decode_basic_plane(from, from + size, codes, &bits) : -1;
-    if (count < 0) {
-        resume_collector(r); /* the error handler can be replaced */
-        return blamed(r, PyUnicode_DecodeUTF8(bytes, size, "surrogatepass"));
-    }
-    if (count == 1) {
-        return PyUnicode_FromOrdinal(codes[0]);
-    }
-    PyObject *text = PyUnicode_New(count, bits);
-    if (text && bits > 0xFF) {
-        memcpy(PyUnicode_DATA(text), codes, (size_t)count * sizeof *codes);
-    } else if (text) {
-        Py_UCS1 *to = PyUnicode_1BYTE_DATA(text);
-        for (Py_ssize_t i = 0; i < count; i++) {
-            to[i] = (Py_UCS1)codes[i];
-        }
-    }
-    return text;
-}
-
-static const char *take_bytes(Reader *r, Py_ssize_t size) {
-    if (require_bytes(r, size) < 0) {
-        return NULL;
-    }
-    r->in.cursor += size;
-    return r->in.cursor - size;
-}
-
-/* Puts `slice` behind the first `length` characters of `*text`, which is widened if need be. */
-static int add_slice(PyObject **text, Py_ssize_t length, PyObject *slice) {
-    if (PyUnicode_MAX_CHAR_VALUE(slice) > PyUnicode_MAX_CHAR_VALUE(*text)) {
-        PyObject *wider =
-            PyUnicode_New(PyUnicode_GET_LENGTH(*text), PyUnicode_MAX_CHAR_VALUE(slice));
-        if (!wider || PyUnicode_CopyCharacters(wider, 0, *text, 0, length) < 0) {
-            Py_XDECREF(wider);
-            return -1;
-        }
-        Py_SETREF(*text, wider);
-    }
-    return PyUnicode_CopyCharacters(*text, length, slice, 0, PyUnicode_GET_LENGTH(slice)) < 0 ? -1
-                                                                                              : 0;
-}
-
-static NEVER_INLINE PyObject *decode_in_slices(Reader *r, const char *bytes, Py_ssize_t size) {
-    resume_collector(r);
-    PyObject *text = PyUnicode_New(size, 127);
-    Py_ssize_t length = 0;
-    for (Py_ssize_t at = 0, end; text && at < size; at = end) {
-        end = Py_MIN(at + TEXT_SLICE, size);
-        for (int i = 0; i < 3 && end < size && (bytes[end] & 0xC0) == 0x80; i++) {
-            end++; /* the rest of a character */
-        }
-        PyObject *slice = run_signal_handlers() < 0 ? NULL : decode_text(r, bytes + at, end - at);
-        if (slice && add_slice(&text, length, slice) == 0) {
-            length += PyUnicode_GET_LENGTH(slice);
-        } else {
-            Py_CLEAR(text);
-        }
-        Py_XDECREF(slice);
-    }
-    if (text && PyUnicode_Resize(&text, length) < 0) {
-        Py_CLEAR(text);
-    }
-    return text;
-}
-
-PyObject *read_text(Reader *r, Py_ssize_t size) {
-    const char *bytes = take_bytes(r, size);
-    if (unlikely(size > COPY_SLICE) && bytes) {
-        return decode_in_slices(r, bytes, size);
-    }
-    return bytes ? decode_text(r, bytes, size) : NULL;
 }
 
 PyObject *read_long(Reader *r, Py_ssize_t size) {
@@ -123,8 +18,7 @@ PyObject *read_long(Reader *r, Py_ssize_t size) {
     if (size == 0 || size > 8) {
         return int_from_bytes(bytes, (size_t)size);
     }
-    uint64_t sign = (uint64_t)1 << (8 * size - 1);
-    return PyLong_FromLongLong((long long)((load_little(bytes, (size_t)size) ^ sign) - sign));
+    return PyLong_FromLongLong(sign_extended(load_little(bytes, (size_t)size), (size_t)size));
 }
 
 static PyObject *decode_python2_string(Reader *r, const char *bytes, Py_ssize_t size) {

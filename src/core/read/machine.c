@@ -249,6 +249,14 @@ PyObject *run_machine(Reader *r) {
             obj = short_text(r, cursor + 4, number);
             cursor += 4 + number;
             break;
+        case OP_LONG1:
+            number = (uint8_t)*cursor;
+            if (number - 1 >= 8 || r->in.end - cursor <= 8) {
+                goto rare;
+            }
+            obj = PyLong_FromLongLong(sign_extended(load_little(cursor + 1, 8), number));
+            cursor += 1 + number;
+            break;
         case OP_EMPTY_LIST:
             pause_collector(r);
             obj = PyList_New(0);

@@ -110,13 +110,6 @@ static ALWAYS_INLINE void resume_collector(Reader *r) {
     }
 }
 
-/* Whether hashing, comparing and freeing it run no Python code. */
-static ALWAYS_INLINE bool is_atom(PyObject *obj) {
-    PyTypeObject *type = Py_TYPE(obj);
-    return type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
-           type == &PyBytes_Type || type == &PyBool_Type || obj == Py_None;
-}
-
 /* Py_DECREF for an object that may have a finalizer. */
 static ALWAYS_INLINE void drop(Reader *r, PyObject *obj) {
     if (COLLECTS_ON_ALLOCATION && unlikely(Py_REFCNT(obj) == 1) && !is_atom(obj)) {
@@ -178,6 +171,20 @@ static ALWAYS_INLINE int require_bytes(Reader *r, Py_ssize_t size) {
     return input_refill(&r->in, size);
 }
 
+static ALWAYS_INLINE const char *take_bytes(Reader *r, Py_ssize_t size) {
+    if (require_bytes(r, size) < 0) {
+        return NULL;
+    }
+    r->in.cursor += size;
+    return r->in.cursor - size;
+}
+
+/* The number in the lowest `size` bytes, one to eight, of `bits`. */
+static ALWAYS_INLINE long long sign_extended(uint64_t bits, size_t size) {
+    uint64_t sign = (uint64_t)1 << (8 * size - 1);
+    return (long long)(((bits & (2 * sign - 1)) ^ sign) - sign);
+}
+
 /* Looks only at the bytes at hand. */
 static ALWAYS_INLINE bool comes_next(const Reader *r, Py_ssize_t ahead, Opcode opcode) {
     return input_at_hand(&r->in) > ahead && (uint8_t)r->in.cursor[ahead] == opcode;
@@ -189,10 +196,12 @@ PyObject *run_machine(Reader *r);
 /* rare.c: every opcode that the loop does not handle itself. Its fixed argument is at hand. */
 int run_rare_opcode(Reader *r, uint8_t opcode);
 
-/* atoms.c */
-Py_ssize_t take_line(Reader *r, const char **line);
+/* text.c */
 PyObject *decode_text(Reader *r, const char *bytes, Py_ssize_t size);
 PyObject *read_text(Reader *r, Py_ssize_t size);
+
+/* atoms.c */
+Py_ssize_t take_line(Reader *r, const char **line);
 PyObject *read_long(Reader *r, Py_ssize_t size);
 PyObject *read_python2_string(Reader *r, Py_ssize_t size);
 PyObject *read_line_atom(Reader *r, Opcode opcode);

@@ -263,16 +263,25 @@ static char *data_of(PyObject *payload) {
 }
 
 /* Gives `*payload`, which may be NULL, room for `size` bytes, and keeps its first `kept`. */
+/* In two steps: where memory runs out, CPython's own call frees an object it has not initialised.
+ */
+static PyObject *bytearray_of(const char *bytes, Py_ssize_t size) {
+    PyObject *array = PyByteArray_FromStringAndSize(NULL, 0);
+    if (array && PyByteArray_Resize(array, size) < 0) {
+        Py_CLEAR(array);
+    }
+    if (array && bytes) {
+        memcpy(PyByteArray_AS_STRING(array), bytes, (size_t)size);
+    }
+    return array;
+}
+
 static int enlarge(PyObject **payload, Py_ssize_t kept, Py_ssize_t size, bool writable) {
     if (*payload && Py_REFCNT(*payload) == 1) {
         return writable ? PyByteArray_Resize(*payload, size) : bytes_resize(payload, size);
     }
     /* A file that has kept a view of the old memory keeps that memory. */
-    PyObject *larger =
-        writable ? PyByteArray_FromStringAndSize(NULL, 0) : PyBytes_FromStringAndSize(NULL, size);
-    if (larger && writable && PyByteArray_Resize(larger, size) < 0) {
-        Py_CLEAR(larger);
-    }
+    PyObject *larger = writable ? bytearray_of(NULL, size) : PyBytes_FromStringAndSize(NULL, size);
     if (larger && *payload) {
         memcpy(data_of(larger), data_of(*payload), (size_t)kept);
     }
@@ -281,9 +290,10 @@ static int enlarge(PyObject **payload, Py_ssize_t kept, Py_ssize_t size, bool wr
 }
 
 PyObject *input_payload(Input *in, Py_ssize_t size, bool writable) {
-    if (input_at_hand(in) >= size && !writable && size <= COPY_SLICE) {
+    if (input_at_hand(in) >= size && size < WORTH_HUGE_PAGES) {
         in->cursor += size;
-        return PyBytes_FromStringAndSize(in->cursor - size, size);
+        return writable ? bytearray_of(in->cursor - size, size)
+                        : PyBytes_FromStringAndSize(in->cursor - size, size);
     }
     int vouched =
         input_at_hand(in) >= size || in->source ? input_vouches_for(in, size) : input_truncated(in);

@@ -186,11 +186,6 @@ static bool is_method(PyObject *value) {
            type == &PyStaticMethod_Type || type == &PyProperty_Type;
 }
 
-static bool is_atom(PyObject *value) {
-    return value == Py_None || PyUnicode_CheckExact(value) || PyLong_CheckExact(value) ||
-           PyFloat_CheckExact(value) || PyBool_Check(value);
-}
-
 static bool may_hold_instances(PyObject *value) {
     if (!PyTuple_CheckExact(value)) {
         return !is_method(value) && !is_atom(value);

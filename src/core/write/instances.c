@@ -96,6 +96,7 @@ static int write_shortcut(Writer *w, PyObject *obj, const Plan *plan, Py_ssize_t
     DictView view;
     switch (plan->kind) {
     case PLAN_STATE:
+    case PLAN_CONTAINER:
         (void)view_attributes(&view, obj);
         return overrides_pickling(w->state, &view) ? DECLINED : write_with_state(w, obj);
     case PLAN_REDUCE_METHOD:
@@ -221,7 +222,9 @@ static NEVER_INLINE int write_after_asking(Writer *w, PyObject *obj) {
     }
     Plan *plan = plan_for(w, Py_TYPE(obj));
     if (plan && has_recipe(w, plan) && plan->kind != PLAN_CLASS) {
-        if ((status = write_with_recipe(w, obj, plan->recipe)) != DECLINED) {
+        status =
+            plan->exception && w->uses_plans ? write_exception(w, obj, plan->exception) : DECLINED;
+        if (status != DECLINED || (status = write_with_recipe(w, obj, plan->recipe)) != DECLINED) {
             return status;
         }
         plan = plan_for(w, Py_TYPE(obj));

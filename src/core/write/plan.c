@@ -191,10 +191,20 @@ static int plan_own_reducer(State *state, PyTypeObject *type, Plan *plan) {
     return located < 0 ? -1 : 0;
 }
 
-/* Before 3.14 tuple has a __getattribute__ of its own, which does what object's does. */
+/* Before 3.14 these have a __getattribute__ of their own, which does what object's does. */
 static bool looks_up_plainly(State *state, PyTypeObject *type) {
     PyObject *name = state->text.__getattribute__;
-    return inherits(type, name) || type_lookup(type, name) == type_lookup(&PyTuple_Type, name);
+    PyObject *method = type_lookup(type, name);
+    return inherits(type, name) || method == type_lookup(&PyTuple_Type, name) ||
+           method == type_lookup(&PyList_Type, name) || method == type_lookup(&PyDict_Type, name);
+}
+
+/* Whether its reducer would yield the very items that the list or dict beneath it holds. */
+static bool yields_own_items(State *state, PyTypeObject *type) {
+    if (PyType_HasFeature(type, Py_TPFLAGS_LIST_SUBCLASS)) {
+        return type->tp_iter == PyList_Type.tp_iter;
+    }
+    return type_lookup(type, state->text.items) == type_lookup(&PyDict_Type, state->text.items);
 }
 
 static int plan_instances(State *state, PyTypeObject *type, PyObject *slot_names, Plan *plan) {
@@ -210,12 +220,15 @@ static int plan_instances(State *state, PyTypeObject *type, PyObject *slot_names
         return 0;
     }
     if (!type->tp_new || !inherits(type, state->text.__class__) || !looks_up_plainly(state, type) ||
-        type_lookup(type, state->text.__getnewargs_ex__) ||
-        PyType_HasFeature(type, Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_DICT_SUBCLASS)) {
+        type_lookup(type, state->text.__getnewargs_ex__)) {
         return 0;
     }
     if (type_lookup(type, state->text.__getnewargs__)) {
         plan->kind = is_named_tuple(state, type) && !own_state ? PLAN_NAMED_TUPLE : PLAN_REDUCER;
+        return 0;
+    }
+    if (PyType_HasFeature(type, Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_DICT_SUBCLASS)) {
+        plan->kind = yields_own_items(state, type) ? PLAN_CONTAINER : PLAN_REDUCER;
         return 0;
     }
     if (!own_state &&
@@ -286,6 +299,7 @@ static int decide(State *state, PyTypeObject *type, Plan *plan) {
     }
     plan->only_if_portable =
         plan->recipe && PyObject_HasAttrString(plan->recipe, "only_if_portable");
+    bool has_shortcut = plan->recipe && PyObject_HasAttrString(plan->recipe, "has_shortcut");
     PyObject *slot_names = plan->kind == PLAN_REDUCER ? slot_names_of(state, type) : NULL;
     if (!slot_names && PyErr_Occurred()) {
         if (!PyErr_ExceptionMatches(PyExc_TypeError)) {
@@ -295,6 +309,7 @@ static int decide(State *state, PyTypeObject *type, Plan *plan) {
     }
     /* After the hooks, which may change the type. */
     plan->version = type_assign_version(type, state->text.__reduce__);
+    plan->exception = has_shortcut ? exception_kind(state, type) : EXCEPTION_UNUSUAL;
     int status = slot_names                ? plan_instances(state, type, slot_names, plan)
                  : plan->kind == PLAN_UUID ? plan_uuid(state, type, plan)
                                            : 0;

@@ -22,6 +22,7 @@ typedef enum {
     LAST_DIRECT_PLAN = PLAN_ORDERED_DICT,
     /* Shortcuts for what the object's own reducer would do. */
     PLAN_STATE,
+    PLAN_CONTAINER, /* a subclass of list or dict */
     PLAN_REDUCE_METHOD,
     PLAN_DEFAULT_DICT,
     PLAN_ARRAY,
@@ -39,6 +40,8 @@ typedef enum {
     PLAN_INTERNAL,
 } PlanKind;
 
+typedef enum { EXCEPTION_UNUSUAL, EXCEPTION_OF_ARGUMENTS, EXCEPTION_OF_SYSTEM } ExceptionKind;
+
 /* A plan holds nothing that leads to its type, so that the cache keeps no class alive. */
 typedef struct Plan {
     unsigned int version; /* 0 for a plan that must not be found again */
@@ -49,6 +52,7 @@ typedef struct Plan {
     PyObject *slots;        /* names and offsets in turn, or NULL */
     PyObject *recipe;       /* or NULL */
     bool only_if_portable;  /* said of the recipe */
+    uint8_t exception;      /* an ExceptionKind: what write_exception() can do in its place */
 } Plan;
 
 enum { PLAN_COUNT = 4096 };
@@ -68,6 +72,13 @@ Plan *plan_for(Writer *w, PyTypeObject *type);
 int plans_init(State *state);
 void plans_forget(State *state);
 int plans_traverse(State *state, visitproc visit, void *arg);
+
+/* ---- exceptions.c ---- */
+
+ExceptionKind exception_kind(State *state, PyTypeObject *type);
+
+/* Runs no Python code before it declines. */
+int write_exception(Writer *w, PyObject *obj, ExceptionKind kind);
 
 /* ---- stdlib_values.c ---- */
 

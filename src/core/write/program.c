@@ -116,8 +116,9 @@ static int run_step(Writer *w, Frame *frame, const Step *step) {
     case STEP_APPENDS:
     case STEP_SETITEMS:
         return write_iterated(w, frame->object, step->object, step->kind == STEP_SETITEMS);
-    case STEP_DICT_ITEMS:
-        return write_dict_items(w, frame->object);
+    case STEP_OWN_ITEMS:
+        return PyList_Check(frame->object) ? write_list_items(w, frame->object)
+                                           : write_dict_items(w, frame->object);
     default:
         put_opcode(&w->out, (Opcode)step->number);
         return DONE;

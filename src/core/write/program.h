@@ -39,21 +39,21 @@ typedef enum { FOR_EACH_NAME(DECLARE_NAME) NAME_COUNT } Name;
 /* clang-format on */
 
 typedef enum {
-    STEP_VALUE,      /* any object */
-    STEP_UNHOOKED,   /* an object that persistent_id does not see */
-    STEP_TEXT,       /* a string, kept out of the memo so that its identity does not show */
-    STEP_PAYLOAD,    /* a raw buffer, as bytes or (if `number`) as a bytearray */
-    STEP_OPCODE,     /* `number` */
-    STEP_SIZE,       /* `number`, as an int */
-    STEP_NAME,       /* `number`, a Name */
-    STEP_CREATED,    /* memoizes the frame's object; `number` has CREATED_ flags */
-    STEP_INSTANCE,   /* the frame's object by its plan, behind its class */
-    STEP_RESUME,     /* the rest of a set or dict that was put off */
-    STEP_SELF,       /* the frame's object again */
-    STEP_REMEMBER,   /* memoizes the top of the stack under another object */
-    STEP_APPENDS,    /* from an iterator */
-    STEP_SETITEMS,   /* from an iterator of pairs */
-    STEP_DICT_ITEMS, /* from the frame's object, a dict */
+    STEP_VALUE,     /* any object */
+    STEP_UNHOOKED,  /* an object that persistent_id does not see */
+    STEP_TEXT,      /* a string, kept out of the memo so that its identity does not show */
+    STEP_PAYLOAD,   /* a raw buffer, as bytes or (if `number`) as a bytearray */
+    STEP_OPCODE,    /* `number` */
+    STEP_SIZE,      /* `number`, as an int */
+    STEP_NAME,      /* `number`, a Name */
+    STEP_CREATED,   /* memoizes the frame's object; `number` has CREATED_ flags */
+    STEP_INSTANCE,  /* the frame's object by its plan, behind its class */
+    STEP_RESUME,    /* the rest of a set or dict that was put off */
+    STEP_SELF,      /* the frame's object again */
+    STEP_REMEMBER,  /* memoizes the top of the stack under another object */
+    STEP_APPENDS,   /* from an iterator */
+    STEP_SETITEMS,  /* from an iterator of pairs */
+    STEP_OWN_ITEMS, /* from the frame's object, a list or dict */
 } StepKind;
 
 enum {

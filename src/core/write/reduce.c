@@ -4,6 +4,7 @@
 
 typedef struct {
     PyObject *callable, *arguments, *state, *items, *pairs, *setter; /* borrowed; NULL for None */
+    bool holds_items; /* in place of `items` or `pairs`: those of the list or dict itself */
 } Reduction;
 
 typedef enum { BY_CALL, BY_NEW, BY_NEW_WITH_KEYWORDS } Creation;
@@ -25,7 +26,7 @@ static int unpack(Writer *w, PyObject *value, Reduction *parts) {
         PyObject *item = PyTuple_GET_ITEM(value, i);
         items[i] = i >= 2 && item == Py_None ? NULL : item;
     }
-    *parts = (Reduction){items[0], items[1], items[2], items[3], items[4], items[5]};
+    *parts = (Reduction){items[0], items[1], items[2], items[3], items[4], items[5], false};
     if (!PyCallable_Check(parts->callable)) {
         return refuse(w, "the first item from __reduce__ must be callable, not %s", items[0]);
     }
@@ -141,6 +142,9 @@ static int finish(Program *program, PyObject *obj, const Reduction *parts, bool 
                 (empty ? CREATED_EMPTY : 0) |
                 (own_setter && parts->state ? 0 : CREATED_KEEPS_PARTS);
     add_raw(program, STEP_CREATED, NULL, flags);
+    if (parts->holds_items) {
+        add_raw(program, STEP_OWN_ITEMS, NULL, 0);
+    }
     if (parts->items) {
         add_step(program, STEP_APPENDS, parts->items);
     }
@@ -249,8 +253,9 @@ int write_with_state(Writer *w, PyObject *obj) {
     add_value(&program, (PyObject *)Py_TYPE(obj));
     add_opcode(&program, OP_EMPTY_TUPLE);
     add_opcode(&program, OP_NEWOBJ);
-    int status =
-        finish(&program, obj, &(Reduction){.state = state == Py_None ? NULL : state}, true);
+    Reduction parts = {.state = state == Py_None ? NULL : state,
+                       .holds_items = PyList_Check(obj) || PyDict_Check(obj)};
+    int status = finish(&program, obj, &parts, true);
     Py_DECREF(state);
     return status;
 }

@@ -18,17 +18,8 @@ static ALWAYS_INLINE Py_ssize_t put_leaves(Writer *w, PyObject **items, Py_ssize
     return at;
 }
 
-int write_list(Writer *w, PyObject *list) {
+static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
     Py_ssize_t size = PyList_GET_SIZE(list);
-    if (unlikely(w->options.protocol == 0)) {
-        put_opcode(&w->out, OP_MARK);
-        put_opcode(&w->out, OP_LIST);
-        return memoize(w, list) < 0 ? -1 : write_iterated(w, list, NULL, false);
-    }
-    put_opcode(&w->out, OP_EMPTY_LIST);
-    if (memoize(w, list) < 0) {
-        return -1;
-    }
     if (!size) {
         return DONE;
     }
@@ -44,6 +35,18 @@ int write_list(Writer *w, PyObject *list) {
     }
     Frame frame = {list, NULL, done, size, .batch = (uint16_t)done, .kind = FRAME_LIST};
     return push_frame(w, &frame);
+}
+
+int write_list_items(Writer *w, PyObject *list) { return begin_items(w, list); }
+
+int write_list(Writer *w, PyObject *list) {
+    if (unlikely(w->options.protocol == 0)) {
+        put_opcode(&w->out, OP_MARK);
+        put_opcode(&w->out, OP_LIST);
+        return memoize(w, list) < 0 ? -1 : write_iterated(w, list, NULL, false);
+    }
+    put_opcode(&w->out, OP_EMPTY_LIST);
+    return memoize(w, list) < 0 ? -1 : begin_items(w, list);
 }
 
 int step_list(Writer *w, Frame *frame) {

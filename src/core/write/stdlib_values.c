@@ -176,6 +176,6 @@ int write_default_dict(Writer *w, PyObject *obj) {
     add_opcode(&program, OP_TUPLE1);
     add_opcode(&program, OP_REDUCE);
     add_raw(&program, STEP_CREATED, NULL, CREATED_KEEPS_PARTS);
-    add_raw(&program, STEP_DICT_ITEMS, NULL, 0);
+    add_raw(&program, STEP_OWN_ITEMS, NULL, 0);
     return program_run(&program, obj);
 }

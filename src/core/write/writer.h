@@ -214,6 +214,7 @@ int write_pickle_buffer(Writer *w, PyObject *obj);
 int put_out_of_band(Writer *w, PyObject *buffer, bool readonly);
 
 int write_list(Writer *w, PyObject *list);
+int write_list_items(Writer *w, PyObject *list);
 int write_tuple(Writer *w, PyObject *tuple, uint8_t flags);
 int write_dict(Writer *w, PyObject *dict);
 int write_dict_items(Writer *w, PyObject *dict);

@@ -71,6 +71,12 @@ def only_if_portable(recipe: Recipe) -> Recipe:
     return recipe
 
 
+def has_shortcut(recipe: Recipe) -> Recipe:
+    """Marks the recipe whose commonest cases the writer handles itself, in write/exceptions.c."""
+    vars(recipe)["has_shortcut"] = True
+    return recipe
+
+
 def rebuilds(recipe: Recipe) -> Recipe:
     """Marks a recipe that `rebuild=False` switches off, and whose objects Report.rebuilt lists."""
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from farpickle import _core
 from farpickle._errors import UnpicklableError
-from farpickle._recipes.context import Context
+from farpickle._recipes.context import Context, has_shortcut
 from farpickle._recipes.parts import added_attributes, once_per_walk
 from farpickle.restore import exceptions as restore
 
@@ -126,10 +126,11 @@ def _is_carried_by_call(error: Any, attributes: dict[str, Any]) -> bool:
         return False
 
 
+@has_shortcut
 def exception(error: BaseException, context: Context) -> Any:
     cls: type = type(error)
     if not cls.__flags__ & _HEAP_TYPE and _holds_only_args(cls) and not _is_chained(error):
-        return NotImplemented  # the usual result of a failed task, so decided first
+        return NotImplemented
     if not (context.by_value or context.rebuild):
         return NotImplemented
     base = _native_base(cls)
