@@ -115,8 +115,9 @@ def sweep_all(make):
         if is_default:
             sweep_writer(dump, make, protocol)
             sweep_reader(load, make, protocol)
-        # Under persistent_id an array goes through NumPy's reducer, which mishandles a failed allocation.
-        if is_default and make is not kinds.arrays:
+        # Under persistent_id these go through code that mishandles a failed allocation: NumPy's reducer,
+        # and CPython's `dict(other)` in the recipe.
+        if is_default and make not in (kinds.arrays, kinds.exceptions):
             sweep_writer(dump_with_pickler, make, protocol)
 
 

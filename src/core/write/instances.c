@@ -11,8 +11,9 @@ static NEVER_INLINE bool is_pickling_method(State *state, PyObject *name) {
 static ALWAYS_INLINE bool overrides_pickling(State *state, const DictView *view) {
     enum { SHORTEST = sizeof "__getstate__" - 1 };
     for (Py_ssize_t i = 0; i < view->positions; i++) {
-        PyObject *key;
-        if (*view_entry(view, i, &key) && PyUnicode_CheckExact(key) &&
+        PyObject *key, *value = *view_entry(view, i, &key);
+        prefetch(value); /* it is written next */
+        if (value && PyUnicode_CheckExact(key) &&
             (size_t)(((PyASCIIObject *)key)->length - SHORTEST) <= 1 &&
             PyUnicode_READ_CHAR(key, 1) == '_' && is_pickling_method(state, key)) {
             return true;

@@ -1,7 +1,11 @@
 /* Lists and tuples. Their leaves are written at once; a frame is pushed only for the rest. */
 #include "write/leaves.h"
 
-enum { PREFETCH_DISTANCE = 8 };
+enum {
+    PREFETCH_DISTANCE = 8,
+    PRE_HEADER = 4 *
+        sizeof(PyObject *), /* an instance's pointer to its attributes lies before it */
+};
 
 /* Writes leaves from `at` on, and returns the index of the first item that is none. */
 static ALWAYS_INLINE Py_ssize_t put_leaves(Writer *w, PyObject **items, Py_ssize_t at,
@@ -18,6 +22,12 @@ static ALWAYS_INLINE Py_ssize_t put_leaves(Writer *w, PyObject **items, Py_ssize
     return at;
 }
 
+static ALWAYS_INLINE void expect_item(const Writer *w, PyObject *item) {
+    prefetch(item);
+    prefetch((char *)item - PRE_HEADER);
+    prefetch(&w->memo.slots[memo_tag(item) & w->memo.mask]);
+}
+
 static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
     Py_ssize_t size = PyList_GET_SIZE(list);
     if (!size) {
@@ -32,6 +42,9 @@ static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
     if (done == size) {
         put_opcode(&w->out, size > 1 ? OP_APPENDS : OP_APPEND);
         return DONE;
+    }
+    for (Py_ssize_t i = done; i < Py_MIN(size, done + PREFETCH_DISTANCE); i++) {
+        expect_item(w, PyList_GET_ITEM(list, i));
     }
     Frame frame = {list, NULL, done, size, .batch = (uint16_t)done, .kind = FRAME_LIST};
     return push_frame(w, &frame);

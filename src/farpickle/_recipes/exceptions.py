@@ -14,6 +14,7 @@ from farpickle.restore import exceptions as restore
 
 _HEAP_TYPE = 1 << 9
 _BASE: Any = vars(BaseException)
+_GROUP: Any = vars(BaseExceptionGroup)
 _STORED = (types.MemberDescriptorType, types.GetSetDescriptorType)
 # Read-only, or in the case of AttributeError.obj, any object at all, which pickle leaves behind too.
 _LEFT_OUT = frozenset({"message", "exceptions", "obj", "_metadata"})
@@ -47,16 +48,6 @@ def _native_fields(error: BaseException, base: type) -> dict[str, Any]:
         except AttributeError:
             continue
     return fields
-
-
-@functools.cache
-def _holds_only_args(static_type: type) -> bool:
-    is_special = issubclass(static_type, BaseExceptionGroup | AttributeError)
-    return static_type.__module__ == "builtins" and not is_special and not _native_members(static_type)
-
-
-def _is_chained(error: BaseException) -> bool:
-    return error.__cause__ is not None or error.__context__ is not None or error.__suppress_context__
 
 
 def _can_travel(error: BaseException, context: Context) -> bool:
@@ -129,8 +120,6 @@ def _is_carried_by_call(error: Any, attributes: dict[str, Any]) -> bool:
 @has_shortcut
 def exception(error: BaseException, context: Context) -> Any:
     cls: type = type(error)
-    if not cls.__flags__ & _HEAP_TYPE and _holds_only_args(cls) and not _is_chained(error):
-        return NotImplemented
     if not (context.by_value or context.rebuild):
         return NotImplemented
     base = _native_base(cls)
@@ -143,8 +132,8 @@ def exception(error: BaseException, context: Context) -> Any:
         if cls is base and not (fields or links or issubclass(cls, BaseExceptionGroup | AttributeError)):
             return NotImplemented
         if issubclass(base, BaseExceptionGroup):
-            parts = (vars(BaseExceptionGroup)[name].__get__(error) for name in ("message", "exceptions"))
-            made = base.__new__, (cls, next(parts), list(next(parts)))
+            message, members = _GROUP["message"].__get__(error), _GROUP["exceptions"].__get__(error)
+            made = base.__new__, (cls, message, list(members))
         elif cls is base and cls is not OSError and issubclass(cls, OSError):
             # Protocols 0 to 2 call these classes OSError, which finds them again by errno.
             made = cls, arguments
