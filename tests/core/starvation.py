@@ -116,7 +116,7 @@ def sweep_all(make):
             sweep_writer(dump, make, protocol)
             sweep_reader(load, make, protocol)
         # Under persistent_id these go through code that mishandles a failed allocation: NumPy's reducer,
-        # and CPython's `dict(other)` in the recipe.
+        # and the interpreter as it runs the recipe (3.11 leaks at a cell, and at a `*`).
         if is_default and make not in (kinds.arrays, kinds.exceptions):
             sweep_writer(dump_with_pickler, make, protocol)
 
