@@ -122,6 +122,31 @@ def test_threads_that_receive_a_class_at_once_share_it(processes):
         assert len(set(in_threads(work))) == 1
 
 
+@pytest.mark.parametrize("kind", ["bytes", "bytearray", "array"])
+def test_other_threads_run_while_a_long_payload_loads(kind):
+    payload = bytes(range(256)) * (SLICE // 256) + b"end"
+    if kind == "array":
+        value = pytest.importorskip("numpy").frombuffer(payload, "u1").copy()
+    else:
+        value = bytearray(payload) if kind == "bytearray" else payload
+    stream, go, ran = farpickle.dumps(value), threading.Event(), []
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(HANG_S)  # so the thread runs only where the GIL is given up
+    try:
+        thread = threading.Thread(target=lambda: ran.append(go.wait(HANG_S)))
+        thread.start()
+        go.set()
+        for _ in range(50):
+            copy = farpickle.loads(stream)
+            if overlapped := bool(ran):
+                break
+    finally:
+        sys.setswitchinterval(interval)
+    thread.join()
+    assert overlapped
+    assert bytes(copy) == payload
+
+
 def test_a_busy_pickler_refuses_other_threads_and_finishes():
     file = io.BytesIO()
     pickler = farpickle.Pickler(file)
@@ -434,10 +459,11 @@ has_timer = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a
     [
         "obj = [0.5] * (size // 9); work = lambda: farpickle.dumps(obj)",
         "data = b'(' + b']' * (size // 80) + b'l.'; work = lambda: farpickle.loads(data)",
+        "obj = 'a' * size; work = lambda: farpickle.dumps(obj, 0)",
     ],
-    ids=["dumps", "loads"],
+    ids=["dumps", "loads", "escaped text"],
 )
-def test_ctrl_c_stops_among_many_small_objects(processes, source):
+def test_ctrl_c_stops_among_many_small_steps(processes, source):
     require_memory(GIB)
     processes.run(INTERRUPT, "size = 300 << 20", source, "assert share_done(size, work) < 0.5")
 

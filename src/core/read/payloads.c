@@ -76,7 +76,7 @@ static int make_array(Reader *r, Py_ssize_t size) {
     if (!array) {
         return -1;
     }
-    if (copy_in_slices(((Array *)array)->data, r->in.cursor, size) < 0) {
+    if (copy_without_gil(((Array *)array)->data, r->in.cursor, size) < 0) {
         Py_DECREF(array);
         return -1;
     }

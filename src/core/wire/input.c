@@ -218,7 +218,7 @@ static Py_ssize_t read_and_copy(Input *in, const Payload *target) {
 int input_into(Input *in, const Payload *target) {
     Py_ssize_t done = Py_MIN(input_at_hand(in), target->size);
     expect_to_fill(target->data, target->size);
-    if (copy_in_slices(target->data, in->cursor, done) < 0) {
+    if (copy_without_gil(target->data, in->cursor, done) < 0) {
         return -1;
     }
     in->cursor += done;

@@ -26,4 +26,22 @@ static inline int copy_in_slices(char *to, const char *from, Py_ssize_t size) {
     return 0;
 }
 
+/* The same, and above COPY_SLICE other threads run meanwhile. The writer does not use it: a thread
+ * could change an array half way through. */
+static inline int copy_without_gil(char *to, const char *from, Py_ssize_t size) {
+    if (likely(size <= COPY_SLICE)) {
+        memcpy(to, from, (size_t)size);
+        return 0;
+    }
+    for (Py_ssize_t done = 0; done < size; done += COPY_SLICE) {
+        PyThreadState *thread = PyEval_SaveThread();
+        memcpy(to + done, from + done, (size_t)Py_MIN(size - done, COPY_SLICE));
+        PyEval_RestoreThread(thread);
+        if (run_signal_handlers() < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
 #endif

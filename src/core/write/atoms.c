@@ -155,7 +155,9 @@ static int put_escaped_text(Writer *w, PyObject *text) {
     put_opcode(&w->out, OP_UNICODE);
     for (Py_ssize_t i = 0; i < PyUnicode_GET_LENGTH(text); i++) {
         Py_UCS4 point = PyUnicode_READ_CHAR(text, i);
-        if (output_reserve(&w->out, LONGEST_ESCAPE) < 0) {
+        bool interrupted = (i + 1) % TEXT_SLICE == 0 && signals_are_pending();
+        if ((interrupted && (enter_python(w) < 0 || PyErr_CheckSignals() < 0)) ||
+            output_reserve(&w->out, LONGEST_ESCAPE) < 0) {
             return -1;
         }
         if (point > 0xff || point == 0 || strchr("\\\n\r\x1a", (int)point)) {
