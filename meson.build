@@ -67,6 +67,7 @@ sources = files(
     'src/core/write/modules.c',
     'src/core/write/pickler.c',
     'src/core/write/plan.c',
+    'src/core/write/plan_cache.c',
     'src/core/write/program.c',
     'src/core/write/reduce.c',
     'src/core/write/references.c',

@@ -2,7 +2,7 @@
 #ifndef FARPICKLE_STATE_H
 #define FARPICKLE_STATE_H
 
-#include "compat.h"
+#include "dict_views.h"
 
 /* clang-format off */
 

@@ -4,7 +4,7 @@
 #ifndef FARPICKLE_READ_LAYOUTS_H
 #define FARPICKLE_READ_LAYOUTS_H
 
-#include "compat.h"
+#include "dict_views.h"
 
 #if CAN_WRITE_INTO_DICTS && PY_VERSION_HEX < 0x03100000 && !defined(Py_REF_DEBUG)
 #define KNOWN_LAYOUTS 1

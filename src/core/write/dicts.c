@@ -1,5 +1,6 @@
 /* Dicts, and the attributes and slots of plain instances, which a stream holds as dicts. */
 #include "write/leaves.h"
+#include "write/plan.h"
 
 /* Writes entries for as long as they are leaves. Returns NULL at the end, or the key or value
  * that needs write_object(); for a key, `*value_to_come` is its value. */
@@ -166,13 +167,6 @@ int step_dict(Writer *w, Frame *frame) {
     }
     put_end(w, frame);
     return pop_frame(w);
-}
-
-/* `slots` alternates names and offsets, and the cursor runs over both. */
-static ALWAYS_INLINE PyObject *slot_value(PyObject *obj, PyObject *slots, Py_ssize_t cursor) {
-    int32_t offset = 0;
-    (void)small_int_value(PyTuple_GET_ITEM(slots, cursor | 1), &offset);
-    return *(PyObject **)((char *)obj + offset);
 }
 
 /* Returns the first name or value that is no leaf, with the cursor on it; NULL at the end. */

@@ -1,43 +1,7 @@
+/* Decides how the instances of a type are written. */
 #include "write/plan.h"
 
 #include "wire/numpy_abi.h"
-
-/* A last slot holds the plan of a type that has no version. */
-int plans_init(State *state) {
-    state->plans = PyMem_Calloc(PLAN_COUNT + 1, sizeof(Plan));
-    if (!state->plans) {
-        PyErr_NoMemory();
-        return -1;
-    }
-    return 0;
-}
-
-static void drop(Plan plan) {
-    Py_XDECREF(plan.slots);
-    Py_XDECREF(plan.recipe);
-}
-
-static void vacate(Plan *plan) {
-    while (plan->version || plan->slots || plan->recipe) {
-        Plan old = *plan;
-        *plan = (Plan){0};
-        drop(old);
-    }
-}
-
-void plans_forget(State *state) {
-    for (int i = 0; state->plans && i <= PLAN_COUNT; i++) {
-        vacate(&state->plans[i]);
-    }
-}
-
-int plans_traverse(State *state, visitproc visit, void *arg) {
-    for (int i = 0; state->plans && i <= PLAN_COUNT; i++) {
-        Py_VISIT(state->plans[i].slots);
-        Py_VISIT(state->plans[i].recipe);
-    }
-    return 0;
-}
 
 /* ---- Types that are known by name ---- */
 
@@ -287,7 +251,7 @@ static PyObject *slot_names_of(State *state, PyTypeObject *type) {
     return names;
 }
 
-static int decide(State *state, PyTypeObject *type, Plan *plan) {
+int decide_plan(State *state, PyTypeObject *type, Plan *plan) {
     plan->recipe = PyObject_CallOneArg(state->hook.find_recipe, (PyObject *)type);
     if (!plan->recipe) {
         return -1;
@@ -315,27 +279,4 @@ static int decide(State *state, PyTypeObject *type, Plan *plan) {
                                            : 0;
     Py_XDECREF(slot_names);
     return status;
-}
-
-Plan *plan_for(Writer *w, PyTypeObject *type) {
-    State *state = w->state;
-    Plan *place = known_plan(state, type), plan = {0};
-    if (place) {
-        return place;
-    }
-    Py_INCREF(type);
-    int status = enter_python(w) < 0 ? -1 : decide(state, type, &plan);
-    Py_DECREF(type);
-    if (status < 0) {
-        drop(plan);
-        return NULL;
-    }
-    size_t at = plan.version ? plan.version % PLAN_COUNT : PLAN_COUNT;
-    if (plan.version && state->plans[at].version > state->plans[at ^ 1].version) {
-        at ^= 1;
-    }
-    place = &state->plans[at];
-    vacate(place);
-    *place = plan;
-    return place;
 }

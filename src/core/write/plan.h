@@ -57,6 +57,13 @@ typedef struct Plan {
 
 enum { PLAN_COUNT = 4096 };
 
+/* What `obj` holds in the slot whose name or offset is at `position` in a plan's `slots`. */
+static ALWAYS_INLINE PyObject *slot_value(PyObject *obj, PyObject *slots, Py_ssize_t position) {
+    int32_t offset = 0;
+    (void)small_int_value(PyTuple_GET_ITEM(slots, position | 1), &offset);
+    return *(PyObject **)((char *)obj + offset);
+}
+
 static ALWAYS_INLINE Plan *known_plan(const State *state, PyTypeObject *type) {
     unsigned int version = type_version(type);
     Plan *plan = &state->plans[version % PLAN_COUNT];
@@ -68,6 +75,9 @@ static ALWAYS_INLINE Plan *known_plan(const State *state, PyTypeObject *type) {
 
 /* Runs Python code where there is no plan yet. The result is valid until Python code runs again. */
 Plan *plan_for(Writer *w, PyTypeObject *type);
+
+/* Fills an empty plan, which holds references after a failure too. Runs Python code. */
+int decide_plan(State *state, PyTypeObject *type, Plan *plan);
 
 int plans_init(State *state);
 void plans_forget(State *state);

@@ -8,9 +8,7 @@
 enum { FOLD = 0x80, MOST_PATH_PARTS = 64, LONGEST_PATH_PART = 4096 };
 
 static PyObject *slot_at(PyObject *obj, const Plan *plan, Py_ssize_t slot) {
-    int32_t offset = 0;
-    (void)small_int_value(PyTuple_GET_ITEM(plan->slots, 2 * slot + 1), &offset);
-    return *(PyObject **)((char *)obj + offset);
+    return slot_value(obj, plan->slots, 2 * slot);
 }
 
 static PyObject *time_zone(PyObject *obj, const Plan *plan) {
