@@ -28,9 +28,11 @@ OWN_ARENAS = {"PYTHONMALLOC": "pymalloc"}
 
 def test_only_the_late_objects_of_a_large_load_get_huge_pages(processes):
     check = """
+        earlier = [i / 2 for i in range(100_000)]
+        usual = is_hinted(earlier[-1])  # Python 3.15 gives the hint itself
         floats = farpickle.loads(stream)
         later = [i / 2 for i in range(1_000_000)]
-        assert [is_hinted(x) for x in (floats[100_000], floats[-1], later[-1])] == [False, True, False]
+        assert [is_hinted(x) for x in (floats[100_000], floats[-1], later[-1])] == [usual, True, usual]
         """
     processes.run(SETUP, check, env=OWN_ARENAS)
 
