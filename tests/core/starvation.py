@@ -13,10 +13,11 @@ from tests.core.leaks import assert_no_leak
 
 # Some failures are survived, so one success does not show that the last allocation has been passed.
 SUCCESSES_AT_THE_END = 25
-# What CPython raises in place of MemoryError, in marshal, on leaving a function and in type.__setattr__.
+# What CPython raises in place of MemoryError, in marshal, on leaving a function and in type.__setattr__;
+# and what torch raises.
 MISREPORTED = re.compile(
     "unmarshallable object|<function .* returned NULL|error return without exception"
-    "|type object 'Local' has no attribute"
+    "|type object 'Local' has no attribute|Failed to allocate a"
 )
 
 
@@ -128,3 +129,25 @@ def main(kind):
     gc.collect()
     gc.freeze()
     assert_no_leak(lambda: sweep_all(make), kind)
+
+
+def main_for_tensors():
+    """Torch hides some failures, and its reducer then writes other bytes. So values are compared."""
+    import torch
+
+    def make():
+        whole = torch.arange(6.0)
+        return [whole, whole[1:], torch.nn.Parameter(torch.ones(2))]
+
+    def is_right(tensors):
+        return repr(tensors) == expected and tensors[0][1:].data_ptr() == tensors[1].data_ptr()
+
+    def sweep_both():
+        sweep(make, farpickle.dumps, lambda _, data: is_right(farpickle.loads(data)))
+        sweep(lambda: stream, farpickle.loads, lambda _, tensors: is_right(tensors))
+
+    expected, stream = repr(make()), farpickle.dumps(make())
+    load(stream)
+    gc.collect()
+    gc.freeze()
+    assert_no_leak(sweep_both, "tensors")

@@ -11,11 +11,12 @@ pytest.importorskip("_testcapi")
 
 ROOT = str(Path(__file__).parents[2])
 
-
-@pytest.mark.skipif(
+pytestmark = pytest.mark.skipif(
     bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
     reason="a free-threaded CPython's own PyList_New crashes when its allocation fails",
 )
+
+
 @pytest.mark.parametrize("kind", [make.__name__ for make in KINDS])
 def test_every_allocation_may_fail(processes, kind):
     processes.run(f"""
@@ -23,4 +24,14 @@ def test_every_allocation_may_fail(processes, kind):
         sys.path.insert(0, {ROOT!r})
         from tests.core import starvation
         starvation.main({kind!r})
+        """)
+
+
+def test_every_allocation_may_fail_for_tensors(processes):
+    pytest.importorskip("torch")
+    processes.run(f"""
+        import sys
+        sys.path.insert(0, {ROOT!r})
+        from tests.core import starvation
+        starvation.main_for_tensors()
         """)

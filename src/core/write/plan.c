@@ -5,14 +5,23 @@
 
 /* ---- Types that are known by name ---- */
 
+/* Borrowed. Unlike PyDict_GetItemString it keeps a MemoryError, or the plan would be wrong for
+ * good. */
+static PyObject *entry_named(PyObject *dict, const char *name) {
+    PyObject *key = PyUnicode_FromString(name);
+    PyObject *value = key ? PyDict_GetItemWithError(dict, key) : NULL;
+    Py_XDECREF(key);
+    return value;
+}
+
 static PyObject *imported_namespace(const char *module_name) {
-    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), module_name);
+    PyObject *module = entry_named(PyImport_GetModuleDict(), module_name);
     return module && PyModule_Check(module) ? PyModule_GetDict(module) : NULL;
 }
 
 static PyObject *imported(const char *module, const char *name) {
     PyObject *names = imported_namespace(module);
-    return names ? PyDict_GetItemString(names, name) : NULL;
+    return names ? entry_named(names, name) : NULL;
 }
 
 static PlanKind kind_by_name(PyTypeObject *type) {
@@ -257,6 +266,9 @@ int decide_plan(State *state, PyTypeObject *type, Plan *plan) {
         return -1;
     }
     plan->kind = kind_of_special(state, type);
+    if (PyErr_Occurred()) {
+        return -1;
+    }
     /* The recipe that is found for an internal type is meant for its subclasses. */
     if (plan->recipe == Py_None || plan->kind == PLAN_INTERNAL) {
         Py_CLEAR(plan->recipe);
@@ -278,5 +290,5 @@ int decide_plan(State *state, PyTypeObject *type, Plan *plan) {
                  : plan->kind == PLAN_UUID ? plan_uuid(state, type, plan)
                                            : 0;
     Py_XDECREF(slot_names);
-    return status;
+    return PyErr_Occurred() ? -1 : status;
 }

@@ -11,7 +11,8 @@ static int truth_of(PyObject *answer) {
 
 /* Torch raises for objects with no memory of their own. Their reducer then has the last word. */
 static int decline(void) {
-    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) {
+    if (PyErr_Occurred() &&
+        (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError))) {
         return -1;
     }
     PyErr_Clear();
