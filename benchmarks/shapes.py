@@ -41,6 +41,10 @@ class Cached(Sample):
         self.__dict__.update(state)
 
 
+class RowError(Exception):
+    pass
+
+
 @shape
 def task_graph(scale: float) -> Workload:
     size = int(20_000 * scale)
@@ -57,6 +61,13 @@ def optional(scale: float) -> Workload:
 def own_state(scale: float) -> Workload:
     rng = random.Random(2)
     return Workload([Cached(i, rng) for i in range(int(20_000 * scale))])
+
+
+@shape
+def errors(scale: float) -> Workload:
+    kinds = (RowError, ValueError, FileNotFoundError)
+    failures = [kinds[i % 3](2, f"row {i}") for i in range(int(10_000 * scale))]
+    return Workload(failures, lambda a, b: repr(a) == repr(b))
 
 
 @shape

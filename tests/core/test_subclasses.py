@@ -17,6 +17,11 @@ class Failure(KeyError):
         self.code = code
 
 
+class Hashed(Failure):
+    def __hash__(self):
+        return self.code
+
+
 class Slotted(Exception):
     __slots__ = ("code",)
 
@@ -115,6 +120,20 @@ def test_exception_among_its_own_arguments(loads):
     error.code = error
     copy = loads(farpickle.dumps(error))
     assert copy.args[0] is copy.code is copy
+
+
+def test_exception_that_is_reached_through_its_own_dict():
+    error = Failure("text", code=5)
+    error.itself = error
+    assert list(vars(round_trip(vars(error))["itself"])) == ["code", "itself"]
+
+
+@pytest.mark.parametrize("arguments", [(), (1,), ([],)])
+def test_exception_in_a_set_that_it_holds(arguments):
+    error = Hashed(*arguments, code=5)
+    error.peers = {error}
+    copy = round_trip(error)
+    assert (copy.args, copy in copy.peers) == (arguments, True)
 
 
 def test_exception_class_that_changes_after_its_first_use():

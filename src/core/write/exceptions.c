@@ -70,7 +70,9 @@ static bool are_atoms(PyObject *arguments) {
 /* __new__ stores the arguments. __init__, which may want others, is not called. */
 static PyObject *reduce_without_init(State *state, PyObject *obj, PyObject *arguments,
                                      PyObject *dict) {
-    Py_ssize_t passed = are_atoms(arguments) ? PyTuple_GET_SIZE(arguments) : 0;
+    /* hashed_keys.c looks after a key only if it is made without arguments. */
+    bool own_hash = Py_TYPE(obj)->tp_hash != PyBaseObject_Type.tp_hash;
+    Py_ssize_t passed = !own_hash && are_atoms(arguments) ? PyTuple_GET_SIZE(arguments) : 0;
     PyObject *for_new = PyTuple_New(1 + passed);
     if (!for_new) {
         return NULL;
@@ -79,11 +81,10 @@ static PyObject *reduce_without_init(State *state, PyObject *obj, PyObject *argu
     for (Py_ssize_t i = 0; i < passed; i++) {
         PyTuple_SET_ITEM(for_new, 1 + i, Py_NewRef(PyTuple_GET_ITEM(arguments, i)));
     }
-    PyObject *rest;
-    if (passed == PyTuple_GET_SIZE(arguments)) {
-        rest = Py_NewRef(dict && PyDict_GET_SIZE(dict) ? dict : Py_None);
-    } else if ((rest = dict ? PyDict_Copy(dict) : PyDict_New()) &&
-               PyDict_SetItem(rest, state->text.args, arguments) < 0) {
+    /* A copy: the walk may be half way through the dict itself. */
+    bool sets_arguments = passed < PyTuple_GET_SIZE(arguments);
+    PyObject *rest = dict ? PyDict_Copy(dict) : sets_arguments ? PyDict_New() : Py_NewRef(Py_None);
+    if (rest && sets_arguments && PyDict_SetItem(rest, state->text.args, arguments) < 0) {
         Py_CLEAR(rest);
     }
     PyObject *value = rest ? PyTuple_Pack(3, state->hook.new_object, for_new, rest) : NULL;
