@@ -4,7 +4,8 @@ memory  Each call runs in a fresh process, after one on a small object has loade
         "resident" is the rise of the process's peak resident set (Linux only; not shown under 1 MB).
         "traced" is tracemalloc's peak, which counts room reserved but never touched, and misses what
         torch and scikit-learn allocate. Where code goes by value, the peer is cloudpickle.
-growth  Time at five times the scale, divided by ten times that at half. Medians, timed as in speed.py.
+growth  Time at ten times the scale, divided by ten times that at the scale, timed as in speed.py.
+        The sizes take turns, and a figure is the median over rounds of two neighbouring turns.
 import  Medians over fresh interpreters that take turns.
 
 A figure over its target has a "!".
@@ -17,14 +18,16 @@ import ctypes
 import gc
 import importlib
 import json
+import multiprocessing
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import tracemalloc
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -117,14 +120,33 @@ def memory(names: list[str], scale: float) -> None:
             print_row(f"`{name}`", *cells)
 
 
-def seconds(library: str, name: str, scale: float, rounds: int) -> list[float]:
+@cache
+def timed_calls(library: str, name: str, scale: float) -> list[Callable[[], float]]:
     module = importlib.import_module(library)
     dumps = partial(module.dumps, BUILDERS[name](scale).value, protocol=5)
-    times = []
-    for call, collect in ((dumps, False), (partial(module.loads, dumps()), True)):
-        repeats = max(1, int(SHORTEST_SAMPLE_S / sample(call, 1, collect)))
-        times.append(statistics.median(sample(call, repeats, collect) for _ in range(rounds)))
-    return times
+    return [
+        partial(sample, call, max(1, int(SHORTEST_SAMPLE_S / sample(call, 1, collect))), collect)
+        for call, collect in ((dumps, False), (partial(module.loads, dumps()), True))
+    ]
+
+
+def seconds(operation: int, library: str, name: str, scale: float) -> float:
+    """The child's part. The first call warms the caches that the other size has just used."""
+    call = timed_calls(library, name, scale)[operation]
+    call()
+    return call()
+
+
+def growth_of(library: str, name: str, scale: float, rounds: int) -> Iterator[float]:
+    """For dumps, then loads. Each size has a process, and so a heap, of its own."""
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawn) as small, ProcessPoolExecutor(1, spawn) as large:
+        for operation in (0, 1):
+            turn = partial(seconds, operation, library, name)
+            yield statistics.median(
+                large.submit(turn, 10 * scale).result() / (10 * small.submit(turn, scale).result())
+                for _ in range(rounds)
+            )
 
 
 def growth(library: str, names: list[str], scale: float, rounds: int) -> None:
@@ -133,8 +155,8 @@ def growth(library: str, names: list[str], scale: float, rounds: int) -> None:
     for name in names:
         if name not in ONE_SIZE:
             small = max(1, round(scale)) if name == "syntax_trees" else scale  # it grows in whole files
-            pairs = zip(*(seconds(library, name, size, rounds) for size in (small, 10 * small)), strict=True)
-            print_row(f"`{name}`", *(marked(large / (10 * base), "growth") for base, large in pairs))
+            ratios = growth_of(library, name, small, rounds)
+            print_row(f"`{name}`", *(marked(ratio, "growth") for ratio in ratios))
 
 
 def import_time() -> None:
@@ -155,7 +177,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=BUILDERS, default=list(WORKLOADS), metavar="WORKLOAD")
     parser.add_argument("--shapes", action="store_const", dest="only", const=list(SHAPES), help="shapes.py's")
     parser.add_argument("--scale", type=float, default=1.0)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--library", default="farpickle", help="whose growth to measure")
     parser.add_argument("--child", nargs=5, help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -165,7 +187,7 @@ def main() -> None:
         return
     parts = {
         "memory": partial(memory, args.only, args.scale),
-        "growth": partial(growth, args.library, args.only, args.scale / 2, args.rounds),
+        "growth": partial(growth, args.library, args.only, args.scale, args.rounds),
         "import": import_time,
     }
     for part in args.parts:

@@ -21,6 +21,11 @@ class Table(dict):
     pass
 
 
+class Failure(Exception):
+    def __init__(self):
+        super().__init__("a long text " * 30)
+
+
 class Call:
     def __init__(self, function):
         self.function = function
@@ -137,7 +142,7 @@ def test_cycle_behind_many_plain_entries_can_be_collected(key):
     assert reference() is None
 
 
-@pytest.mark.parametrize("make", [ast.Pass, types.SimpleNamespace, Table])
+@pytest.mark.parametrize("make", [ast.Pass, types.SimpleNamespace, Table, Failure, ValueError])
 def test_graph_is_not_scanned_while_it_grows(make):
     stream = farpickle.dumps([make() for _ in range(50_000)])
     gc.collect()

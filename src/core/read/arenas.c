@@ -10,7 +10,7 @@
 enum {
     ARENA = 1024 * 1024,
     AHEAD = WORTH_HUGE_PAGES / ARENA,
-    ORDINARY = 10 * AHEAD, /* so many come first, and a last page that stays empty costs a tenth */
+    ORDINARY = 6 * AHEAD, /* so many come first: a last huge page left empty adds a sixth at most */
 };
 
 static PyObjectArenaAllocator usual;

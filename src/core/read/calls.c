@@ -95,7 +95,7 @@ int load_new_object(Reader *r, bool with_keywords) {
         PyTypeObject *type = (PyTypeObject *)r->top[-2];
         Traits traits = traits_of(r, type);
         if (traits.flags & (TRAIT_PLAIN_NEW | TRAIT_NAMED_TUPLE) &&
-            PyTuple_GET_SIZE(arguments) == traits.fields) {
+            (PyTuple_GET_SIZE(arguments) == traits.fields || is_exception_new(type->tp_new))) {
             pause_collector(r);
             return replace_inert_call(r, traits.fields ? new_tuple_of_type(type, arguments)
                                                        : type->tp_new(type, arguments, NULL));

@@ -223,6 +223,11 @@ Py_ssize_t move_into_dict(PyObject *dict, PyObject *const *pairs, Py_ssize_t cou
 /* traits.c */
 Traits study_type(Reader *r, PyTypeObject *type);
 
+/* It keeps its arguments, and does nothing else with them. */
+static ALWAYS_INLINE bool is_exception_new(newfunc make) {
+    return make == ((PyTypeObject *)PyExc_BaseException)->tp_new;
+}
+
 static ALWAYS_INLINE Traits traits_of(Reader *r, PyTypeObject *type) {
     unsigned int version = type_version(type);
     Traits traits = r->traits[version % TRAIT_SLOTS];

@@ -31,6 +31,9 @@ static bool has_inert_constructor(PyTypeObject *type) {
     if (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) && !strchr(type->tp_name, '.')) {
         return false;
     }
+    if (PyExceptionClass_Check(type)) {
+        return !strchr(type->tp_name, '.'); /* a built-in one */
+    }
     for (size_t i = 0; i < Py_ARRAY_LENGTH(INERT_TYPES); i++) {
         if (strcmp(type->tp_name, INERT_TYPES[i]) == 0) {
             return true;
@@ -45,7 +48,8 @@ static bool new_only_allocates(PyTypeObject *type) {
     if (make == PyBaseObject_Type.tp_new) {
         return !PyType_HasFeature(type, Py_TPFLAGS_IS_ABSTRACT);
     }
-    if (make == PyType_GenericNew || make == PyDict_Type.tp_new || make == PySet_Type.tp_new) {
+    if (make == PyType_GenericNew || is_exception_new(make) || make == PyDict_Type.tp_new ||
+        make == PySet_Type.tp_new) {
         return type->tp_alloc == PyType_GenericAlloc;
     }
     return make && has_inert_constructor(type);
