@@ -1,11 +1,8 @@
 /* Lists and tuples. Their leaves are written at once; a frame is pushed only for the rest. */
 #include "write/leaves.h"
+#include "write/lookahead.h"
 
-enum {
-    PREFETCH_DISTANCE = 8,
-    PRE_HEADER = 4 *
-        sizeof(PyObject *), /* an instance's pointer to its attributes lies before it */
-};
+enum { PREFETCH_DISTANCE = 8 };
 
 /* Writes leaves from `at` on, and returns the index of the first item that is none. */
 static ALWAYS_INLINE Py_ssize_t put_leaves(Writer *w, PyObject **items, Py_ssize_t at,
@@ -20,12 +17,6 @@ static ALWAYS_INLINE Py_ssize_t put_leaves(Writer *w, PyObject **items, Py_ssize
     }
     w->out.cursor = cursor;
     return at;
-}
-
-static ALWAYS_INLINE void expect_item(const Writer *w, PyObject *item) {
-    prefetch(item);
-    prefetch((char *)item - PRE_HEADER);
-    prefetch(&w->memo.slots[memo_tag(item) & w->memo.mask]);
 }
 
 static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
@@ -43,8 +34,11 @@ static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
         put_opcode(&w->out, size > 1 ? OP_APPENDS : OP_APPEND);
         return DONE;
     }
-    for (Py_ssize_t i = done; i < Py_MIN(size, done + PREFETCH_DISTANCE); i++) {
-        expect_item(w, PyList_GET_ITEM(list, i));
+    if (size > 1 && w->memo.count > LARGE_GRAPH) {
+        expect_items(list);
+        if (instance_values(PyList_GET_ITEM(list, done))) {
+            expect_parts_of_items(&w->memo, list);
+        }
     }
     Frame frame = {list, NULL, done, size, .batch = (uint16_t)done, .kind = FRAME_LIST};
     return push_frame(w, &frame);
