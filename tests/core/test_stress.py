@@ -475,12 +475,14 @@ BIG = {
     "wide str": "obj = '\\xe9' * size",
     "array": "import numpy; obj = numpy.zeros((size >> 13, 1024))",
     "view": "import numpy; obj = numpy.zeros(size >> 3)[::-1]",
+    "tensor": "import torch; obj = torch.zeros(size >> 2)",
 }
 
 
 def big(kind):
-    if "numpy" in BIG[kind]:
-        pytest.importorskip("numpy")
+    for library in ("numpy", "torch"):
+        if library in BIG[kind]:
+            pytest.importorskip(library)
     return BIG[kind]
 
 

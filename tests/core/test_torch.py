@@ -83,6 +83,17 @@ def test_read_only_buffer_is_never_written_into():
     assert not any(frozen)
 
 
+@pytest.mark.parametrize("protocol", [3, 4, 5])
+def test_large_tensor_is_whole_shared_and_its_own(protocol):
+    whole = torch.arange(1_000_003, dtype=torch.int32)
+    stream = bytearray(farpickle.dumps([whole, whole[5:], "after"], protocol))
+    with torch.device("meta"):
+        copy, view, after = farpickle.loads(stream)
+    stream[:] = bytes(len(stream) // 2)
+    assert (torch.equal(copy, whole), view.data_ptr(), after) == (True, copy[5:].data_ptr(), "after")
+    assert copy.resize_(2_000_000)[1_000_002] == 1_000_002
+
+
 def test_in_band_tensor_can_be_resized():
     assert round_trip(torch.arange(3)).resize_(1000)[:3].tolist() == [0, 1, 2]
 

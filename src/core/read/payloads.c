@@ -4,6 +4,7 @@
  * copied straight into that object, or lent to its constructor where it lies. */
 #include "read/reader.h"
 #include "wire/numpy_abi.h"
+#include "wire/pages.h"
 
 enum { LARGE_PAYLOAD = 64 * 1024, FRAME_HEADER = 9 };
 
@@ -109,8 +110,9 @@ static PyObject *module_attribute(const char *module_name, const char *name) {
     return attribute;
 }
 
-/* Reads from the file into a new storage, and lends that. */
+/* Reads into a new storage, and lends that. */
 static int read_into_storage(Reader *r, Py_ssize_t size) {
+    resume_collector(r);
     PyObject *type = module_attribute("torch", "UntypedStorage");
     PyObject *storage = type ? PyObject_CallFunction(type, "n", size) : NULL;
     PyObject *address =
@@ -146,7 +148,9 @@ int load_payload(Reader *r, Py_ssize_t size, bool writable) {
         }
     } else if (size && is_storage_from_buffer(callable_below_mark(r, 0))) {
         if (at_hand && !payload_is_kept(r, size)) {
-            return lend(r, size, r->mapped && large);
+            /* Torch's own copy would fault in small pages, and could not be interrupted. */
+            bool copies_itself = !r->mapped && size >= WORTH_HUGE_PAGES;
+            return copies_itself ? read_into_storage(r, size) : lend(r, size, r->mapped && large);
         }
         int vouched = !at_hand && large && r->in.source ? input_vouches_for(&r->in, size) : 0;
         if (vouched) {
