@@ -29,6 +29,7 @@ sources = files(
     'src/core/read/globals.c',
     'src/core/read/machine.c',
     'src/core/read/memo.c',
+    'src/core/read/paths.c',
     'src/core/read/payloads.c',
     'src/core/read/rare.c',
     'src/core/read/reader.c',

@@ -17,7 +17,8 @@
     X(readline) X(rebuild) X(reducer_override) X(requires_grad) X(size) X(storage_offset) \
     X(stride) X(substitute) X(toreadonly) X(torch) X(unsourced) X(untyped_storage) X(write) \
     X(has_names) X(is_conj) X(is_neg) X(str) X(strided) X(type) X(wrap_storage) X(_internal) \
-    X(_backward_hooks) X(_untyped_storage) X(args) X(items) \
+    X(_backward_hooks) X(_untyped_storage) X(args) X(items) X(_drv) X(_parts) X(_raw_paths) \
+    X(_root) \
     X(__annotations__) X(__builtins__) X(__class__) X(__dict__) X(__doc__) X(__file__) \
     X(__getattr__) X(__getattribute__) X(__getinitargs__) X(__getnewargs__) \
     X(__getnewargs_ex__) X(__getstate__) X(__init_subclass__) X(__main__) X(__module__) \

@@ -4,6 +4,8 @@ import collections
 import dataclasses
 import datetime as dt
 import decimal
+import functools
+import itertools
 import pathlib
 import pickle
 import struct
@@ -17,6 +19,14 @@ from tests.support import every_protocol
 
 class Rooted(pathlib.PurePosixPath):
     pass
+
+
+class Call:
+    def __init__(self, function, arguments):
+        self.reduced = function, arguments
+
+    def __reduce__(self):
+        return self.reduced
 
 
 def reordered():
@@ -55,6 +65,29 @@ def test_same_as_pickle_on_first_and_later_meetings(protocol):
         assert repr(copies) == repr(expected)
         assert [copy.is_safe for copy in copies[-2:]] == [value.is_safe for value in VALUES[-2:]]
         assert all(first is again for first, again in zip(copies, copies[-len(VALUES) :], strict=False))
+
+
+@pytest.mark.parametrize("cls", [pathlib.PurePosixPath, type(pathlib.Path()), Rooted])
+def test_loaded_path_is_what_its_constructor_makes(cls):
+    def slots(path):
+        names = [name for base in cls.__mro__ for name in vars(base).get("__slots__", ())]
+        return type(path), [getattr(path, name, None) for name in names], str(path), hash(path)
+
+    pieces = ["/", "//", "", ".", "..", "a", "é/b", "c/", "/d", cls("e")]
+    for size in range(4):
+        for parts in itertools.product(pieces, repeat=size):
+            stream = pickle.dumps(Call(cls, parts))
+            assert slots(farpickle.loads(stream)) == slots(pickle.loads(stream)), parts
+
+
+def test_patched_constructor_of_a_path_is_called(monkeypatch):
+    stream, calls = pickle.dumps(pathlib.PurePosixPath("a")), []
+    farpickle.loads(stream)
+    usual = pathlib.PurePath.__new__
+    patched = functools.wraps(usual)(lambda *arguments: calls.append(arguments) or usual(*arguments))
+    monkeypatch.setattr(pathlib.PurePath, "__new__", staticmethod(patched))
+    farpickle.loads(stream)
+    assert calls == [(pathlib.PurePosixPath, "a")]
 
 
 @every_protocol

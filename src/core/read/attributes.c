@@ -25,7 +25,7 @@ static int16_t shared_key_index(PyTypeObject *type, PyObject *name) {
     return -1;
 }
 
-static int16_t slot_offset(PyTypeObject *type, PyObject *name) {
+int16_t slot_offset(PyTypeObject *type, PyObject *name) {
     PyObject *descriptor = type_lookup(type, name);
     if (!descriptor || !Py_IS_TYPE(descriptor, &PyMemberDescr_Type) ||
         !PyType_IsSubtype(type, PyDescr_TYPE(descriptor))) {

@@ -40,10 +40,14 @@ int load_reduce(Reader *r) {
         return reject_as(r, PyExc_TypeError, "REDUCE needs a tuple of arguments, not %.100s",
                          Py_TYPE(arguments)->tp_name);
     }
-    if (PyType_CheckExact(callable) &&
-        traits_of(r, (PyTypeObject *)callable).flags & TRAIT_INERT_CALL && are_simple(arguments)) {
+    int flags = PyType_CheckExact(callable) ? traits_of(r, (PyTypeObject *)callable).flags : 0;
+    if (flags & TRAIT_INERT_CALL && are_simple(arguments)) {
         pause_collector(r);
         return replace_inert_call(r, PyType_Type.tp_call(callable, arguments, NULL));
+    }
+    PyObject *path = NULL;
+    if (flags & TRAIT_PATH && make_path(r, (PyTypeObject *)callable, arguments, &path)) {
+        return replace_inert_call(r, path);
     }
     if (unlikely(!Py_TYPE(callable)->tp_call)) {
         return reject_as(r, PyExc_TypeError, "'%.100s' object is not callable",

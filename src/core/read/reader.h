@@ -26,6 +26,7 @@ typedef enum {
     TRAIT_PLAIN_STATE = 8,  /* no __setstate__, and the usual __dict__ if any */
     TRAIT_PLAIN_SLOTS = 16, /* and no __setattr__ */
     TRAIT_UUID = 32,
+    TRAIT_PATH = 64,
 } Trait;
 
 /* What is known about the type that has this version. */
@@ -223,6 +224,9 @@ Py_ssize_t move_into_dict(PyObject *dict, PyObject *const *pairs, Py_ssize_t cou
 /* traits.c */
 Traits study_type(Reader *r, PyTypeObject *type);
 
+/* `text` may be any object, or NULL. */
+bool text_is(PyObject *text, const char *expected);
+
 /* It keeps its arguments, and does nothing else with them. */
 static ALWAYS_INLINE bool is_exception_new(newfunc make) {
     return make == ((PyTypeObject *)PyExc_BaseException)->tp_new;
@@ -257,6 +261,13 @@ int load_build(Reader *r);
 int build_from_stack(Reader *r, PyObject **first);
 int build_from_state(Reader *r, PyObject *obj, PyObject *state);
 void forget_attributes(Reader *r);
+
+/* Where instances keep the plain slot of this name, or 0. */
+int16_t slot_offset(PyTypeObject *type, PyObject *name);
+
+/* paths.c. make_path() returns 1, 0 where the constructor is needed, or -1. */
+bool is_posix_path_type(State *state, PyTypeObject *type);
+int make_path(Reader *r, PyTypeObject *type, PyObject *parts, PyObject **path);
 
 /* payloads.c */
 int load_payload(Reader *r, Py_ssize_t size, bool writable);

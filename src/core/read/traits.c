@@ -55,7 +55,7 @@ static bool new_only_allocates(PyTypeObject *type) {
     return make && has_inert_constructor(type);
 }
 
-static bool text_is(PyObject *text, const char *expected) {
+bool text_is(PyObject *text, const char *expected) {
     return text && PyUnicode_Check(text) && PyUnicode_CompareWithASCIIString(text, expected) == 0;
 }
 
@@ -117,6 +117,8 @@ Traits study_type(Reader *r, PyTypeObject *type) {
         traits.flags |= traits.fields ? TRAIT_NAMED_TUPLE : 0;
     } else if (has_inert_constructor(type)) {
         traits.flags |= TRAIT_INERT_CALL;
+    } else if (is_posix_path_type(r->state, type)) {
+        traits.flags |= TRAIT_PATH;
     }
     r->traits[traits.version % TRAIT_SLOTS] = traits;
     return traits;
