@@ -7,9 +7,10 @@ from typing import Any
 
 from fuzz import samples
 
+BUILT_IN_TYPES = "bytearray bytes complex dict frozenset list object set tuple type"
 NAMES = {
-    "builtins": "bytearray bytes complex dict frozenset list object set tuple type",
-    "__builtin__": "bytearray bytes complex dict frozenset list object set tuple type",
+    "builtins": f"{BUILT_IN_TYPES} FileNotFoundError KeyError",
+    "__builtin__": BUILT_IN_TYPES,
     "_codecs": "encode",
     "collections": "OrderedDict defaultdict deque",
     "copy_reg": "_reconstructor __newobj_ex__",
@@ -19,7 +20,7 @@ NAMES = {
     "farpickle.restore": "code fill_class fill_function function skeleton",
     "fuzz.samples": " ".join(cls.__name__ for cls in samples.CLASSES),
     "pathlib": "PurePosixPath",
-    "types": "CellType",
+    "types": "CellType SimpleNamespace",
     "uuid": "UUID",
 }
 ALLOWED = {(module, name) for module, names in NAMES.items() for name in names.split()}

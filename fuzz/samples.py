@@ -5,6 +5,7 @@ import datetime
 import decimal
 import enum
 import pathlib
+import types
 import uuid
 from typing import Any
 
@@ -41,13 +42,17 @@ class Table(dict[Any, Any]):
     pass
 
 
+class Failure(Exception):
+    pass
+
+
 class Colour(enum.Enum):
     RED = 1
 
 
 Point = collections.namedtuple("Point", "x y")
 
-CLASSES = [Plain, Slotted, Stateful, WithKeywords, Items, Table, Colour, Point]
+CLASSES = [Plain, Slotted, Stateful, WithKeywords, Items, Table, Failure, Colour, Point]
 
 
 def filled(obj: object, **attributes: object) -> object:
@@ -76,6 +81,8 @@ def data() -> list[object]:
         [collections.OrderedDict(a=1), collections.defaultdict(list, a=[]), collections.deque([1], 4)],
         [datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC), datetime.date(2020, 1, 2), datetime.time(1)],
         [decimal.Decimal("1.5"), uuid.UUID(int=1), uuid.UUID(int=2), pathlib.PurePosixPath("a/b")],
+        [Failure(1, "a"), filled(Failure([]), code=1), KeyError(1), FileNotFoundError(2, "gone", "file")],
+        [types.SimpleNamespace(a=[], b=1), types.SimpleNamespace(a=2, b={}), "a long text, é 漢字 " * 20],
     ]
 
 
