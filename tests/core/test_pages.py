@@ -37,6 +37,16 @@ def test_only_the_late_objects_of_a_large_load_get_huge_pages(processes):
     processes.run(SETUP, check, env=OWN_ARENAS)
 
 
+def test_setting_switches_them_off(processes):
+    check = """
+        usual = is_hinted([i / 2 for i in range(100_000)][-1])
+        floats = farpickle.loads(stream)
+        assert is_hinted(floats[-1]) == usual
+        assert not is_hinted(farpickle.dumps(bytes(50_000_000)))
+        """
+    processes.run(SETUP, check, env={**OWN_ARENAS, "FARPICKLE_HUGE_PAGES": "0"})
+
+
 @pytest.mark.parametrize("ending", [b".", b"\xff"], ids=["whole", "damaged"])
 def test_memory_mapped_ahead_is_given_back(processes, ending):
     check = f"""

@@ -30,7 +30,8 @@ static void *map_ahead(void) {
 }
 
 static void *allocate_arena(void *context, size_t size) {
-    if (size != ARENA || !filling.loads || ++filling.taken < ORDINARY) {
+    if (size != ARENA || !filling.loads || ++filling.taken < ORDINARY ||
+        !huge_pages_are_allowed()) {
         return usual.alloc(context, size);
     }
     void **place = &filling.ahead[filling.taken % AHEAD];
