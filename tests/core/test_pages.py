@@ -32,7 +32,8 @@ def test_only_the_late_objects_of_a_large_load_get_huge_pages(processes):
         usual = is_hinted(earlier[-1])  # Python 3.15 gives the hint itself
         floats = farpickle.loads(stream)
         later = [i / 2 for i in range(1_000_000)]
-        assert [is_hinted(x) for x in (floats[100_000], floats[-1], later[-1])] == [usual, True, usual]
+        assert any(map(is_hinted, floats[::10_000]))  # how many depends on the kernel's speed
+        assert [is_hinted(floats[100_000]), is_hinted(later[-1])] == [usual, usual]
         """
     processes.run(SETUP, check, env=OWN_ARENAS)
 
@@ -41,7 +42,7 @@ def test_setting_switches_them_off(processes):
     check = """
         usual = is_hinted([i / 2 for i in range(100_000)][-1])
         floats = farpickle.loads(stream)
-        assert is_hinted(floats[-1]) == usual
+        assert any(map(is_hinted, floats[::10_000])) == usual
         assert not is_hinted(farpickle.dumps(bytes(50_000_000)))
         """
     processes.run(SETUP, check, env={**OWN_ARENAS, "FARPICKLE_HUGE_PAGES": "0"})
