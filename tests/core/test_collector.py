@@ -4,6 +4,7 @@ import ast
 import gc
 import io
 import pickle
+import sysconfig
 import types
 import weakref
 
@@ -111,6 +112,10 @@ class Counted:
         Counted.alive -= 1
 
 
+@pytest.mark.skipif(
+    bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
+    reason="a free-threaded collector waits for garbage in proportion to the whole heap",
+)
 @pytest.mark.parametrize("size", [1, 5000])
 def test_loop_that_only_loads_leaves_no_pile_of_cycles(size):
     original = Counted()
