@@ -1,12 +1,15 @@
 """A large load asks for huge pages, and nothing else in the process is affected."""
 
+import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
 
 pytestmark = pytest.mark.skipif(
-    not Path("/sys/kernel/mm/transparent_hugepage").exists() or sysconfig.get_config_var("Py_GIL_DISABLED"),
+    sys.platform != "linux"
+    or not Path("/sys/kernel/mm/transparent_hugepage").exists()
+    or sysconfig.get_config_var("Py_GIL_DISABLED"),
     reason="needs Linux with huge pages, and Python's own arenas",
 )
 

@@ -99,7 +99,7 @@ ERRORS = [
     having(ValueError([1]), code=2),
     FileNotFoundError(2, "gone"),
     FileNotFoundError(2, "gone", "file"),
-    FileNotFoundError(2, "gone", "file", None, "other"),
+    having(FileNotFoundError(2, "gone", "file"), filename2="other"),
     having(FileNotFoundError(2, "gone"), filename="set later"),
     having(FileNotFoundError(2, "gone"), errno=5),
     having(FileNotFoundError(2, "gone"), strerror="other"),
