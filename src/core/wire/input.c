@@ -262,7 +262,6 @@ static char *data_of(PyObject *payload) {
                                        : PyByteArray_AS_STRING(payload);
 }
 
-/* Gives `*payload`, which may be NULL, room for `size` bytes, and keeps its first `kept`. */
 /* In two steps: where memory runs out, CPython's own call frees an object it has not initialised.
  */
 static PyObject *bytearray_of(const char *bytes, Py_ssize_t size) {
@@ -276,6 +275,7 @@ static PyObject *bytearray_of(const char *bytes, Py_ssize_t size) {
     return array;
 }
 
+/* Gives `*payload`, which may be NULL, room for `size` bytes, and keeps its first `kept`. */
 static int enlarge(PyObject **payload, Py_ssize_t kept, Py_ssize_t size, bool writable) {
     if (*payload && Py_REFCNT(*payload) == 1) {
         return writable ? PyByteArray_Resize(*payload, size) : bytes_resize(payload, size);

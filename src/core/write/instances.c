@@ -97,7 +97,6 @@ static int write_shortcut(Writer *w, PyObject *obj, const Plan *plan, Py_ssize_t
     DictView view;
     switch (plan->kind) {
     case PLAN_STATE:
-    case PLAN_CONTAINER:
         (void)view_attributes(&view, obj);
         return overrides_pickling(w->state, &view) ? DECLINED : write_with_state(w, obj);
     case PLAN_REDUCE_METHOD:

@@ -201,7 +201,7 @@ static int plan_instances(State *state, PyTypeObject *type, PyObject *slot_names
         return 0;
     }
     if (PyType_HasFeature(type, Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_DICT_SUBCLASS)) {
-        plan->kind = yields_own_items(state, type) ? PLAN_CONTAINER : PLAN_REDUCER;
+        plan->kind = yields_own_items(state, type) ? PLAN_STATE : PLAN_REDUCER;
         return 0;
     }
     if (!own_state &&

@@ -21,8 +21,7 @@ typedef enum {
     PLAN_ORDERED_DICT,
     LAST_DIRECT_PLAN = PLAN_ORDERED_DICT,
     /* Shortcuts for what the object's own reducer would do. */
-    PLAN_STATE,
-    PLAN_CONTAINER, /* a subclass of list or dict */
+    PLAN_STATE, /* with its items, for a subclass of list or dict */
     PLAN_REDUCE_METHOD,
     PLAN_DEFAULT_DICT,
     PLAN_ARRAY,
