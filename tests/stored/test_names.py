@@ -1,0 +1,77 @@
+"""A name that a stream can mention is frozen, so each has a stored sample."""
+
+import ast
+import importlib
+import io
+import pkgutil
+from pathlib import Path
+
+import pytest
+
+import farpickle.restore
+from farpickle._inspect import inspect_file
+from tests.stored.sample_files import SAMPLES
+
+PACKAGE = Path(farpickle.__file__).parent
+
+
+def _modules():
+    names = [found.name for found in pkgutil.iter_modules(farpickle.restore.__path__, "farpickle.restore.")]
+    return [importlib.import_module(name) for name in names]
+
+
+def _defined_names():
+    return {
+        f"{module.__name__}.{name}"
+        for module in _modules()
+        for name, value in vars(module).items()
+        if callable(value) and getattr(value, "__module__", None) == module.__name__ and name[0] != "_"
+    }
+
+
+def _names_held_as_values():
+    """What the package passes around, and does not only call. Only that can get into a stream."""
+    held = set()
+    for file in PACKAGE.rglob("*.py"):
+        tree = ast.parse(file.read_text(encoding="utf-8"))
+        nodes = list(ast.walk(tree))
+        called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
+        homes = {
+            alias.asname or alias.name: f"{node.module}.{alias.name}"
+            for node in nodes
+            if isinstance(node, ast.ImportFrom)
+            for alias in node.names
+        }
+        own = ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
+        homes |= {node.name: f"{own}.{node.name}" for node in tree.body if hasattr(node, "name")}
+        for node in nodes:
+            if id(node) not in called and isinstance(node, ast.Name) and node.id in homes:
+                held.add(homes[node.id])
+            if (
+                id(node) not in called
+                and isinstance(node, ast.Attribute)
+                and isinstance(node.value, ast.Name)
+            ):
+                held.add(f"{homes.get(node.value.id)}.{node.attr}")
+    return held
+
+
+def _mentionable():
+    of_the_extension = {f"farpickle.restore.{name}" for name in farpickle.restore.__all__}
+    return of_the_extension | (_defined_names() & _names_held_as_values())
+
+
+@pytest.fixture(scope="module")
+def mentioned():
+    reports = [inspect_file(io.BytesIO(path.read_bytes())).as_dict() for path in SAMPLES.glob("*.pkl")]
+    names = {f"{found['module']}.{found['name']}" for report in reports for found in report["imports"]}
+    return {name for name in names if name.startswith("farpickle.")}
+
+
+def test_every_name_that_a_stream_can_mention_has_a_sample(mentioned):
+    assert len(_mentionable()) > 60
+    assert sorted(_mentionable() - mentioned) == []
+
+
+def test_every_name_in_a_sample_still_exists(mentioned):
+    assert all(callable(pkgutil.resolve_name(name)) for name in mentioned)
