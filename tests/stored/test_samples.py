@@ -111,7 +111,8 @@ def test_type_aliases(path):
             farpickle.load(path)
         return
     sample = farpickle.load(path)
-    assert sample["tree"].__value__ == list[sample["tree"]] | int
+    tree = sample["tree"]
+    assert tree.__value__ == list[tree] | int
     assert typing.get_args(sample["pair"].__value__) == sample["pair"].__type_params__ * 2
 
 

@@ -11,12 +11,13 @@ Listeners = list[tuple[str, Any]]
 def add_listeners(target: Any, listeners: Listeners) -> None:
     """Bypasses event.listen, since they still have the wrappers that it gave them on the sender."""
     for event, listener in listeners:
-        collection = getattr(target.dispatch, event)
+        dispatch = getattr(target.dispatch, "local", target.dispatch)  # a connection joins its engine's
+        collection = getattr(dispatch, event)
         if isinstance(target, type):
             collection.update_subclass(target)
             collection._clslevel[target].append(listener)
         else:
-            collection.for_modify(target.dispatch).listeners.append(listener)
+            collection.for_modify(dispatch).listeners.append(listener)
 
 
 def engine(url: Any, options: dict[str, Any], required_file: str | None) -> Any:
