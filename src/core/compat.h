@@ -204,6 +204,11 @@ static inline bool set_item_has_left(PyObject *obj, Py_ssize_t position, const v
 #define code_extra_set _PyCode_SetExtra
 #endif
 
+/* Whether a tool has attached something to it, or holds it weakly. */
+static inline bool code_is_watched(PyObject *code) {
+    return ((PyCodeObject *)code)->co_extra || ((PyCodeObject *)code)->co_weakreflist;
+}
+
 static inline Py_ssize_t code_free_count(PyObject *code) {
     return ((PyCodeObject *)code)->co_nfreevars;
 }

@@ -1,8 +1,11 @@
 /* The extension module: its functions, its types and the life of its state. */
+#include "code/description.h"
+#include "code/digest.h"
 #include "read/api.h"
 #include "restore/api.h"
 #include "write/api.h"
 #include "write/globals.h"
+#include "write/places.h"
 #include "write/plan.h"
 #include "write/program.h"
 
@@ -55,11 +58,34 @@ static PyObject *goes_by_name(PyObject *module, PyObject *args, PyObject *keywor
     return found < 0 ? NULL : PyBool_FromLong(found);
 }
 
+static PyObject *describe(PyObject *module, PyObject *code) {
+    if (!PyCode_Check(code)) {
+        return PyErr_Format(PyExc_TypeError, "expected a code object");
+    }
+    PyObject *described = describe_code(state_of_module(module), code);
+    if (described) {
+        Py_SETREF(described, PyTuple_Pack(2, PyTuple_GET_ITEM(described, SENT_GLOBALS),
+                                          PyTuple_GET_ITEM(described, SENT_DIGEST)));
+    }
+    return described;
+}
+
+static PyObject *reach(PyObject *module, PyObject *definition) {
+    Outline outline = {.reads = PyDict_New(), .parts = PyList_New(0)};
+    bool failed = !outline.reads || !outline.parts ||
+                  outline_definition(state_of_module(module), definition, true, &outline) < 0;
+    PyObject *found = failed ? NULL : PyTuple_Pack(2, outline.reads, outline.parts);
+    Py_XDECREF(outline.reads);
+    Py_XDECREF(outline.parts);
+    return found;
+}
+
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
 #define WRITE_OPTIONS                                                                              \
     "protocol=None, buffer_callback=None, *, fix_imports=True, by_value=True, rebuild=True, "      \
     "omit=(), portable=False)\n--\n\n"
-#define READ_OPTIONS "*, fix_imports=True, encoding='ASCII', errors='strict', buffers=())\n--\n\n"
+#define READ_OPTIONS                                                                               \
+    "*, fix_imports=True, encoding='ASCII', errors='strict', buffers=(), code=None)\n--\n\n"
 
 static PyMethodDef functions[] = {
     {"dumps", AS_METHOD(farpickle_dumps), METH_FASTCALL | METH_KEYWORDS,
@@ -78,6 +104,10 @@ static PyMethodDef functions[] = {
     {"forget_plans", forget_plans, METH_NOARGS, "Decide anew how each type is written."},
     {"is_importable", AS_METHOD(goes_by_name), METH_VARARGS | METH_KEYWORDS,
      "Whether obj travels as a reference to its name."},
+    {"place_of", AS_METHOD(place_of_class), METH_FASTCALL,
+     "For a recipe: the purpose, origin, name and digests of a script's class, or None."},
+    {"reach", reach, METH_O, "The globals, code objects and classes that a definition leads to."},
+    {"describe", describe, METH_O, "The names of the globals that code uses, and its digest."},
     {0},
 };
 
@@ -122,7 +152,7 @@ static int execute_module(PyObject *module) {
                  add_type(module, &pickler_spec, &state->pickler_type) == 0 &&
                  add_type(module, &unpickler_spec, &state->unpickler_type) == 0 &&
                  add_type(module, &raw_buffer_spec, &state->raw_buffer_type) == 0 &&
-                 PyModule_AddFunctions(module, restore_methods) == 0 && restore_init(state) == 0;
+                 PyModule_AddFunctions(module, restore_methods) == 0 && restore_init(module) == 0;
     return ready ? 0 : -1;
 }
 
@@ -154,8 +184,7 @@ static void free_module(void *module) {
         reader_free(state->spare_reader);
     }
     for (int i = 0; i < LOADED_CODE_SLOTS; i++) {
-        Py_CLEAR(state->loaded_code[i].blob);
-        Py_CLEAR(state->loaded_code[i].code);
+        forget_loaded_code(&state->loaded_code[i]);
     }
     for (size_t i = 0; i < Py_ARRAY_LENGTH(texts); i++) {
         Py_XDECREF(*field(state, &texts[i]));

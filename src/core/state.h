@@ -15,10 +15,12 @@
     X(measure) X(nbytes) X(obj) X(omit) X(omitted_ids) X(omitted_types) X(peek) \
     X(persistent_id) X(persistent_load) X(portable) X(protocol) X(read) X(readinto) \
     X(readline) X(rebuild) X(reducer_override) X(requires_grad) X(size) X(storage_offset) \
-    X(stride) X(substitute) X(toreadonly) X(torch) X(unsourced) X(untyped_storage) X(write) \
+    X(stride) X(substitute) X(toreadonly) X(torch) X(source_of) X(untyped_storage) X(write) \
     X(has_names) X(is_conj) X(is_neg) X(str) X(strided) X(type) X(wrap_storage) X(_internal) \
     X(_backward_hooks) X(_untyped_storage) X(args) X(items) X(_drv) X(_parts) X(_raw_paths) \
-    X(_root) \
+    X(_root) X(code) X(_value_) X(_member_map_) X(_abc_impl) X(stores_global) X(travelling) \
+    X(withhold) X(module_contents) X(__farpickle__) X(__mp_main__) X(__wrapped__) \
+    X(__pydantic_fields__) X(_is_zerotensor) X(func) \
     X(__annotations__) X(__builtins__) X(__class__) X(__dict__) X(__doc__) X(__file__) \
     X(__getattr__) X(__getattribute__) X(__getinitargs__) X(__getnewargs__) \
     X(__getnewargs_ex__) X(__getstate__) X(__init_subclass__) X(__main__) X(__module__) \
@@ -28,7 +30,7 @@
     X(__annotations_cache__) X(__classdictcell__) X(__eq__) X(__hash__) X(__init__) X(__setattr__)
 
 #define FOR_EACH_PHRASE(X) \
-    X(int_, "int") X(func, "__func__") X(dot, ".") X(empty, "") X(guess, "?") X(from_script, "=") X(latin1, "latin1") \
+    X(int_, "int") X(dunder_func, "__func__") X(withheld, "!") X(dot, ".") X(empty, "") X(guess, "?") X(from_script, "=") X(latin1, "latin1") \
     X(native, "native") X(fortran, "F") X(cell_contents, "cell_contents") \
     X(set_annotations, ".__annotations__") X(set_defaults, ".__defaults__") \
     X(set_dict, ".__dict__") X(set_doc, ".__doc__") X(set_kwdefaults, ".__kwdefaults__") \
@@ -41,16 +43,19 @@
     X(copyreg_table) X(extension_cache) X(extension_codes) X(extension_names) X(slot_names) \
     X(new_object) X(new_object_ex) X(namedtuple_arguments) X(registry) X(by_value_modules) \
     X(rename_for_python2) X(rename_from_python2) X(find_recipe) X(make_findings) \
-    X(module_is_importable) X(module_of) X(script_origin) X(is_worker) \
+    X(module_is_importable) X(module_of) X(origin_of) X(is_maker) X(is_worker) X(meet) \
+    X(runs_file) X(binds_all) X(assigns_any) X(has_code_of) X(is_lost) X(make_overlay) \
+    X(check_unmixed) X(refuse_namesake) X(warn_of_loss) X(own_global) X(withheld_global) \
+    X(instruction_kinds) X(digest_data) X(process_part) \
     X(adjust_class) X(create_class) X(class_extra) X(split_code) X(patch_code) \
-    X(source_of) X(keep_source) X(compile_source) \
+    X(keep_source) X(compile_source) \
     X(annotations_of) X(reduce_wrapper) X(malformed) X(explain_missing) \
     X(bytes_left) X(early_attributes) X(is_raw_file) X(refuse_blocked_write) X(new_class_id)
 
 /* Other references that the module owns. */
 #define FOR_EACH_OWNED(X) \
     X(pickler_type) X(unpickler_type) X(raw_buffer_type) X(names) X(importable_specs) \
-    X(classes_by_address) X(classes_by_id) X(script_file) X(script_origin) X(torch_parts) \
+    X(classes_by_address) X(classes_by_id) X(scope_type) X(instruction_kinds) X(torch_parts) \
     X(empty_tuple)
 
 #define DECLARE_REFERENCE(name) PyObject *name;
@@ -61,9 +66,17 @@
 enum { LOADED_CODE_SLOTS = 512 };
 
 typedef struct {
-    PyObject *blob;
+    PyObject *parts;
     PyObject *code;
+    PyObject *function; /* a weak reference to the last one that was given the code */
+    const void *script; /* that function's globals, if they are the script's. Only compared. */
 } LoadedCode;
+
+static inline void forget_loaded_code(LoadedCode *slot) {
+    Py_CLEAR(slot->parts);
+    Py_CLEAR(slot->code);
+    Py_CLEAR(slot->function);
+}
 
 typedef struct State {
     struct {
@@ -77,6 +90,7 @@ typedef struct State {
     struct Plan *plans;
     struct Writer *spare_writer; /* kept between calls, so that small messages allocate nothing */
     struct Reader *spare_reader;
+    struct Load *calling_load; /* from the reader to the restore function that it calls */
     void **numpy_api;
     uint64_t last_epoch;
     size_t unswept; /* bytes loaded since the collector last had a turn */

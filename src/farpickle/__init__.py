@@ -3,9 +3,10 @@
 Use it in place of pickle or cloudpickle. Loading a stream runs code: load only what you trust.
 """
 
+import pickle as _pickle
 from pickle import HIGHEST_PROTOCOL, PickleBuffer, PickleError, PicklingError, UnpicklingError
 
-from farpickle import _hooks
+from farpickle import _forks, _hooks
 from farpickle._checkpoint.loading import load
 from farpickle._core import dump, dumps, loads
 from farpickle._errors import CopyWarning, CorruptError, Problem, PythonVersionError, UnpicklableError
@@ -64,6 +65,9 @@ __all__ = [
     "unregister_pickle_by_value",
 ]
 
+# pickle's opcodes, for `from farpickle import *`.
+__all__ += [name for name in _pickle.__all__ if name not in __all__]
+
 # Imported on first use, so that importing farpickle stays quick.
 _LAZY = {
     "Omitted": "farpickle.restore.omitted",
@@ -78,14 +82,17 @@ _LAZY = {
 if not TYPE_CHECKING:  # a type checker would take any misspelled name for one of these
 
     def __getattr__(name: str) -> object:
-        if name not in _LAZY:
-            raise AttributeError(f"module 'farpickle' has no attribute {name!r}")
+        if name not in _LAZY:  # programs also use pickle's opcodes, helpers and Python classes
+            if name.startswith("__") or name not in vars(_pickle):
+                raise AttributeError(f"module 'farpickle' has no attribute {name!r}")
+            return getattr(_pickle, name)
         value = globals()[name] = getattr(__import__(_LAZY[name], fromlist=[name]), name)
         return value
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY})
+    return sorted({*globals(), *__all__})
 
 
 _hooks.configure()
+_forks.guard()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from pickle import PicklingError, UnpicklingError
 
 TYPE_CHECKING = False  # importing typing would double the time to import farpickle
@@ -55,6 +56,30 @@ class UnpicklableError(PicklingError, TypeError):
         self.problems = list(problems)
 
 
+@functools.cache
+def _also(kinds: tuple[type[Exception], ...]) -> type[UnpicklableError]:
+    def reduce(self: UnpicklableError) -> tuple[Any, ...]:
+        return refusal, (kinds, str(self), self.problems), {**vars(self)}
+
+    members = {"__module__": "farpickle", "__reduce__": reduce, "__str__": Exception.__str__}
+    return type("UnpicklableError", (UnpicklableError, *kinds), members)
+
+
+def refusal(kinds: Iterable[type[Exception]], message: str, problems: Iterable[Problem]) -> UnpicklableError:
+    """An UnpicklableError that handlers of `kinds`, written for pickle's refusals, catch too."""
+    made = UnpicklableError
+    for kind in kinds:
+        if not issubclass(made, kind):
+            bases = (base for base in made.__bases__[1:] if made is not UnpicklableError)
+            try:
+                made = _also((*(base for base in bases if not issubclass(kind, base)), kind))
+            except TypeError:  # two layouts in C. pickle would have stopped at the first.
+                continue
+    error = made.__new__(made)
+    error.args, error.problems = (message,), list(problems)
+    return error
+
+
 class CorruptError(UnpicklingError):
     """The bytes are not those that were written."""
 
@@ -71,6 +96,14 @@ class CopyWarning(UserWarning):
     """An object arrives as a copy that differs from the original in the way described."""
 
     __module__ = "farpickle"
+
+
+def callers_level() -> int:
+    """The stack level, for the caller of this function, of the first frame outside farpickle."""
+    level, frame = 1, sys._getframe(1)
+    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] == "farpickle":
+        level, frame = level + 1, frame.f_back
+    return level
 
 
 @functools.cache

@@ -39,12 +39,10 @@ def find_recipe(cls: type) -> _recipes.Recipe | None:
     return _recipes.find(cls) if reducer is None else as_recipe(reducer)
 
 
-def make_findings(
-    root: object, protocol: int, by_value: bool, rebuild: bool, portable: bool, omit: object
-) -> Findings:
+def make_findings(*arguments: Any) -> Findings:
     from farpickle._explain.findings import Findings
 
-    return Findings(root, protocol, by_value, rebuild, portable, omit)
+    return Findings(*arguments)
 
 
 def early_attributes(obj: object, state: object) -> dict[str, object]:

@@ -6,6 +6,7 @@ import copyreg
 from collections import ChainMap
 
 from farpickle import _core, _registry
+from farpickle._code import purposes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,6 +99,7 @@ class CloudPickler(Pickler):
         **options: Any,
     ) -> None:
         super().__init__(file, protocol, buffer_callback=buffer_callback, **options)
+        self._purpose = purposes.MESSAGE
 
 
 class Unpickler(_core.Unpickler):

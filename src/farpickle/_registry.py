@@ -112,6 +112,10 @@ def unregister_pickle_by_value(module: ModuleType) -> None:
     _core.forget_plans()
 
 
+def is_registered_by_value(module: str) -> bool:
+    return any(f"{module}.".startswith(f"{name}.") for name in tuple(by_value_modules))
+
+
 def list_registry_pickle_by_value() -> set[str]:
     """The names of the modules that travel by value."""
     return set(by_value_modules)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import copy
 import importlib
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import farpickle
+from farpickle._checkpoint.privacy import chosen_globals
 from farpickle._engines import deep_copies
 from farpickle._engines.lightning import checkpoints
 
@@ -58,6 +60,12 @@ def _resumable(checkpoint: Any) -> Any:
 class CheckpointIO(*_default_plugins()):  # type: ignore[misc]
     """Saves local checkpoints with farpickle.save. Remote paths, and removing, are left to Lightning."""
 
+    def __init__(self, *, script_globals: Iterable[str] | bool = (), secrets: bool = False) -> None:
+        """Both keywords are those of farpickle.save."""
+        super().__init__()
+        names = chosen_globals(script_globals)
+        self._options: dict[str, Any] = {"script_globals": True if names is None else names, "secrets": secrets}
+
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: str | os.PathLike[str], storage_options: Any = None
     ) -> None:
@@ -68,20 +76,19 @@ class CheckpointIO(*_default_plugins()):  # type: ignore[misc]
             return
         os.makedirs(os.path.dirname(local), exist_ok=True)
         with checkpoints.in_place_of_a_link(local) as name:
-            farpickle.save(checkpoint, name)
+            farpickle.save(checkpoint, name, **self._options)
 
     def load_checkpoint(
         self, path: str | os.PathLike[str], map_location: Any = _stay_on_cpu, weights_only: bool | None = None
     ) -> Any:
         """Load a file of farpickle.save or of torch.save.
 
-        Like farpickle.load, this runs the code in one of our files, unless `weights_only` is true.
-        For torch's files, the default is torch's.
+        As with torch.load, a file that would run code is refused unless `weights_only` is false.
         """
         with checkpoints.opened_if_ours(path) as file:
             if file is not None:
                 from farpickle._engines.lightning import loading
 
-                return _resumable(loading.load(file, map_location, bool(weights_only)))
+                return _resumable(loading.load(file, map_location, weights_only))
         options = {} if weights_only is None else {"weights_only": weights_only}
         return super().load_checkpoint(path, map_location, **options)

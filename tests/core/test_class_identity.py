@@ -23,13 +23,14 @@ EDITED = """
     """
 
 
-def test_class_sent_twice_is_one_class_updated_by_the_second_send(processes):
+def test_class_sent_twice_is_one_class_unless_it_has_changed(processes):
     processes.run(
         HELPERS,
         """
         class Model:
             def version(self): return 1
         save(Model(), "first.pkl")
+        save(Model(), "again.pkl")
         Model.version = lambda self: 2
         save(Model(), "second.pkl")
         """,
@@ -41,8 +42,8 @@ def test_class_sent_twice_is_one_class_updated_by_the_second_send(processes):
         first = restore("first.pkl")
         assert first.version() == 1
         second = restore("second.pkl")
-        assert type(second) is type(first)
-        assert (first.version(), second.version()) == (2, 2)
+        assert type(restore("again.pkl")) is type(first)
+        assert (first.version(), second.version()) == (1, 2)
         """,
     )
 

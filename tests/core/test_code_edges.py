@@ -207,7 +207,7 @@ def test_restore_functions_refuse_wrong_arguments(name, count):
         getattr(restore, name)(*[1] * count)
 
 
-def test_class_that_is_sent_on_gives_the_same_bytes(processes):
+def test_class_that_is_sent_on_is_still_that_class(processes):
     data = processes.dump("""
         def make():
             class Model:
@@ -216,7 +216,7 @@ def test_class_that_is_sent_on_gives_the_same_bytes(processes):
             return Model
         obj = make()
         """)
-    processes.load(data, f"assert _loader.dumps(obj) == {data!r}")
+    processes.load(data, "assert _loader.loads(again := _loader.dumps(obj)) is obj and _loader.dumps(obj) == again")
 
 
 @pytest.mark.parametrize("module", [argparse, difflib, inspect], ids=lambda module: module.__name__)

@@ -58,10 +58,10 @@ def test_array_keeps_its_byte_order(dtype, protocol):
 
 @every_protocol
 @pytest.mark.parametrize("writable", [True, False])
-def test_array_keeps_its_writable_flag(writable, protocol):
+def test_array_is_as_writable_as_with_pickle(writable, protocol):
     original = np.arange(3)
     original.flags.writeable = writable
-    assert round_trip(original, protocol).flags.writeable == writable
+    assert round_trip(original, protocol).flags.writeable == (writable or protocol < 5)
 
 
 def test_dtype_keeps_its_metadata():
@@ -127,4 +127,4 @@ def test_many_arrays_in_one_stream_keep_their_values_and_flags(in_band):
     data = farpickle.dumps(originals, buffer_callback=None if in_band else buffers.append)
     for copy, original in zip(farpickle.loads(data, buffers=buffers), originals, strict=True):
         assert (copy.shape, copy.dtype, copy.tolist()) == (original.shape, original.dtype, original.tolist())
-        assert copy.flags.writeable == original.flags.writeable
+        assert copy.flags.writeable == pickle.loads(pickle.dumps(original, 5)).flags.writeable

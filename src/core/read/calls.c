@@ -1,5 +1,6 @@
 /* The opcodes that make an object by calling something. */
 #include "read/reader.h"
+#include "restore/api.h"
 
 static bool are_simple(PyObject *arguments) {
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(arguments); i++) {
@@ -31,6 +32,14 @@ static bool imports_module(PyObject *callable, PyObject *arguments) {
                                              "import_module");
 }
 
+/* It is told of this load directly, so that no other load or thread sees its keywords. */
+static PyObject *call_restore_function(Reader *r, PyObject *callable, PyObject *arguments) {
+    r->state->calling_load = &r->load;
+    PyObject *obj = PyObject_Call(callable, arguments, NULL);
+    r->state->calling_load = NULL;
+    return obj;
+}
+
 int load_reduce(Reader *r) {
     if (require_items(r, 2) < 0) {
         return -1;
@@ -57,8 +66,9 @@ int load_reduce(Reader *r) {
     bool lent =
         PyTuple_GET_SIZE(arguments) &&
         Py_IS_TYPE(PyTuple_GET_ITEM(arguments, 0), (PyTypeObject *)r->state->raw_buffer_type);
-    PyObject *obj = lent ? call_with_lent_payload(r, callable, arguments)
-                         : PyObject_Call(callable, arguments, NULL);
+    PyObject *obj = lent                              ? call_with_lent_payload(r, callable, arguments)
+                    : is_restore_function(callable) ? call_restore_function(r, callable, arguments)
+                                                    : PyObject_Call(callable, arguments, NULL);
     if (unlikely(!obj) && imports_module(callable, arguments)) {
         explain_missing(r->state, PyTuple_GET_ITEM(arguments, 0), Py_None);
     }

@@ -36,7 +36,7 @@ void reader_free(Reader *r) {
     PyMem_Free(r);
 }
 
-Reader *reader_acquire(State *state, const ReadOptions *options) {
+Reader *reader_acquire(State *state, const ReadOptions *options, bool reads_file) {
     Reader *r = state->spare_reader;
     state->spare_reader = NULL;
     if (!r && !(r = reader_new(state))) {
@@ -46,7 +46,19 @@ Reader *reader_acquire(State *state, const ReadOptions *options) {
     r->unpickler = NULL;
     r->protocol = 0;
     r->mapped = false;
+    r->load = (Load){.code = options->code, .reads_file = reads_file};
     return r;
+}
+
+PyObject *read_object(Reader *r) {
+    PyObject *result = run_machine(r);
+    if (unlikely(r->load.scopes) && result) {
+        resume_collector(r);
+        if (settle_load(&r->load) < 0) {
+            Py_CLEAR(result);
+        }
+    }
+    return result;
 }
 
 static void forget_short_ints(Reader *r) {
@@ -70,6 +82,9 @@ void reader_release(Reader *r) {
     r->floor = r->stack;
     r->mark_count = 0;
     read_memo_empty(&r->memo);
+    if (unlikely(r->load.scopes || r->load.fallback)) {
+        forget_load(&r->load);
+    }
     forget_attributes(r);
     forget_short_ints(r);
     Py_CLEAR(r->in.chunk);
@@ -167,11 +182,25 @@ static int parse_codec_name(PyObject *value, const char *argument, PyObject **na
     return 0;
 }
 
+static int parse_code_choice(PyObject *value, CodeChoice *choice) {
+    if (!value || value == Py_None) {
+        return 0;
+    }
+    if (!text_is(value, "current") && !text_is(value, "saved")) {
+        PyErr_Format(PyUnicode_Check(value) ? PyExc_ValueError : PyExc_TypeError,
+                     "code must be 'current', 'saved' or None, not %.100R", value);
+        return -1;
+    }
+    *choice = text_is(value, "current") ? CODE_CURRENT : CODE_SAVED;
+    return 0;
+}
+
 int read_options_parse(ReadOptions *options, PyObject *const *values) {
     *options = (ReadOptions){.fix_imports = true};
     if (parse_flag(values[0], &options->fix_imports) < 0 ||
         parse_codec_name(values[1], "encoding", &options->encoding) < 0 ||
-        parse_codec_name(values[2], "errors", &options->errors) < 0) {
+        parse_codec_name(values[2], "errors", &options->errors) < 0 ||
+        parse_code_choice(values[4], &options->code) < 0) {
         return -1;
     }
     if (values[3] && values[3] != Py_None && !(options->buffers = PyObject_GetIter(values[3]))) {
@@ -195,9 +224,9 @@ static ALWAYS_INLINE PyObject *parse_call(State *state, const char *function, Py
         return args[0];
     }
     PyObject *const names[] = {first_name, state->text.fix_imports, state->text.encoding,
-                               state->text.errors, state->text.buffers};
-    PyObject *values[5] = {0};
-    Signature signature = {function, names, 5, 1, 1};
+                               state->text.errors, state->text.buffers, state->text.code};
+    PyObject *values[6] = {0};
+    Signature signature = {function, names, 6, 1, 1};
     if (parse_arguments(&signature, args, count, keywords, values) < 0 ||
         read_options_parse(options, values + 1) < 0) {
         return NULL;
@@ -221,10 +250,10 @@ static PyObject *load_from_memory(PyObject *module, PyObject *const *args, Py_ss
     PyObject *result = NULL;
     PyObject *data =
         parse_call(state, mapped ? "load_mapped" : "loads", NULL, args, count, keywords, &options);
-    Reader *r = data ? reader_acquire(state, &options) : NULL;
+    Reader *r = data ? reader_acquire(state, &options, mapped) : NULL;
     if (r) {
         if (input_from_memory(&r->in, data) == 0 && (!mapped || use_as_mapping(r) == 0)) {
-            result = run_machine(r);
+            result = read_object(r);
         }
         reader_release(r);
     }
@@ -250,10 +279,10 @@ PyObject *farpickle_load(PyObject *module, PyObject *const *args, Py_ssize_t cou
     PyObject *result = NULL;
     PyObject *file = parse_call(state, "load", state->text.file, args, count, keywords, &options);
     Reader *r =
-        file && source_open(&source, state, file) == 0 ? reader_acquire(state, &options) : NULL;
+        file && source_open(&source, state, file) == 0 ? reader_acquire(state, &options, true) : NULL;
     if (r) {
         input_from_file(&r->in, &source);
-        result = run_machine(r);
+        result = read_object(r);
         reader_release(r);
     }
     source_clear(&source);

@@ -7,6 +7,7 @@
 
 #include "read/layouts.h"
 #include "read/memo.h"
+#include "restore/scope.h"
 #include "wire/input.h"
 #include "wire/slices.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     PyObject *errors;   /* NULL for strict */
     PyObject *buffers;  /* an iterator, or NULL */
     bool fix_imports;
+    CodeChoice code;
 } ReadOptions;
 
 typedef enum {
@@ -60,6 +62,7 @@ typedef struct Reader {
     State *state;
     const ReadOptions *options;
     PyObject *unpickler; /* borrowed; NULL for the functions of the module */
+    Load load;
     int protocol;
     bool mapped;
     bool expects_many_arenas;
@@ -76,10 +79,13 @@ typedef struct Reader {
 
 /* ---- reader.c ---- */
 
-Reader *reader_acquire(State *state, const ReadOptions *options);
+Reader *reader_acquire(State *state, const ReadOptions *options, bool reads_file);
 void reader_release(Reader *r);
 
-/* `values` are fix_imports, encoding, errors and buffers, each NULL if it was not given. */
+/* Runs the machine, and warns about the definitions that the loader has lost. */
+PyObject *read_object(Reader *r);
+
+/* `values` are fix_imports, encoding, errors, buffers and code, each NULL if it was not given. */
 int read_options_parse(ReadOptions *options, PyObject *const *values);
 void read_options_clear(ReadOptions *options);
 

@@ -35,9 +35,9 @@ static int unpickler_init(PyObject *obj, PyObject *args, PyObject *keywords) {
     Unpickler *self = (Unpickler *)obj;
     State *state = state_of_instance(obj);
     PyObject *const names[] = {state->text.file, state->text.fix_imports, state->text.encoding,
-                               state->text.errors, state->text.buffers};
-    PyObject *values[5] = {0};
-    Signature signature = {"Unpickler", names, 5, 1, 1};
+                               state->text.errors, state->text.buffers, state->text.code};
+    PyObject *values[6] = {0};
+    Signature signature = {"Unpickler", names, 6, 1, 1};
     Unpickler fresh = {0};
     int status = -1;
     if (parse_tuple_arguments(&signature, args, keywords, values) == 0 &&
@@ -65,7 +65,7 @@ static PyObject *unpickler_load(PyObject *obj, PyObject *unused) {
                             "Unpickler.__init__() was not called by %s.__init__()",
                             Py_TYPE(obj)->tp_name);
     }
-    Reader *r = require_idle(self) < 0 ? NULL : reader_acquire(state, &self->options);
+    Reader *r = require_idle(self) < 0 ? NULL : reader_acquire(state, &self->options, true);
     if (!r) {
         return NULL;
     }
@@ -75,7 +75,7 @@ static PyObject *unpickler_load(PyObject *obj, PyObject *unused) {
     r->unpickler = obj;
     self->running = r;
     input_from_file(&r->in, &self->source);
-    PyObject *result = run_machine(r);
+    PyObject *result = read_object(r);
     self->running = NULL;
     self->protocol = r->protocol;
     self->memo = r->memo;
@@ -177,7 +177,7 @@ static PyGetSetDef properties[] = {
 
 static PyType_Slot slots[] = {
     {Py_tp_doc, "Unpickler(file, *, fix_imports=True, encoding='ASCII', errors='strict', "
-                "buffers=())\n--\n\nReads pickles from a binary file."},
+                "buffers=(), code=None)\n--\n\nReads pickles from a binary file."},
     {Py_tp_new, PyType_GenericNew},
     {Py_tp_init, unpickler_init},
     {Py_tp_traverse, unpickler_traverse},

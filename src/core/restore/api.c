@@ -1,13 +1,19 @@
 #include "restore/api.h"
 
+#include "restore/scope.h"
+
 #define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
 
 PyMethodDef restore_methods[] = {
     {"code", restore_code, METH_O, "Load a code object, if this Python can run it."},
+    {"scope", FAST(restore_scope), "Find out how this program stands to the one that sent code."},
     {"function", FAST(restore_function), "Make a function that has no state yet."},
     {"fill_function", FAST(fill_function), "Give a function its cells, globals and attributes."},
     {"skeleton", FAST(restore_skeleton), "Find a class, or make it without its attributes."},
     {"fill_class", FAST(fill_class), "Give a class its attributes, unless it is the receiver's."},
+    {"finish_class", FAST(finish_class), "Like fill_class, with all that the class is to have."},
+    {"module", FAST(restore_module), "Find a module, or make it around its globals."},
+    {"own_class", own_class, METH_O, "The receiver's class for a place, or None."},
     {NULL, NULL, 0, NULL},
 };
 
@@ -20,7 +26,8 @@ PyObject *refuse_arguments(State *state, const char *function) {
 
 static void forget_sent_code(void *sent) { Py_XDECREF((PyObject *)sent); }
 
-int restore_init(State *state) {
+int restore_init(PyObject *module) {
+    State *state = state_of_module(module);
     long magic = PyImport_GetMagicNumber();
     if (magic == -1 && PyErr_Occurred()) {
         return -1;
@@ -33,5 +40,7 @@ int restore_init(State *state) {
     }
     state->classes_by_address = PyDict_New();
     state->classes_by_id = PyDict_New();
-    return state->classes_by_address && state->classes_by_id ? 0 : -1;
+    bool ready = state->classes_by_address && state->classes_by_id;
+    state->scope_type = ready ? PyType_FromModuleAndSpec(module, &scope_spec, NULL) : NULL;
+    return state->scope_type ? 0 : -1;
 }

@@ -1,20 +1,11 @@
-/* Finds or makes a class that came by value, and fills it. */
+/* Finds or makes a class that came by value.
+ *
+ * A worker keeps one class for each id, and updates it. Any other loader never changes a class: it
+ * keeps one for each revision, under an id of its own that starts with the sender's and a colon. */
+#include "code/digest.h"
 #include "restore/api.h"
-#include "restore/script.h"
+#include "restore/choice.h"
 #include "restore/tracker.h"
-
-/* The script's own class, or None. */
-static PyObject *adopt_class(State *state, PyObject *origin) {
-    PyObject *own = own_definition(state, origin);
-    if (!own) {
-        return NULL;
-    }
-    int declined = PyType_Check(own) ? is_worker(state) : 1;
-    if (declined) {
-        Py_SETREF(own, declined < 0 ? NULL : Py_NewRef(Py_None));
-    }
-    return own;
-}
 
 static bool making_runs_no_hooks(State *state, PyObject *metaclass, PyObject *bases) {
     PyObject *name = state->text.__init_subclass__;
@@ -27,98 +18,187 @@ static bool making_runs_no_hooks(State *state, PyObject *metaclass, PyObject *ba
     return plain;
 }
 
+static PyObject *make_class(State *state, PyObject *const *args) {
+    return making_runs_no_hooks(state, args[0], args[2])
+               ? PyObject_Vectorcall(args[0], args + 1, 3, NULL)
+               : PyObject_Vectorcall(state->hook.create_class, args, 4, NULL);
+}
+
+/* Steals `cls` and returns it. Once it is finished it gets `alias`, unless that is None. */
+static PyObject *to_be_filled(Scope *scope, PyObject *cls, PyObject *alias) {
+    PyObject *address =
+        cls && on_first_use(&scope->filling, &PyDict_Type) ? PyLong_FromVoidPtr(cls) : NULL;
+    if (!address || PyDict_SetItem(scope->filling, address, alias) < 0) {
+        Py_CLEAR(cls);
+    }
+    Py_XDECREF(address);
+    return cls;
+}
+
+/* Steals `cls`. Returns it, or the class that another thread has tracked under `id` meanwhile. */
+static PyObject *tracked(const Place *place, PyObject *cls, PyObject *id, bool at_home) {
+    State *state = place->scope->state;
+    if (!cls || !id || track_arrival(state, cls, id, at_home) < 0 ||
+        (place->name &&
+         set_tracked_field(state, cls, TRACKED_ORIGIN, Py_NewRef(place->scope->origin)) < 0)) {
+        Py_XDECREF(cls);
+        return NULL;
+    }
+    PyObject *first = class_with_id(state, id);
+    if (first) {
+        Py_SETREF(cls, first);
+    }
+    return cls;
+}
+
+static PyObject *first_id(PyObject *id) {
+    Py_ssize_t colon = PyUnicode_FindChar(id, ':', 0, PY_SSIZE_T_MAX, 1);
+    return colon < 0 ? Py_NewRef(id) : PyUnicode_Substring(id, 0, colon);
+}
+
+/* How a worker knows a script's class that a task has brought. None if there is no such name. */
+static PyObject *name_on_worker(const Place *place) {
+    PyObject *origin = place->scope->origin;
+    bool is_known = place->name && PyTuple_CheckExact(origin) && PyTuple_GET_SIZE(origin) > 1 &&
+                    PyUnicode_CheckExact(PyTuple_GET_ITEM(origin, 1));
+    return is_known ? PyUnicode_FromFormat("%U@%U", place->name, PyTuple_GET_ITEM(origin, 1))
+                    : Py_NewRef(Py_None);
+}
+
+/* Steals `key`, which is NULL after an error. Returns NULL with or without an error. */
+static PyObject *class_with_key(State *state, PyObject *key) {
+    PyObject *cls = key && key != Py_None ? class_with_id(state, key) : NULL;
+    Py_XDECREF(key);
+    return cls;
+}
+
+static PyObject *copy_for_worker(const Place *place, PyObject *const *args, PyObject *id) {
+    Scope *scope = place->scope;
+    PyObject *alias = scope->purpose == FOR_TASK ? name_on_worker(place) : Py_NewRef(Py_None);
+    PyObject *cls = alias ? tracked(place, make_class(scope->state, args), id, false) : NULL;
+    cls = to_be_filled(scope, cls, alias);
+    Py_XDECREF(alias);
+    return cls;
+}
+
+static PyObject *new_revision(const Place *place, PyObject *const *args, PyObject *first,
+                              PyObject *alias) {
+    State *state = place->scope->state;
+    PyObject *fresh = PyObject_CallNoArgs(state->hook.new_class_id);
+    PyObject *id = fresh ? PyUnicode_FromFormat("%U:%U", first, fresh) : NULL;
+    PyObject *cls = id ? tracked(place, make_class(state, args), id, true) : NULL;
+    Py_XDECREF(id);
+    Py_XDECREF(fresh);
+    PyObject *faster = cls ? class_with_key(state, Py_NewRef(alias)) : NULL; /* another thread's */
+    if (faster) {
+        Py_SETREF(cls, faster);
+    } else if (cls && alias != Py_None && track_alias(state, cls, alias) < 0) {
+        Py_CLEAR(cls);
+    }
+    return cls;
+}
+
+static PyObject *copy_of_revision(const Place *place, PyObject *const *args, PyObject *first) {
+    Scope *scope = place->scope;
+    unsigned long long revision = place->digests[DIGEST_REVISION];
+    PyObject *alias = revision == UNKNOWN_DIGEST
+                          ? Py_NewRef(Py_None)
+                          : PyUnicode_FromFormat("%U=%llu/%d", first, revision, scope->relation);
+    if (!alias) {
+        return NULL;
+    }
+    PyObject *cls = class_with_key(scope->state, Py_NewRef(alias));
+    cls = cls ? cls : new_revision(place, args, first, alias);
+    Py_DECREF(alias);
+    PyObject *names = cls ? tracked_field(scope->state, cls, TRACKED_NAMES) : NULL;
+    /* A message's data equals what the class has, but only it is shared with the message's objects. */
+    bool is_complete = names && names != Py_None;
+    bool is_message = scope->purpose == FOR_MESSAGE && !scope->reads_file;
+    return is_complete && !is_message ? cls : to_be_filled(scope, cls, Py_None);
+}
+
+/* The class whose very id the stream has, or that it is a copy of. NULL with or without an error. */
+static PyObject *original_of(const Place *place, PyObject *id, PyObject *first, bool is_released) {
+    State *state = place->scope->state;
+    PyObject *cls = place->scope->code == CODE_SAVED ? NULL : class_with_id(state, id);
+    /* Without a revision nothing says that a copy from another file is the same class. */
+    if (cls && is_released && is_copy_of(state, cls, id)) {
+        Py_CLEAR(cls);
+    } else if (!cls && place->scope->code != CODE_SAVED) {
+        cls = class_with_id(state, first);
+        if (cls && is_copy_of(state, cls, first)) {
+            Py_CLEAR(cls);
+        }
+    }
+    return cls;
+}
+
+static PyObject *stored_class(const Place *place, PyObject *const *args, bool is_released,
+                              bool updates) {
+    PyObject *id = args[4], *first = first_id(id);
+    PyObject *cls = first ? original_of(place, id, first, is_released) : NULL;
+    if (first && !cls) {
+        cls = updates ? copy_for_worker(place, args, id) : copy_of_revision(place, args, first);
+    }
+    Py_XDECREF(first);
+    return cls;
+}
+
+/* What comes before the choice: a worker's definitions are those that its tasks have brought. */
+static PyObject *class_at_hand(const Place *place, PyObject *id, bool updates) {
+    Scope *scope = place->scope;
+    PyObject *cls = updates                     ? class_with_id(scope->state, id)
+                    : scope->code == CODE_SAVED ? NULL
+                                                : class_with_key(scope->state, name_on_worker(place));
+    if (cls && place->name && !(place->flags & PLACE_IS_PART)) {
+        scope->enclosing = USE_OWN;
+    }
+    bool is_stale = cls && updates && is_copy_of(scope->state, cls, id);
+    return is_stale ? to_be_filled(scope, cls, Py_None) : cls;
+}
+
+static PyObject *placed_class(const Place *place, PyObject *const *args, bool is_released) {
+    Scope *scope = place->scope;
+    /* The first release's messages came from workers and others alike. */
+    int updates = is_released ? scope->code == CODE_BY_DEFAULT && !scope->reads_file
+                              : updates_classes(scope);
+    PyObject *cls = updates < 0 ? NULL : class_at_hand(place, args[4], updates);
+    if (cls || PyErr_Occurred()) {
+        return cls;
+    }
+    int verdict = choose(place, &cls);
+    if (verdict < 0 || verdict == USE_OWN ||
+        (verdict == USE_STORED_ON_LIVE && note_lost(scope, place->name, NULL) < 0)) {
+        return cls;
+    }
+    return stored_class(place, args, is_released, updates);
+}
+
 PyObject *restore_skeleton(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     State *state = state_of_module(module);
+    Load *load = take_load(state);
     if (count != 6 || !PyType_Check(args[0]) || !PyUnicode_Check(args[1]) ||
         !PyTuple_CheckExact(args[2]) || !PyDict_CheckExact(args[3]) ||
         !PyUnicode_CheckExact(args[4])) {
         return refuse_arguments(state, "skeleton");
     }
-    PyObject *metaclass = args[0], *bases = args[2], *id = args[4], *origin = args[5];
-    PyObject *cls = class_with_id(state, id);
-    if (cls || (cls = adopt_class(state, origin)) != Py_None) {
-        return cls;
-    }
-    Py_SETREF(cls, making_runs_no_hooks(state, metaclass, bases)
-                       ? PyObject_Vectorcall(metaclass, args + 1, 3, NULL)
-                       : PyObject_Vectorcall(state->hook.create_class, args, 4, NULL));
-    if (!cls || track_arrival(state, cls, id) < 0) {
-        Py_XDECREF(cls);
+    Place place = {0};
+    if (parse_place(state, load, args[5], &place) < 0) {
         return NULL;
     }
-    /* Another thread may have been faster. */
-    PyObject *tracked = class_with_id(state, id);
-    if (tracked) {
-        Py_SETREF(cls, tracked);
-    }
+    PyObject *cls = placed_class(&place, args, args[5] == Py_None || place.file_name);
+    Py_DECREF(place.scope);
     return cls;
 }
 
-/* A metaclass's __setattr__ in Python has already seen these values, on the sender. */
-static setattrofunc native_setattr(State *state, PyTypeObject *metaclass) {
-    while (metaclass != &PyType_Type) {
-        PyObject *method = type_lookup(metaclass, state->text.__setattr__);
-        if (method && Py_IS_TYPE(method, &PyWrapperDescr_Type)) {
-            return PyDescr_TYPE(method)->tp_setattro;
-        }
-        metaclass = metaclass->tp_base;
+PyObject *own_class(PyObject *module, PyObject *given) {
+    Place place = {0};
+    PyObject *cls = NULL;
+    int verdict =
+        parse_place(state_of_module(module), NULL, given, &place) < 0 ? -1 : choose(&place, &cls);
+    if (verdict == USE_STORED_ON_LIVE) {
+        verdict = note_lost(place.scope, place.name, NULL);
     }
-    return PyType_Type.tp_setattro;
-}
-
-/* Whether the descriptor of `type` for this name keeps the value in the class's dict. */
-static bool type_stores(State *state, PyObject *name) {
-    return PyUnicode_Compare(name, state->text.__annotations__) == 0 ||
-           PyUnicode_Compare(name, state->text.__abstractmethods__) == 0;
-}
-
-static int set_class_attribute(State *state, PyObject *cls, PyObject *name, PyObject *value) {
-    PyTypeObject *type = (PyTypeObject *)cls;
-    bool is_text = PyUnicode_CheckExact(name);
-    PyObject *descriptor = is_text ? type_lookup(Py_TYPE(cls), name) : NULL;
-    bool intercepted = descriptor && Py_TYPE(descriptor)->tp_descr_set;
-    if (intercepted && type_stores(state, name)) {
-        PyObject *own = type_lookup(&PyType_Type, name);
-        return Py_TYPE(own)->tp_descr_set(own, cls, value);
-    }
-    /* Taken out first, so that the attributes end up in the sender's order. */
-    PyObject *old = Py_XNewRef(PyDict_GetItem(type->tp_dict, name));
-    PyType_Modified(type);
-    int status = old ? PyDict_DelItem(type->tp_dict, name) : 0;
-    if (status == 0 && is_text && !intercepted) {
-        status = native_setattr(state, Py_TYPE(cls))(cls, name, value);
-    } else if (status == 0) {
-        /* A class body may define __name__ or __dict__, which no assignment can. */
-        status = PyDict_SetItem(type->tp_dict, name, value);
-    }
-    PyType_Modified(type);
-    Py_XDECREF(old);
-    return status;
-}
-
-static int apply_extras(State *state, PyObject *cls, PyObject *extras) {
-    PyObject *result = PyObject_CallFunctionObjArgs(state->hook.class_extra, cls, extras, NULL);
-    Py_XDECREF(result);
-    return result ? 0 : -1;
-}
-
-PyObject *fill_class(PyObject *module, PyObject *const *args, Py_ssize_t count) {
-    State *state = state_of_module(module);
-    if (count < 2 || count % 2 || !PyType_Check(args[0]) || !PyUnicode_CheckExact(args[1])) {
-        return refuse_arguments(state, "fill_class");
-    }
-    PyObject *cls = args[0];
-    if (!is_copy_of(state, cls, args[1])) {
-        Py_RETURN_NONE;
-    }
-    if (PyType_HasFeature((PyTypeObject *)cls, Py_TPFLAGS_IMMUTABLETYPE)) {
-        return refuse_arguments(state, "fill_class");
-    }
-    for (Py_ssize_t i = 2; i < count; i += 2) {
-        if ((args[i] == Py_None ? apply_extras(state, cls, args[i + 1])
-                                : set_class_attribute(state, cls, args[i], args[i + 1])) < 0) {
-            return NULL;
-        }
-    }
-    Py_RETURN_NONE;
+    Py_XDECREF(place.scope);
+    return verdict < 0 || cls ? cls : Py_NewRef(Py_None);
 }

@@ -1,4 +1,5 @@
 /* From a blob to a code object. Foreign or damaged bytecode would crash the interpreter. */
+#include "code/names.h"
 #include "restore/api.h"
 #include "wire/code_blob.h"
 #include "wire/packing.h"
@@ -62,13 +63,7 @@ static PyObject *load_blob(State *state, PyObject *blob) {
     if (load_little(bytes, BLOB_CHECKSUM) != state->bytecode_magic) {
         return refuse_version(state, bytes);
     }
-    uint64_t checksum = load_little(bytes + BLOB_CHECKSUM, sizeof checksum);
-    LoadedCode *slot = &state->loaded_code[checksum % LOADED_CODE_SLOTS];
-    if (slot->blob && PyBytes_GET_SIZE(slot->blob) == size &&
-        memcmp(PyBytes_AS_STRING(slot->blob), bytes, (size_t)size) == 0) {
-        return Py_NewRef(slot->code);
-    }
-    if (checksum != blob_checksum(bytes, (size_t)size)) {
+    if (load_little(bytes + BLOB_CHECKSUM, sizeof(uint64_t)) != blob_checksum(bytes, (size_t)size)) {
         return refuse_damage(state);
     }
     PyObject *code = unmarshal(state, bytes + start, (size_t)(size - start));
@@ -76,17 +71,10 @@ static PyObject *load_blob(State *state, PyObject *blob) {
         Py_DECREF(code);
         return refuse_damage(state);
     }
-    if (code && size <= LARGEST_CACHED_BLOB) {
-        LoadedCode evicted = *slot;
-        *slot = (LoadedCode){Py_NewRef(blob), Py_NewRef(code)};
-        Py_XDECREF(evicted.blob);
-        Py_XDECREF(evicted.code);
-    }
     return code;
 }
 
-PyObject *restore_code(PyObject *module, PyObject *parts) {
-    State *state = state_of_module(module);
+static PyObject *new_code(State *state, PyObject *parts) {
     PyObject *blob = blob_of_parts(parts);
     if (!blob) {
         return refuse_arguments(state, "code");
@@ -112,4 +100,107 @@ PyObject *restore_code(PyObject *module, PyObject *parts) {
         Py_XDECREF(result);
     }
     return code;
+}
+
+PyObject *restore_code(PyObject *module, PyObject *parts) {
+    State *state = state_of_module(module);
+    state->calling_load = NULL;
+    return new_code(state, parts);
+}
+
+static bool are_same_parts(PyObject *first, PyObject *second) {
+    if (first == second || !first) {
+        return first == second;
+    }
+    bool are_blobs = PyBytes_CheckExact(first) && PyBytes_CheckExact(second);
+    return are_blobs && PyBytes_GET_SIZE(first) == PyBytes_GET_SIZE(second) &&
+           !memcmp(PyBytes_AS_STRING(first), PyBytes_AS_STRING(second),
+                   (size_t)PyBytes_GET_SIZE(first));
+}
+
+/* Whether only its slot, or the code around it, has it, and nothing has kept state on it. */
+static bool is_untouched(PyObject *code) {
+    PyObject *constants = ((PyCodeObject *)code)->co_consts;
+    bool untouched = Py_REFCNT(code) == 1 && !code_is_watched(code);
+    for (Py_ssize_t i = 0; untouched && i < PyTuple_GET_SIZE(constants); i++) {
+        PyObject *constant = PyTuple_GET_ITEM(constants, i);
+        untouched = !PyCode_Check(constant) || is_untouched(constant);
+    }
+    return untouched;
+}
+
+/* Reloading code is slow, so a slot keeps the last that was made from these parts. It may be used
+ * again for the same globals, or as long as it is untouched. */
+static PyObject *code_in_slot(const LoadedCode *slot, PyObject *globals, PyObject *parts) {
+    if (!are_same_parts(slot->parts, parts)) {
+        return NULL;
+    }
+    PyObject *function = weak_target(slot->function);
+    bool is_usable = function ? PyFunction_GET_GLOBALS(function) == globals
+                     : slot->script ? slot->script == globals
+                                    : is_untouched(slot->code);
+    Py_XDECREF(function);
+    return is_usable ? Py_NewRef(slot->code) : NULL;
+}
+
+static int fill_slot(State *state, LoadedCode *slot, PyObject *parts, PyObject *function) {
+    PyObject *reference = PyWeakref_NewRef(function, NULL);
+    if (!reference) {
+        return -1;
+    }
+    LoadedCode evicted = *slot;
+    PyObject *globals = PyFunction_GET_GLOBALS(function);
+    *slot = (LoadedCode){Py_NewRef(parts), Py_NewRef(PyFunction_GET_CODE(function)), reference,
+                         globals == script_globals(state) ? globals : NULL};
+    forget_loaded_code(&evicted);
+    return 0;
+}
+
+static bool cells_fit(PyObject *cells, PyObject *code) {
+    Py_ssize_t needed = code_free_count(code);
+    if (cells == Py_None) {
+        return needed == 0;
+    }
+    bool fit = PyTuple_CheckExact(cells) && PyTuple_GET_SIZE(cells) == needed;
+    for (Py_ssize_t i = 0; fit && i < needed; i++) {
+        fit = PyCell_Check(PyTuple_GET_ITEM(cells, i));
+    }
+    return fit;
+}
+
+static PyObject *new_function(State *state, PyObject *globals, PyObject *cells, PyObject *code) {
+    if (!PyCode_Check(code) || !cells_fit(cells, code)) {
+        return refuse_arguments(state, "function");
+    }
+    if (!PyDict_GetItem(globals, state->text.__builtins__)) {
+        /* The real builtins, whatever the calling frame uses. */
+        PyObject *builtins = PyImport_AddModule("builtins");
+        if (!builtins ||
+            PyDict_SetItem(globals, state->text.__builtins__, PyModule_GetDict(builtins)) < 0) {
+            return NULL;
+        }
+    }
+    PyObject *function = PyFunction_New(code, globals);
+    if (function && cells != Py_None && PyFunction_SetClosure(function, cells) < 0) {
+        Py_CLEAR(function);
+    }
+    return function;
+}
+
+PyObject *make_function(State *state, PyObject *globals, PyObject *cells, PyObject *parts) {
+    PyObject *blob = blob_of_parts(parts);
+    Py_ssize_t size = PyBytes_GET_SIZE(blob);
+    bool is_cached = size >= BLOB_NAME && size <= LARGEST_CACHED_BLOB &&
+                     (blob == parts || PyTuple_GET_ITEM(parts, 1) == Py_None);
+    uint64_t checksum =
+        is_cached ? load_little(PyBytes_AS_STRING(blob) + BLOB_CHECKSUM, sizeof checksum) : 0;
+    LoadedCode *slot = &state->loaded_code[checksum % LOADED_CODE_SLOTS];
+    PyObject *code = is_cached ? code_in_slot(slot, globals, parts) : NULL;
+    code = code ? code : new_code(state, parts);
+    PyObject *function = code ? new_function(state, globals, cells, code) : NULL;
+    Py_XDECREF(code);
+    if (function && is_cached && fill_slot(state, slot, parts, function) < 0) {
+        Py_CLEAR(function);
+    }
+    return function;
 }

@@ -1,86 +1,141 @@
 /* Makes and fills functions that came by value. */
+#include "code/description.h"
+#include "code/names.h"
 #include "restore/api.h"
-#include "restore/script.h"
+#include "restore/choice.h"
 
-/* A process that loads what it wrote itself is no later run: it gets a copy. */
-static bool was_sent_as(State *state, PyObject *function, PyObject *blob) {
-    PyObject *sent = sent_code(state, PyFunction_GET_CODE(function));
-    PyObject *own = sent ? blob_of_parts(PyTuple_GET_ITEM(sent, SENT_PARTS)) : NULL;
-    return own && PyObject_RichCompareBool(own, blob, Py_EQ) == 1;
+/* Whether the function mentions a global that the loader neither has nor is going to bind. */
+static int reads_lost_global(Scope *scope, PyFunctionObject *function) {
+    PyObject *described = describe_code(scope->state, function->func_code);
+    int is_lost = described ? 0 : -1;
+    PyObject *names = described ? PyTuple_GET_ITEM(described, SENT_GLOBALS) : NULL;
+    for (Py_ssize_t i = 0; !is_lost && i < PyTuple_GET_SIZE(names); i++) {
+        PyObject *name = PyTuple_GET_ITEM(names, i);
+        if (PyDict_GetItem(scope->live, name) || PyDict_GetItem(function->func_builtins, name)) {
+            continue;
+        }
+        PyObject *answer =
+            PyObject_CallFunctionObjArgs(scope->state->hook.is_lost, scope->live, name, NULL);
+        is_lost = answer ? PyObject_IsTrue(answer) : -1;
+        Py_XDECREF(answer);
+    }
+    Py_XDECREF(described);
+    return is_lost;
 }
 
-/* The script's own function, or None. */
-static PyObject *adopt_function(State *state, PyObject *origin, PyObject *blob) {
-    PyObject *own = own_definition(state, origin);
-    if (!own) {
-        return NULL;
+static PyObject *function_on_live_globals(const Place *place) {
+    Scope *scope = place->scope;
+    PyObject *function = make_function(scope->state, scope->live, place->cells, place->parts);
+    int needs_overlay = function ? reads_lost_global(scope, (PyFunctionObject *)function) : 0;
+    if (!needs_overlay) {
+        return function;
     }
-    int declined = !PyFunction_Check(own) || was_sent_as(state, own, blob) ? 1 : is_worker(state);
-    if (declined) {
-        Py_SETREF(own, declined < 0 ? NULL : Py_NewRef(Py_None));
+    Py_DECREF(function);
+    if (needs_overlay > 0 && !scope->overlay) {
+        scope->overlay = PyObject_CallOneArg(scope->state->hook.make_overlay, scope->live);
     }
-    return own;
+    return needs_overlay > 0 && scope->overlay
+               ? make_function(scope->state, scope->overlay, place->cells, place->parts)
+               : NULL;
 }
 
-static bool cells_fit(PyObject *cells, PyObject *code) {
-    Py_ssize_t needed = code_free_count(code);
-    if (cells == Py_None) {
-        return needed == 0;
-    }
-    bool fit = PyTuple_CheckExact(cells) && PyTuple_GET_SIZE(cells) == needed;
-    for (Py_ssize_t i = 0; fit && i < needed; i++) {
-        fit = PyCell_Check(PyTuple_GET_ITEM(cells, i));
-    }
-    return fit;
-}
-
-static PyObject *new_function(State *state, PyObject *globals, PyObject *cells, PyObject *code) {
-    if (!PyCode_Check(code) || !cells_fit(cells, code)) {
-        return refuse_arguments(state, "function");
-    }
-    if (!PyDict_GetItem(globals, state->text.__builtins__)) {
-        /* The real builtins, whatever the calling frame uses. */
-        PyObject *builtins = PyImport_AddModule("builtins");
-        if (!builtins ||
-            PyDict_SetItem(globals, state->text.__builtins__, PyModule_GetDict(builtins)) < 0) {
-            return NULL;
+/* So that the function, when it is sent on, still belongs to the program that made it. Under None
+ * the record has the origin of the globals, and under a function that of its name, with flags. */
+static int record_origin(const Place *place, PyObject *function) {
+    Scope *scope = place->scope;
+    PyObject *globals = PyFunction_GET_GLOBALS(function), *key = scope->state->text.__farpickle__;
+    PyObject *record = PyDict_GetItem(globals, key);
+    if (!record || !PyDict_CheckExact(record)) {
+        record = PyDict_New();
+        int status = record ? PyDict_SetItem(globals, key, record) : -1;
+        Py_XDECREF(record);
+        if (status < 0) {
+            return -1;
         }
     }
-    PyObject *function = PyFunction_New(code, globals);
-    if (function && cells != Py_None && PyFunction_SetClosure(function, cells) < 0) {
+    if (!(place->flags & PLACE_OTHER_GLOBALS) &&
+        PyDict_SetItem(record, Py_None, scope->origin) < 0) {
+        return -1;
+    }
+    if (!place->name) {
+        return 0;
+    }
+    PyObject *reference = PyWeakref_NewRef(function, NULL);
+    PyObject *entry =
+        reference ? Py_BuildValue("Oi", scope->origin, place->flags & ~PLACE_IS_PART) : NULL;
+    int status = entry ? PyDict_SetItem(record, reference, entry) : -1;
+    Py_XDECREF(entry);
+    Py_XDECREF(reference);
+    return status;
+}
+
+static PyObject *placed_function(const Place *place, PyObject *namespace) {
+    Scope *scope = place->scope;
+    PyObject *function;
+    int verdict = choose(place, &function), status = verdict;
+    if (verdict == USE_STORED_ON_LIVE && !(place->flags & PLACE_OTHER_GLOBALS)) {
+        function = function_on_live_globals(place);
+    } else if (verdict >= 0 && verdict != USE_OWN) {
+        function = make_function(scope->state, namespace, place->cells, place->parts);
+        status = function && scope->origin != Py_None ? record_origin(place, function) : 0;
+    }
+    if (function && status >= 0 && verdict == USE_STORED_ON_LIVE && place->name) {
+        /* What only the stored twin of one of the loader's definitions uses never runs. */
+        bool may_go_unused = place->flags & PLACE_IS_PART && scope->enclosing == USE_OWN;
+        status = note_lost(scope, place->name, may_go_unused ? function : NULL);
+    }
+    if (status < 0) {
         Py_CLEAR(function);
     }
     return function;
 }
 
+static bool wants_current_script(State *state, const Load *load, PyObject *namespace) {
+    return load && load->code == CODE_CURRENT &&
+           is_script_name(state, PyDict_GetItem(namespace, state->text.__name__));
+}
+
 PyObject *restore_function(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     State *state = state_of_module(module);
+    Load *load = take_load(state);
     if (count != 4 || !PyDict_CheckExact(args[0]) || !blob_of_parts(args[3])) {
         return refuse_arguments(state, "function");
     }
-    PyObject *globals = args[0], *cells = args[1], *origin = args[2], *parts = args[3];
-    PyObject *own = adopt_function(state, origin, blob_of_parts(parts));
-    if (own != Py_None) {
-        return own;
+    PyObject *namespace = args[0], *given = args[2];
+    Place place = {.cells = args[1], .parts = args[3]};
+    if (given == Py_None && !wants_current_script(state, load, namespace)) {
+        return make_function(state, namespace, place.cells, place.parts);
     }
-    Py_DECREF(own);
-    PyObject *code = restore_code(module, parts);
-    PyObject *function = code ? new_function(state, globals, cells, code) : NULL;
-    Py_XDECREF(code);
+    if (parse_place(state, load, given, &place) < 0) {
+        return NULL;
+    }
+    if (place.file_name && !is_script_name(state, PyDict_GetItem(namespace, state->text.__name__))) {
+        place.flags |= PLACE_OTHER_GLOBALS;
+    }
+    PyObject *function = placed_function(&place, namespace);
+    Py_DECREF(place.scope);
     return function;
 }
+
+/* A function that is being filled. */
+typedef struct {
+    State *state;
+    Scope *scope; /* NULL for a function of no known program */
+    PyObject *function;
+    Verdict verdict;
+} Filling;
 
 static int refuse_label(State *state) {
     refuse_arguments(state, "fill_function");
     return -1;
 }
 
-static int set_cell(State *state, PyObject *function, PyObject *label, PyObject *value) {
-    PyObject *cells = PyFunction_GET_CLOSURE(function);
+static int set_cell(const Filling *filling, PyObject *label, PyObject *value) {
+    PyObject *cells = PyFunction_GET_CLOSURE(filling->function);
     int32_t index;
     if (!cells || !small_int_value(label, &index) || index < 0 ||
         index >= PyTuple_GET_SIZE(cells)) {
-        return refuse_label(state);
+        return refuse_label(filling->state);
     }
     return PyCell_Set(PyTuple_GET_ITEM(cells, index), value);
 }
@@ -92,11 +147,25 @@ static int set_attribute(PyObject *function, PyObject *label, PyObject *value) {
     return status;
 }
 
-static int set_global(PyObject *function, PyObject *name, PyObject *value) {
+static int set_if_lost(const Filling *filling, PyObject *name, PyObject *value) {
+    Scope *scope = filling->scope;
+    if (PyFunction_GET_GLOBALS(filling->function) != scope->overlay) {
+        return 0;
+    }
+    PyObject *answer = PyObject_CallMethod(scope->overlay, "keep_if_lost", "OO", name, value);
+    int is_kept = answer ? PyObject_IsTrue(answer) : -1;
+    Py_XDECREF(answer);
+    return is_kept > 0 && !is_code(value) ? note_lost(scope, name, filling->function) : is_kept;
+}
+
+static int set_global(const Filling *filling, PyObject *name, PyObject *value) {
+    if (filling->verdict != USE_STORED) {
+        return filling->verdict == USE_OWN ? 0 : set_if_lost(filling, name, value);
+    }
     /* The interpreter finds an interned name by its address. */
     Py_INCREF(name);
     PyUnicode_InternInPlace(&name);
-    int status = PyDict_SetItem(PyFunction_GET_GLOBALS(function), name, value);
+    int status = PyDict_SetItem(PyFunction_GET_GLOBALS(filling->function), name, value);
     Py_DECREF(name);
     return status;
 }
@@ -111,52 +180,84 @@ static int import_guess(PyObject *name) {
     return 0;
 }
 
-static int take_from_script(State *state, PyObject *function, PyObject *name) {
-    PyObject *globals = script_globals(state);
-    /* A spawned child's __main__ is only a copy of the globals that its functions use. */
-    PyObject *live = globals ? PyDict_GetItemString(globals, "__farpickle_globals__") : NULL;
-    PyObject *value = live && PyDict_Check(live) ? Py_XNewRef(PyDict_GetItem(live, name)) : NULL;
-    if (!value && globals) {
-        value = Py_XNewRef(PyDict_GetItem(globals, name));
+/* Gives the function the loader's own global. Without one, it gets Omitted if that `was_withheld`. */
+static int take_from_loader(const Filling *filling, PyObject *name, bool was_withheld) {
+    State *state = filling->state;
+    PyObject *globals = PyFunction_GET_GLOBALS(filling->function);
+    if (filling->verdict != USE_STORED && (!was_withheld || globals != filling->scope->overlay)) {
+        return 0;
     }
-    int status = value ? set_global(function, name, value) : 0;
+    PyObject *hook = was_withheld ? state->hook.withheld_global : state->hook.own_global;
+    PyObject *value = PyObject_CallFunctionObjArgs(hook, globals, name, NULL);
+    int status = !value ? -1 : value == Py_NotImplemented ? 0 : set_global(filling, name, value);
     Py_XDECREF(value);
     return status;
 }
 
-static int fill_one(State *state, PyObject *function, PyObject *label, PyObject *value) {
-    if (PyLong_CheckExact(label)) {
-        return set_cell(state, function, label, value);
+static bool is_global_name(PyObject *label) {
+    return PyUnicode_CheckExact(label) && PyUnicode_GET_LENGTH(label) &&
+           PyUnicode_READ_CHAR(label, 0) >= 'A';
+}
+
+static int fill_one(const Filling *filling, PyObject *label, PyObject *value) {
+    bool is_used = filling->verdict == USE_STORED;
+    if (filling->scope && is_global_name(label) &&
+        note_stored_global(filling->scope, label, value, is_used) < 0) {
+        return -1;
     }
-    if (!PyUnicode_CheckExact(label)) {
-        return refuse_label(state);
-    }
-    if (PyUnicode_GET_LENGTH(label) == 0) {
+    if (filling->verdict == USE_OWN) {
         return 0;
     }
-    switch (PyUnicode_READ_CHAR(label, 0)) {
-    case '.':
-        return set_attribute(function, label, value);
-    case '?':
-        return PyUnicode_CheckExact(value) ? import_guess(value) : refuse_label(state);
-    case '=':
-        return PyUnicode_CheckExact(value) ? take_from_script(state, function, value)
-                                           : refuse_label(state);
-    default:
-        return set_global(function, label, value);
+    if (PyLong_CheckExact(label)) {
+        return set_cell(filling, label, value);
     }
+    if (!PyUnicode_CheckExact(label)) {
+        return refuse_label(filling->state);
+    }
+    Py_UCS4 first = PyUnicode_GET_LENGTH(label) ? PyUnicode_READ_CHAR(label, 0) : 0;
+    if (first == '?' || first == '=' || first == '!') {
+        return !PyUnicode_CheckExact(value) ? refuse_label(filling->state)
+               : first == '?'               ? import_guess(value)
+                                            : take_from_loader(filling, value, first == '!');
+    }
+    return first == '.' ? set_attribute(filling->function, label, value)
+           : first      ? set_global(filling, label, value)
+                        : 0;
+}
+
+/* `owner` is the scope or the namespace that the stream gives. */
+static int find_verdict(Filling *filling, PyObject *owner) {
+    Scope *scope = filling->scope;
+    int is_own = scope ? is_adopted(scope, filling->function) : 0;
+    if (is_own) {
+        filling->verdict = USE_OWN;
+        return is_own;
+    }
+    if (!PyFunction_Check(filling->function)) {
+        return refuse_label(filling->state);
+    }
+    PyObject *globals = PyFunction_GET_GLOBALS(filling->function);
+    if (scope && (globals == scope->live || globals == scope->overlay)) {
+        filling->verdict = USE_STORED_ON_LIVE;
+    } else if (owner != (PyObject *)scope && globals != owner) {
+        filling->verdict = USE_OWN;
+    }
+    return 0;
 }
 
 PyObject *fill_function(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     State *state = state_of_module(module);
-    if (count < 2 || count % 2 || !PyFunction_Check(args[0])) {
+    Load *load = take_load(state);
+    if (count < 2 || count % 2) {
         return refuse_arguments(state, "fill_function");
     }
-    bool adopted = PyFunction_GET_GLOBALS(args[0]) != args[1];
-    for (Py_ssize_t i = 2; !adopted && i < count; i += 2) {
-        if (fill_one(state, args[0], args[i], args[i + 1]) < 0) {
-            return NULL;
-        }
+    Filling filling = {state, as_scope(state, args[1]), args[0], USE_STORED};
+    if (!filling.scope && load) {
+        filling.scope = (Scope *)load->fallback;
     }
-    Py_RETURN_NONE;
+    int status = find_verdict(&filling, args[1]);
+    for (Py_ssize_t i = 2; status >= 0 && i < count; i += 2) {
+        status = fill_one(&filling, args[i], args[i + 1]);
+    }
+    return status < 0 ? NULL : Py_NewRef(Py_None);
 }

@@ -1,6 +1,6 @@
 #include "restore/tracker.h"
 
-/* Both tables hold the same entries: tuples with these items. */
+/* Both tables hold the same entries: lists with these items, and the TrackedFields. */
 enum { ENTRY_CLASS, ENTRY_ID, ENTRY_HOME };
 enum { NO_HOME = -1, FIRST_SWEEP = 64 };
 
@@ -14,7 +14,7 @@ static long this_process(void) {
 }
 
 static PyObject *class_of_entry(PyObject *entry) {
-    return entry ? weak_target(PyTuple_GET_ITEM(entry, ENTRY_CLASS)) : NULL;
+    return entry ? weak_target(PyList_GET_ITEM(entry, ENTRY_CLASS)) : NULL;
 }
 
 static bool entry_is_for(PyObject *entry, PyObject *cls) {
@@ -64,7 +64,7 @@ static int track(State *state, PyObject *cls, PyObject *id, long home) {
     if (sweep_if_doubled(state) < 0) {
         return -1;
     }
-    PyObject *entry = Py_BuildValue("NOl", PyWeakref_NewRef(cls, NULL), id, home);
+    PyObject *entry = Py_BuildValue("[NOlOO]", PyWeakref_NewRef(cls, NULL), id, home, Py_None, Py_None);
     PyObject *address = entry ? PyLong_FromVoidPtr(cls) : NULL;
     int status = address ? 0 : -1;
     if (address && entry_is_for(PyDict_GetItem(state->classes_by_id, id), NULL) &&
@@ -88,15 +88,34 @@ PyObject *id_of_class(State *state, PyObject *cls) {
             return NULL;
         }
     }
-    return Py_NewRef(PyTuple_GET_ITEM(entry, ENTRY_ID));
+    return Py_NewRef(PyList_GET_ITEM(entry, ENTRY_ID));
 }
 
 PyObject *class_with_id(State *state, PyObject *id) {
     return class_of_entry(PyDict_GetItem(state->classes_by_id, id));
 }
 
-int track_arrival(State *state, PyObject *cls, PyObject *id) {
-    return track(state, cls, id, NO_HOME);
+int track_arrival(State *state, PyObject *cls, PyObject *id, bool at_home) {
+    return track(state, cls, id, at_home ? this_process() : NO_HOME);
+}
+
+int track_alias(State *state, PyObject *cls, PyObject *alias) {
+    PyObject *entry = entry_of_class(state, cls);
+    return entry ? PyDict_SetItem(state->classes_by_id, alias, entry) : PyErr_Occurred() ? -1 : 0;
+}
+
+PyObject *tracked_field(State *state, PyObject *cls, TrackedField field) {
+    PyObject *entry = entry_of_class(state, cls);
+    return entry ? PyList_GET_ITEM(entry, field) : NULL;
+}
+
+int set_tracked_field(State *state, PyObject *cls, TrackedField field, PyObject *value) {
+    PyObject *entry = value ? entry_of_class(state, cls) : NULL;
+    if (entry) {
+        return PyList_SetItem(entry, field, value);
+    }
+    Py_XDECREF(value);
+    return PyErr_Occurred() ? -1 : 0;
 }
 
 bool is_copy_of(State *state, PyObject *cls, PyObject *id) {
@@ -104,6 +123,6 @@ bool is_copy_of(State *state, PyObject *cls, PyObject *id) {
     if (!entry_is_for(entry, cls)) {
         return false;
     }
-    long home = PyLong_AsLong(PyTuple_GET_ITEM(entry, ENTRY_HOME));
+    long home = PyLong_AsLong(PyList_GET_ITEM(entry, ENTRY_HOME));
     return home == NO_HOME || home != this_process();
 }

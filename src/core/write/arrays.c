@@ -10,6 +10,21 @@ static bool is_fortran(const Array *array) {
     return (array->flags & (ARRAY_C_ORDER | ARRAY_FORTRAN_ORDER)) == ARRAY_FORTRAN_ORDER;
 }
 
+/* Whether its items fill their memory, as after a transpose of any axes. */
+static bool is_permuted(State *state, const Array *array) {
+    for (int axis = 0; axis < array->rank; axis++) {
+        size_t expected = (size_t)dtype_item_size(state, array->dtype);
+        for (int other = 0; array->shape[axis] > 1 && other < array->rank; other++) {
+            Py_ssize_t gap = array->strides[axis] - array->strides[other];
+            expected *= gap > 0 || (gap == 0 && other < axis) ? (size_t)array->shape[other] : 1;
+        }
+        if (array->shape[axis] > 1 && (size_t)array->strides[axis] != expected) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* NumPy makes no array whose size overflows. */
 static Py_ssize_t byte_count(State *state, const Array *array) {
     size_t size = (size_t)dtype_item_size(state, array->dtype);
@@ -110,7 +125,8 @@ static int write_directly(Writer *w, const Array *array, const Payload *payload)
     return memoize(w, payload->owner);
 }
 
-static int write_in_steps(Writer *w, PyObject *obj, const Payload *payload) {
+/* `buffer` is what the callback is offered, or NULL. */
+static int write_in_steps(Writer *w, PyObject *obj, const Payload *payload, PyObject *buffer) {
     const Array *array = (const Array *)obj;
     Opcode shape_opcode = w->options.protocol < 2 ? OP_TUPLE : tuple_opcode(array->rank);
     Program program = program_begin(w);
@@ -123,8 +139,8 @@ static int write_in_steps(Writer *w, PyObject *obj, const Payload *payload) {
     }
     add_opcode(&program, shape_opcode);
     add_value(&program, array->dtype);
-    if (w->options.buffer_callback) {
-        add_new(&program, STEP_VALUE, pickle_buffer_of(w->state, payload));
+    if (buffer) {
+        add_value(&program, buffer);
     } else {
         add_payload(&program, payload, !payload->readonly);
     }
@@ -132,8 +148,44 @@ static int write_in_steps(Writer *w, PyObject *obj, const Payload *payload) {
         add_size(&program, 0);
         add_opcode(&program, OP_NONE);
         add_text(&program, w->state->text.fortran);
+    } else if (!is_contiguous(array) && payload->owner == obj) {
+        add_size(&program, 0);
+        add_opcode(&program, OP_MARK);
+        for (int axis = 0; axis < array->rank; axis++) {
+            add_size(&program, array->shape[axis] > 1 ? array->strides[axis] : 0);
+        }
+        add_opcode(&program, OP_TUPLE);
     }
     return run_call(&program, obj);
+}
+
+/* Engines look at the shape and the item format of the buffer, so it is the array's own. As with
+ * NumPy's reducer, an array that has none stays in the stream, and arrives writable. */
+static int write_with_own_buffer(Writer *w, PyObject *obj, Payload *payload) {
+    PyObject *buffer = PyPickleBuffer_FromObject(obj);
+    if (!buffer) {
+        if (!PyErr_ExceptionMatches(PyExc_ValueError)) {
+            return -1;
+        }
+        PyErr_Clear();
+        payload->readonly = false;
+    }
+    int status = write_in_steps(w, obj, payload, w->options.buffer_callback ? buffer : NULL);
+    Py_XDECREF(buffer);
+    return status;
+}
+
+static int write_compacted(Writer *w, PyObject *obj, Payload *payload) {
+    /* It has two items at least, so these bytes are no shared singleton and may be written to. */
+    payload->owner = compacted(w->state, (const Array *)obj, payload->size);
+    if (!payload->owner) {
+        return -1;
+    }
+    payload->data = PyBytes_AS_STRING(payload->owner);
+    payload->readonly = false;
+    int status = write_in_steps(w, obj, payload, NULL);
+    Py_DECREF(payload->owner);
+    return status;
 }
 
 int write_array(Writer *w, PyObject *obj) {
@@ -141,30 +193,27 @@ int write_array(Writer *w, PyObject *obj) {
     if (!dtype_is_plain(w->state, array->dtype) || array->rank > ARRAY_MAX_RANK) {
         return DECLINED;
     }
-    /* Where NumPy's reducer copies, it gives a writable array, and an engine's tasks rely on it. */
-    bool stands_in_for_pickle =
-        w->hooks.receiver_has && (w->options.protocol < 5 || !is_contiguous(array));
+    /* Where NumPy's reducer copies, it gives a writable array, and programs rely on that. */
+    bool lends = w->options.protocol >= 5;
     Payload payload = {array->data, byte_count(w->state, array), obj,
-                       !(array->flags & ARRAY_WRITABLE) && !stands_in_for_pickle};
-    int status = write_directly(w, array, &payload);
+                       lends && !(array->flags & ARRAY_WRITABLE)};
+    int status = payload.readonly ? DECLINED : write_directly(w, array, &payload);
     if (status != DECLINED) {
         return status;
     }
     if (enter_python(w) < 0) {
         return -1;
     }
-    if (is_contiguous(array)) {
-        return write_in_steps(w, obj, &payload);
+    if (!is_contiguous(array) && !(lends && is_permuted(w->state, array))) {
+        return write_compacted(w, obj, &payload);
     }
-    /* It has two items at least, so these bytes are no shared singleton and may be written to. */
-    payload.owner = compacted(w->state, array, payload.size);
-    if (!payload.owner) {
-        return -1;
+    if (!payload.readonly && !w->options.buffer_callback) {
+        return write_in_steps(w, obj, &payload, NULL);
     }
-    payload.data = PyBytes_AS_STRING(payload.owner);
-    status = write_in_steps(w, obj, &payload);
-    Py_DECREF(payload.owner);
-    return status;
+    /* Its reducer lends these as a transposed view, or not at all, depending on NumPy's version. */
+    bool needs_view = !(array->flags & ARRAY_C_ORDER) &&
+                      (w->options.buffer_callback || !is_contiguous(array));
+    return needs_view ? DECLINED : write_with_own_buffer(w, obj, &payload);
 }
 
 int write_dtype(Writer *w, PyObject *dtype) {

@@ -2,6 +2,7 @@
 #include "restore/tracker.h"
 #include "write/code.h"
 #include "write/globals.h"
+#include "write/places.h"
 
 typedef struct {
     PyTypeObject *type;
@@ -9,6 +10,7 @@ typedef struct {
     PyObject *seed;       /* what must be in the class body */
     PyObject *attributes; /* what is set afterwards */
     PyObject *stages; /* NULL, None, or the extras that go before and after the building hooks */
+    Whereabouts found;
 } Subject;
 
 static PyObject *only_instance_of(PyObject *cls) {
@@ -134,18 +136,16 @@ static void add_skeleton(Program *program, const Subject *subject) {
     }
     add_opcode(program, OP_DICT);
     add_value(program, subject->id);
-    PyObject *qualname = Py_NewRef(heap->ht_qualname);
-    add_origin(program, (PyObject *)type,
-               PyDict_GetItem(subject->seed, program->w->state->text.__module__), qualname);
-    Py_DECREF(qualname);
+    add_place(program, (PyObject *)type, &subject->found);
     close_call(program);
     add_created(program, true);
+    add_enclosure(program, &subject->found);
 }
 
-static void open_filling(Program *program, const Subject *subject) {
-    open_call(program, NAME_FILL_CLASS);
+static void open_filling(Program *program, const Subject *subject, Name function) {
+    open_call(program, function);
     add_self(program);
-    add_value(program, subject->id);
+    add_scope(program, subject->found.origin);
 }
 
 /* An attribute or a method's global may be an instance, which is then built before the class is
@@ -158,7 +158,7 @@ static void add_building_hooks(Program *program, const Subject *subject) {
     for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++) {
         PyObject *hook = PyDict_GetItem(subject->attributes, hooks[i]);
         if (hook && hook != Py_None) {
-            open_filling(program, subject);
+            open_filling(program, subject, NAME_FILL_CLASS);
             add_text(program, hooks[i]);
             add_value(program, hook);
             close_statement(program);
@@ -173,7 +173,7 @@ static void add_stage(Program *program, const Subject *subject, Py_ssize_t stage
     PyObject *stages = subject->stages;
     if (stages && PyTuple_Check(stages) && PyTuple_GET_SIZE(stages) == STAGE_COUNT &&
         PyTuple_GET_ITEM(stages, stage) != Py_None) {
-        open_filling(program, subject);
+        open_filling(program, subject, NAME_FILL_CLASS);
         add_value(program, Py_None);
         add_value(program, PyTuple_GET_ITEM(stages, stage));
         close_statement(program);
@@ -199,12 +199,15 @@ static bool may_hold_instances(PyObject *value) {
 }
 
 static void add_attributes(Program *program, const Subject *subject, bool with_data) {
-    open_filling(program, subject);
+    open_filling(program, subject, with_data ? NAME_FINISH_CLASS : NAME_FILL_CLASS);
     PyObject *name, *value;
     for (Py_ssize_t position = 0; PyDict_Next(subject->attributes, &position, &name, &value);) {
         if (with_data || !may_hold_instances(value)) {
             add_text(program, name);
-            add_value(program, value);
+            add_new(program, STEP_VALUE,
+                    program->failed ? NULL
+                                    : travelling_value(program->w, (PyObject *)subject->type,
+                                                       &subject->found, name, value));
         }
     }
     close_statement(program);
@@ -226,6 +229,15 @@ static int write_by_value(Writer *w, const Subject *subject) {
     }
     add_attributes(&program, subject, true);
     return program_run(&program, (PyObject *)subject->type);
+}
+
+/* A worker that is forked later has this very class, and must know what a send may take away. */
+static int note_names(Writer *w, const Subject *subject) {
+    PyObject *cls = (PyObject *)subject->type;
+    if (w->options.portable || is_copy_of(w->state, cls, subject->id)) {
+        return 0;
+    }
+    return set_tracked_field(w->state, cls, TRACKED_NAMES, PySequence_Tuple(subject->attributes));
 }
 
 int write_class(Writer *w, PyObject *cls) {
@@ -252,8 +264,10 @@ int write_class(Writer *w, PyObject *cls) {
     subject.id = id_of_class(state, cls);
     subject.seed = subject.id ? PyDict_New() : NULL;
     subject.attributes = subject.seed ? PyDict_New() : NULL;
-    bool ready = subject.attributes && sort_entries(state, &subject, w->options.portable) == 0;
+    bool ready = subject.attributes && sort_entries(state, &subject, w->options.portable) == 0 &&
+                 locate_class(w, cls, &subject.found) == 0 && note_names(w, &subject) == 0;
     status = ready ? write_by_value(w, &subject) : -1;
+    forget_whereabouts(&subject.found);
     Py_XDECREF(subject.stages);
     Py_XDECREF(subject.attributes);
     Py_XDECREF(subject.seed);

@@ -1,190 +1,14 @@
-/* Code objects: marshalled and scanned for their names once, however often they are sent. */
+/* Code objects, with their source where the stream is portable. */
 #include "write/code.h"
 
-#include "wire/code_blob.h"
-#include "wire/packing.h"
-
-#include <marshal.h>
-#include <opcode.h>
-
-/* Dicts serve as ordered sets, so that the bytes do not depend on the hash seed. */
-typedef struct {
-    PyObject *globals;
-    PyObject *attributes;
-    PyObject *strings;
-    bool needs_patches;
-} Scan;
-
-static int note(PyObject *names, PyObject *name) { return PyDict_SetItem(names, name, Py_None); }
-
-/* Whether marshal gives back an equal object of the same type. */
-static bool is_plain_constant(PyObject *value, int depth_left) {
-    PyTypeObject *type = Py_TYPE(value);
-    bool plain = depth_left > 0;
-    if (type == &PyTuple_Type) {
-        for (Py_ssize_t i = 0; plain && i < PyTuple_GET_SIZE(value); i++) {
-            plain = is_plain_constant(PyTuple_GET_ITEM(value, i), depth_left - 1);
-        }
-        return plain;
-    }
-    if (type == &PyFrozenSet_Type) {
-        PyObject *item;
-        for (Py_ssize_t position = 0; plain && set_next(value, &position, &item);) {
-            plain = is_plain_constant(item, depth_left - 1);
-        }
-        return plain;
-    }
-    return value == Py_None || value == Py_Ellipsis || type == &PyBool_Type ||
-           type == &PyLong_Type || type == &PyFloat_Type || type == &PyComplex_Type ||
-           type == &PyUnicode_Type || type == &PyBytes_Type;
-}
-
-static int scan_instruction(Scan *scan, PyObject *locals, PyObject *names, int opcode, size_t arg) {
-    size_t index = opcode == LOAD_GLOBAL ? arg >> 1 : arg;
-    if (index >= (size_t)PyTuple_GET_SIZE(names)) {
-        return 0;
-    }
-    PyObject *name = PyTuple_GET_ITEM(names, index);
-    switch (opcode) {
-    case LOAD_GLOBAL:
-    case STORE_GLOBAL:
-    case DELETE_GLOBAL:
-#ifdef LOAD_FROM_DICT_OR_GLOBALS
-    case LOAD_FROM_DICT_OR_GLOBALS:
-#endif
-        return note(scan->globals, name);
-    case STORE_NAME:
-        return note(locals, name);
-    case LOAD_NAME: /* a class body reads a global unless it has bound the name itself */
-        return PyDict_GetItem(locals, name) ? 0 : note(scan->globals, name);
-    default:
-        return 0;
-    }
-}
-
-static int scan_bytecode(Scan *scan, PyCodeObject *code) {
-    PyObject *bytecode = PyCode_GetCode(code);
-    PyObject *locals = bytecode ? PyDict_New() : NULL;
-    int status = locals ? 0 : -1;
-    size_t arg = 0;
-    for (Py_ssize_t at = 0; status == 0 && at + 1 < PyBytes_GET_SIZE(bytecode); at += 2) {
-        const uint8_t *instruction = (const uint8_t *)PyBytes_AS_STRING(bytecode) + at;
-        arg = arg << 8 | instruction[1];
-        if (instruction[0] != EXTENDED_ARG) {
-            status = scan_instruction(scan, locals, code->co_names, instruction[0], arg);
-            arg = 0;
-        }
-    }
-    Py_XDECREF(locals);
-    Py_XDECREF(bytecode);
-    return status;
-}
-
-static int scan_code(Scan *scan, PyCodeObject *code) {
-    enum { DEEPEST_CONSTANT = 100 };
-    if (Py_EnterRecursiveCall(" while reading nested code")) {
-        return -1;
-    }
-    int status = scan_bytecode(scan, code);
-    for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(code->co_names); i++) {
-        status = note(scan->attributes, PyTuple_GET_ITEM(code->co_names, i));
-    }
-    for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(code->co_consts); i++) {
-        PyObject *constant = PyTuple_GET_ITEM(code->co_consts, i);
-        if (PyCode_Check(constant)) {
-            status = scan_code(scan, (PyCodeObject *)constant);
-        } else if (PyUnicode_CheckExact(constant) && PyUnicode_IsIdentifier(constant) == 1) {
-            status = note(scan->strings, constant);
-        } else {
-            scan->needs_patches |= !is_plain_constant(constant, DEEPEST_CONSTANT);
-        }
-    }
-    Py_LeaveRecursiveCall();
-    return status;
-}
-
-static PyObject *make_blob(State *state, PyObject *code) {
-    PyObject *blob = NULL;
-    PyObject *name =
-        PyUnicode_AsEncodedString(((PyCodeObject *)code)->co_qualname, "utf-8", "replace");
-    PyObject *body = name ? PyMarshal_WriteObjectToString(code, BLOB_MARSHAL_VERSION) : NULL;
-    if (!body) {
-        goto done;
-    }
-    size_t name_size = (size_t)Py_MIN(PyBytes_GET_SIZE(name), UINT8_MAX);
-    size_t body_size = (size_t)PyBytes_GET_SIZE(body);
-    size_t start = BLOB_NAME + name_size;
-    blob = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(start + 2 * body_size));
-    if (!blob) {
-        goto done;
-    }
-    char *bytes = PyBytes_AS_STRING(blob);
-    store_little(bytes, state->bytecode_magic, BLOB_CHECKSUM);
-    bytes[BLOB_VERSION] = PY_MAJOR_VERSION;
-    bytes[BLOB_VERSION + 1] = PY_MINOR_VERSION;
-    bytes[BLOB_NAME_LENGTH] = (char)name_size;
-    memcpy(bytes + BLOB_NAME, PyBytes_AS_STRING(name), name_size);
-    size_t size = start + pack_bytes(bytes + start, PyBytes_AS_STRING(body), body_size);
-    store_little(bytes + BLOB_CHECKSUM, blob_checksum(bytes, size), sizeof(uint64_t));
-    (void)bytes_resize(&blob, (Py_ssize_t)size); /* leaves NULL where it fails */
-done:
-    Py_XDECREF(body);
-    Py_XDECREF(name);
-    return blob;
-}
-
-static PyObject *make_patched_parts(State *state, PyObject *code) {
-    PyObject *split = PyObject_CallOneArg(state->hook.split_code, code);
-    PyObject *plain, *patches, *parts = NULL;
-    if (split && PyArg_ParseTuple(split, "O!O", &PyCode_Type, &plain, &patches)) {
-        parts = Py_BuildValue("NOO", make_blob(state, plain), patches, Py_None);
-    }
-    Py_XDECREF(split);
-    return parts;
-}
-
-static PyObject *make_description(State *state, PyObject *code) {
-    Scan scan = {PyDict_New(), PyDict_New(), PyDict_New(), false};
-    PyObject *parts = NULL, *described = NULL;
-    if (scan.globals && scan.attributes && scan.strings &&
-        scan_code(&scan, (PyCodeObject *)code) == 0) {
-        parts = scan.needs_patches ? make_patched_parts(state, code) : make_blob(state, code);
-    }
-    if (parts) {
-        described = Py_BuildValue("NNNNN", parts, PySequence_Tuple(scan.globals),
-                                  PySequence_Tuple(scan.attributes), PySequence_Tuple(scan.strings),
-                                  PyCell_New(NULL));
-    }
-    Py_XDECREF(scan.globals);
-    Py_XDECREF(scan.attributes);
-    Py_XDECREF(scan.strings);
-    return described;
-}
-
-PyObject *describe_code(State *state, PyObject *code) {
-    PyObject *described = sent_code(state, code);
-    if (described) {
-        return Py_NewRef(described);
-    }
-    if (!(described = make_description(state, code))) {
-        return NULL;
-    }
-    if (code_extra_set(code, state->code_extra, described) < 0) {
-        Py_DECREF(described);
-        return PyErr_Occurred() ? NULL : PyErr_NoMemory();
-    }
-    return Py_NewRef(described);
-}
-
 /* None where the code has no usable source. */
-static PyObject *portable_parts(State *state, PyObject *obj, PyObject *code, PyObject *described) {
+static PyObject *portable_parts(Writer *w, PyObject *obj, PyObject *code, PyObject *described) {
     PyObject *cell = PyTuple_GET_ITEM(described, SENT_PORTABLE);
     PyObject *parts = PyTuple_GET_ITEM(described, SENT_PARTS), *blob = blob_of_parts(parts);
     if (PyCell_GET(cell)) {
         return Py_NewRef(PyCell_GET(cell));
     }
-    PyObject *globals = PyFunction_Check(obj) ? PyFunction_GET_GLOBALS(obj) : Py_None;
-    PyObject *found = PyObject_CallFunctionObjArgs(state->hook.source_of, code, globals, NULL);
+    PyObject *found = tell_findings(w, w->state->text.source_of, obj, code);
     if (found && found != Py_None) {
         PyObject *patches = blob == parts ? Py_None : PyTuple_GET_ITEM(parts, 1);
         Py_SETREF(found, PyTuple_Pack(3, blob, patches, found));
@@ -202,14 +26,12 @@ void add_code_parts(Program *program, PyObject *obj, PyObject *code, PyObject *d
     if (w->options.portable && !program->failed &&
         (PyCell_GET(PyTuple_GET_ITEM(described, SENT_PORTABLE)) ||
          memo_find(&w->memo, parts) < 0)) {
-        PyObject *found = portable_parts(w->state, obj, code, described);
+        PyObject *found = portable_parts(w, obj, code, described);
         if (found != Py_None) {
             add_new(program, STEP_VALUE, found);
             return;
         }
-        Py_SETREF(found, tell_findings(w, w->state->text.unsourced, obj, code));
-        program->failed |= !found;
-        Py_XDECREF(found);
+        Py_DECREF(found);
     }
     add_value(program, parts);
 }

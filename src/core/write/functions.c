@@ -1,7 +1,8 @@
 /* Functions by value: the code, the cells, and only those globals that the code names. */
-#include "restore/script.h"
+#include "code/names.h"
 #include "write/code.h"
 #include "write/globals.h"
+#include "write/places.h"
 
 /* Held for as long as the program is put together, since hooks may change the function. */
 typedef struct {
@@ -10,27 +11,18 @@ typedef struct {
     PyObject *cells; /* NULL for none */
     PyObject *described;
     PyObject *token;
+    Whereabouts found;
 } Subject;
 
-static void add_namespace(Program *program, const Subject *subject) {
-    State *state = program->w->state;
-    if (memo_find(&program->w->memo, subject->token) >= 0) {
-        add_step(program, STEP_UNHOOKED, subject->token);
-        return;
-    }
-    /* What relative imports, warnings and doctests read without the code naming it. */
-    PyObject *const implicit[] = {state->text.__name__, state->text.__package__,
-                                  state->text.__file__, state->text.__path__};
-    add_empty_dict(program);
-    add_step(program, STEP_REMEMBER, subject->token);
-    for (size_t i = 0; i < sizeof implicit / sizeof *implicit; i++) {
-        PyObject *value = PyDict_GetItem(subject->function->func_globals, implicit[i]);
-        if (value) {
-            add_text(program, implicit[i]);
-            add_text(program, value);
-            add_opcode(program, OP_SETITEM);
-        }
-    }
+/* `label` names the value in a warning. */
+static void add_travelling(Program *program, const Subject *subject, PyObject *label,
+                           PyObject *value) {
+    Py_INCREF(value);
+    add_new(program, STEP_VALUE,
+            program->failed ? NULL
+                            : travelling_value(program->w, (PyObject *)subject->function,
+                                               &subject->found, label, value));
+    Py_DECREF(value);
 }
 
 static bool cell_is_written(Writer *w, PyObject *cells, Py_ssize_t index) {
@@ -64,53 +56,145 @@ static void add_empty_cells(Program *program, PyObject *cells) {
 /* Each function fills a shared cell again: the receiver may have adopted the others. */
 static void add_cell_contents(Program *program, const Subject *subject) {
     for (Py_ssize_t i = 0; subject->cells && i < PyTuple_GET_SIZE(subject->cells); i++) {
-        PyObject *value = PyCell_GET(PyTuple_GET_ITEM(subject->cells, i));
+        PyObject *value = Py_XNewRef(PyCell_GET(PyTuple_GET_ITEM(subject->cells, i)));
         if (value) {
             add_size(program, i);
-            add_value(program, value);
+            add_travelling(program, subject, program->w->state->text.cell_contents, value);
             add_submodules(program, value, subject->described);
+            Py_DECREF(value);
         }
     }
 }
 
-static bool receiver_supplies(Program *program, PyObject *name) {
-    Writer *w = program->w;
-    PyObject *answer =
-        PyObject_CallFunctionObjArgs(w->hooks.receiver_has, w->state->text.__main__, name, NULL);
+/* Steals `answer`. */
+static bool is_true(Program *program, PyObject *answer) {
     int truth = answer ? PyObject_IsTrue(answer) : -1;
     Py_XDECREF(answer);
     program->failed |= truth < 0;
     return truth > 0;
 }
 
+static bool is_number_or_none(PyObject *value) {
+    return is_atom(value) && !PyUnicode_CheckExact(value) && !PyBytes_CheckExact(value);
+}
+
+/* Whether a checkpoint leaves the global out, unless the object turns out to hold it. */
+static bool is_withheld(Program *program, const Subject *subject, PyObject *name, PyObject *value) {
+    Writer *w = program->w;
+    if (w->hooks.purpose != FOR_CHECKPOINT || is_code(value) || is_number_or_none(value) ||
+        memo_find(&w->memo, value) >= 0) {
+        return false;
+    }
+    PyObject *function = (PyObject *)subject->function, *globals = PyFunction_GET_GLOBALS(function);
+    if (origin_of_namespace(w, globals) == Py_None &&
+        !is_script_name(w->state, PyDict_GetItem(globals, w->state->text.__name__))) {
+        return false;
+    }
+    PyObject *entry = PyTuple_Pack(4, function, subject->found.origin, name, value);
+    bool is_left_out =
+        !is_true(program, entry ? tell_findings(w, w->state->text.stores_global, function, entry) : NULL);
+    if (is_left_out && !program->failed) {
+        program->failed =
+            !on_first_use(&w->withheld, &PyList_Type) || PyList_Append(w->withheld, entry) < 0;
+    }
+    Py_XDECREF(entry);
+    return is_left_out;
+}
+
+/* As after `from sys import argv`. Held by an object, these are lists and dicts like any other. */
+static bool add_if_of_sys(Program *program, PyObject *value) {
+    static const char *const names[] = {"argv", "modules", "path"};
+    bool may_be = PyList_CheckExact(value) || PyDict_CheckExact(value);
+    for (size_t i = 0; may_be && i < Py_ARRAY_LENGTH(names); i++) {
+        if (PySys_GetObject(names[i]) == value) {
+            open_call(program, NAME_GETATTR);
+            add_new(program, STEP_VALUE, PyImport_ImportModule("sys"));
+            add_new(program, STEP_TEXT, PyUnicode_FromString(names[i]));
+            close_call(program);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_global(Program *program, const Subject *subject, PyObject *name, PyObject *value) {
+    Py_ssize_t before = program->w->step_count;
+    add_text(program, name);
+    if (add_if_of_sys(program, value)) {
+        return;
+    }
+    if (is_withheld(program, subject, name, value)) {
+        drop_steps(program->w, before);
+        add_text(program, program->w->state->text.withheld);
+        add_text(program, name);
+        return;
+    }
+    add_travelling(program, subject, name, value);
+    add_submodules(program, value, subject->described);
+}
+
 static void add_globals(Program *program, const Subject *subject) {
     State *state = program->w->state;
-    PyObject *globals = subject->function->func_globals;
+    PyObject *globals = subject->function->func_globals, *keeps = program->w->hooks.receiver_keeps;
     PyObject *names = PyTuple_GET_ITEM(subject->described, SENT_GLOBALS);
-    bool receiver_has_script = program->w->hooks.receiver_has && globals == script_globals(state);
     for (Py_ssize_t i = 0; !program->failed && i < PyTuple_GET_SIZE(names); i++) {
         PyObject *name = PyTuple_GET_ITEM(names, i);
         if (name == state->text.__builtins__ || name == state->text.__name__) {
             continue;
         }
-        PyObject *value = Py_XNewRef(PyDict_GetItem(globals, name));
-        if (receiver_has_script && (!value || receiver_supplies(program, name))) {
+        PyObject *value = global_named(globals, name);
+        if (!value && PyErr_Occurred()) {
+            program->failed = true;
+        } else if (keeps &&
+                   is_true(program, PyObject_CallFunctionObjArgs(keeps, globals, name, NULL))) {
             add_text(program, state->text.from_script);
             add_text(program, name);
-        } else if (value) {
-            add_text(program, name);
-            add_value(program, value);
-            add_submodules(program, value, subject->described);
+        } else if (value && !program->failed) {
+            add_global(program, subject, name, value);
         }
         Py_XDECREF(value);
     }
 }
 
-static void add_if_set(Program *program, PyObject *label, PyObject *value) {
+static void add_owner(Program *program, PyObject *origin, PyObject *token) {
+    if (origin == Py_None) {
+        add_step(program, STEP_UNHOOKED, token);
+    } else {
+        add_scope(program, origin);
+    }
+}
+
+/* The walk is over, so the memo shows which of the withheld globals the object holds itself. */
+int write_withheld(Writer *w) {
+    Program program = program_begin(w);
+    program.failed = enter_python(w) < 0;
+    for (Py_ssize_t i = 0; !program.failed && i < PyList_GET_SIZE(w->withheld); i++) {
+        PyObject *entry = PyList_GET_ITEM(w->withheld, i), *function = PyTuple_GET_ITEM(entry, 0);
+        if (memo_find(&w->memo, PyTuple_GET_ITEM(entry, 3)) < 0) {
+            (void)is_true(&program, tell_findings(w, w->state->text.withhold, function, entry));
+            continue;
+        }
+        PyObject *token = namespace_token(w, PyFunction_GET_GLOBALS(function));
+        if (!token) {
+            program.failed = true;
+            break;
+        }
+        open_call(&program, NAME_FILL_FUNCTION);
+        add_step(&program, STEP_UNHOOKED, function);
+        add_owner(&program, PyTuple_GET_ITEM(entry, 1), token);
+        add_text(&program, PyTuple_GET_ITEM(entry, 2));
+        add_value(&program, PyTuple_GET_ITEM(entry, 3));
+        close_statement(&program);
+        Py_DECREF(token);
+    }
+    return program_run(&program, w->root);
+}
+
+static void add_if_set(Program *program, const Subject *subject, PyObject *label, PyObject *value) {
     /* Looking at __dict__ or __annotations__ makes an empty one, which must not show. */
     if (value && value != Py_None && !(PyDict_CheckExact(value) && !PyDict_GET_SIZE(value))) {
         add_value(program, label);
-        add_value(program, value);
+        add_travelling(program, subject, label, value);
     }
 }
 
@@ -124,7 +208,8 @@ static void add_if_changed(Program *program, PyObject *label, PyObject *value, P
     }
 }
 
-static void add_annotations(Program *program, PyFunctionObject *function) {
+static void add_annotations(Program *program, const Subject *subject) {
+    PyFunctionObject *function = subject->function;
     State *state = program->w->state;
     PyObject *obj = (PyObject *)function;
     bool is_lazy = function_has_lazy_annotations(function);
@@ -134,7 +219,7 @@ static void add_annotations(Program *program, PyFunctionObject *function) {
     PyObject *annotations = is_lazy ? PyObject_CallOneArg(state->hook.annotations_of, obj)
                                     : PyObject_GetAttr(obj, state->text.__annotations__);
     program->failed |= !annotations;
-    add_if_set(program, state->text.set_annotations, annotations);
+    add_if_set(program, subject, state->text.set_annotations, annotations);
     Py_XDECREF(annotations);
 }
 
@@ -151,14 +236,14 @@ static void add_attributes(Program *program, const Subject *subject) {
                    may_differ ? NULL : code_docstring(code));
     add_if_changed(program, state->text.set_module, function->func_module,
                    PyDict_GetItem(function->func_globals, state->text.__name__));
-    add_if_set(program, state->text.set_defaults, function->func_defaults);
-    add_if_set(program, state->text.set_kwdefaults, function->func_kwdefaults);
-    add_if_set(program, state->text.set_dict, function->func_dict);
+    add_if_set(program, subject, state->text.set_defaults, function->func_defaults);
+    add_if_set(program, subject, state->text.set_kwdefaults, function->func_kwdefaults);
+    add_if_set(program, subject, state->text.set_dict, function->func_dict);
     PyObject *parameters = function_type_parameters(function);
     if (parameters && parameters != state->empty_tuple) {
-        add_if_set(program, state->text.set_type_params, parameters);
+        add_if_set(program, subject, state->text.set_type_params, parameters);
     }
-    add_annotations(program, function);
+    add_annotations(program, subject);
 }
 
 static void add_filling(Program *program, const Subject *subject) {
@@ -166,7 +251,7 @@ static void add_filling(Program *program, const Subject *subject) {
     Py_ssize_t before_call = w->step_count;
     open_call(program, NAME_FILL_FUNCTION);
     add_self(program);
-    add_step(program, STEP_UNHOOKED, subject->token);
+    add_owner(program, subject->found.origin, subject->token);
     Py_ssize_t before_labels = w->step_count;
     add_cell_contents(program, subject);
     add_globals(program, subject);
@@ -180,16 +265,15 @@ static void add_filling(Program *program, const Subject *subject) {
 
 static int write_by_value(Writer *w, const Subject *subject) {
     PyFunctionObject *function = subject->function;
-    PyObject *qualname = Py_NewRef(function->func_qualname);
     Program program = program_begin(w);
     open_call(&program, NAME_FUNCTION);
-    add_namespace(&program, subject);
+    add_namespace(&program, subject->token);
     add_empty_cells(&program, subject->cells);
-    add_origin(&program, (PyObject *)function, function->func_module, qualname);
-    Py_DECREF(qualname);
+    add_place(&program, (PyObject *)function, &subject->found);
     add_code_parts(&program, (PyObject *)function, (PyObject *)subject->code, subject->described);
     close_call(&program);
     add_created(&program, true);
+    add_enclosure(&program, &subject->found);
     add_filling(&program, subject);
     return program_run(&program, (PyObject *)function);
 }
@@ -211,7 +295,9 @@ int write_function(Writer *w, PyObject *obj) {
                        .cells = Py_XNewRef(function->func_closure)};
     subject.described = describe_code(w->state, (PyObject *)subject.code);
     subject.token = subject.described ? namespace_token(w, function->func_globals) : NULL;
-    status = subject.token ? write_by_value(w, &subject) : -1;
+    bool ready = subject.token && locate_function(w, obj, &subject.found) == 0;
+    status = ready ? write_by_value(w, &subject) : -1;
+    forget_whereabouts(&subject.found);
     Py_XDECREF(subject.token);
     Py_XDECREF(subject.described);
     Py_XDECREF(subject.cells);

@@ -1,5 +1,6 @@
 #include "write/globals.h"
 
+#include "code/names.h"
 #include "write/program.h"
 
 /* ---- Finding the name ---- */
@@ -107,8 +108,19 @@ int module_goes_by_name(State *state, PyObject *module) {
     return status;
 }
 
-static bool is_main(State *state, PyObject *module_name) {
-    return PyUnicode_Compare(module_name, state->text.__main__) == 0;
+int is_off_the_path(State *state, PyObject *name, PyObject *globals) {
+    PyObject *module =
+        name && PyUnicode_CheckExact(name) ? PyDict_GetItem(PyImport_GetModuleDict(), name) : NULL;
+    if (!module || !PyModule_Check(module) || PyModule_GetDict(module) != globals) {
+        return 0;
+    }
+    Py_INCREF(module);
+    Py_INCREF(name);
+    int stays = is_registered_by_value(state, name);
+    stays = stays ? stays : can_be_imported(state, module, name);
+    Py_DECREF(name);
+    Py_DECREF(module);
+    return stays < 0 ? -1 : !stays;
 }
 
 /* A type that is written in C cannot go by value, so it is looked for as pickle would. */
@@ -177,7 +189,7 @@ static int receiver_finds(State *state, PyObject *obj, const Address *address, P
         return 0;
     }
     if (!PyUnicode_Check(address->module) || !PyUnicode_Check(address->name) ||
-        (!ask && is_main(state, address->module))) {
+        (!ask && is_script_name(state, address->module))) {
         return 0;
     }
     PyObject *module = PyImport_GetModule(address->module);
@@ -186,7 +198,7 @@ static int receiver_finds(State *state, PyObject *obj, const Address *address, P
     }
     int found = leads_to(state, module, address->name, obj);
     if (found == 1) {
-        found = is_main(state, address->module)
+        found = is_script_name(state, address->module)
                     ? 0
                     : named_module_goes_by_name(state, module, address->module);
         found = found == 0 && ask ? receiver_has(ask, address) : found;
@@ -200,6 +212,10 @@ int is_importable(State *state, PyObject *obj, PyObject *name) {
     int found = address_of(state, obj, name, &address) < 0
                     ? -1
                     : receiver_finds(state, obj, &address, NULL);
+    if (found < 0 && !address.name && PyErr_ExceptionMatches(PyExc_AttributeError)) {
+        PyErr_Clear(); /* it has no name */
+        found = 0;
+    }
     forget_address(&address);
     return found;
 }

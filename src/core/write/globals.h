@@ -18,6 +18,10 @@ int write_by_name_only(Writer *w, PyObject *obj, PyObject *name);
 /* Whether the receiver can import `module`, and nobody asked for it by value: 1, 0 or -1. */
 int module_goes_by_name(State *state, PyObject *module);
 
+/* Whether `globals` are those of the imported module `name`, which no import would find now, and
+ * which nobody asked for by value: 1, 0 or -1. `name` may be NULL or any object. */
+int is_off_the_path(State *state, PyObject *name, PyObject *globals);
+
 /* Whether write_by_name() would take `obj`: 1, 0 or -1. */
 int is_importable(State *state, PyObject *obj, PyObject *name);
 

@@ -27,6 +27,8 @@ static Py_ssize_t unbuilt_frame(const Writer *w, PyObject *obj) {
     return -1;
 }
 
+bool is_unbuilt(const Writer *w, PyObject *obj) { return unbuilt_frame(w, obj) >= 0; }
+
 typedef struct {
     const Writer *w;
     PyObject *parent;
@@ -194,6 +196,19 @@ int defer_if_unbuilt(Writer *w, PyObject *key, PyObject *value) {
     Py_XDECREF(value);
     Py_DECREF(key);
     return status < 0 ? -1 : 1;
+}
+
+void add_deferred(Program *program) {
+    Writer *w = program->w;
+    PyObject *depth, *records;
+    for (Py_ssize_t position = 0; PyDict_Next(w->deferred, &position, &depth, &records);) {
+        w->frames[PyLong_AsSsize_t(depth)].flags &= (uint8_t)~FRAME_HAS_DEFERRED;
+        for (Py_ssize_t i = 0; i < PyList_GET_SIZE(records); i++) {
+            add_step(program, STEP_RESUME, PyList_GET_ITEM(records, i));
+            add_opcode(program, OP_POP);
+        }
+    }
+    PyDict_Clear(w->deferred);
 }
 
 /* The top frame has built its object. It becomes a program that fills what waited for that. */

@@ -146,7 +146,7 @@ static int write_planned(Writer *w, PyObject *obj, const Plan *plan, Py_ssize_t 
     } else if (plan->kind <= LAST_SHORTCUT && w->uses_plans) {
         status = write_shortcut(w, obj, plan, class_index);
     } else if (plan->kind == PLAN_ARRAY && w->options.protocol < 2 && !w->hooks.persistent_id) {
-        status = write_array(w, obj); /* NumPy's reducer loses byte order and the writable flag */
+        status = write_array(w, obj); /* NumPy's reducer loses the byte order */
     }
     return status == DECLINED ? write_with_own_reducer(w, obj) : status;
 }
@@ -213,6 +213,10 @@ static NEVER_INLINE int write_after_asking(Writer *w, PyObject *obj) {
     int status = DECLINED;
     if (w->hooks.reducer_override) {
         status = write_with_reducer(w, obj, Py_NewRef(w->hooks.reducer_override), true);
+    }
+    if (status == DECLINED && w->hooks.purpose == FOR_TASK &&
+        (PyMethod_Check(obj) || PyCFunction_Check(obj))) {
+        status = write_if_of_process(w, obj); /* engines have their own reducers for methods */
     }
     if (status == DECLINED && !Py_IS_TYPE(obj, &PyType_Type) && !PyFunction_Check(obj)) {
         status = write_if_registered(w, obj);

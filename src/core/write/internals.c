@@ -1,6 +1,6 @@
 /* The interpreter's own small objects that pickle has no reducer for, or a poor one. */
 #include "write/globals.h"
-#include "write/program.h"
+#include "write/places.h"
 
 static bool is_dict_view(PyTypeObject *type) {
     return type == &PyDictKeys_Type || type == &PyDictValues_Type || type == &PyDictItems_Type;
@@ -10,7 +10,7 @@ bool is_internal_type(PyTypeObject *type) {
     return type == &PyCell_Type || type == &PyMethod_Type || type == &PyClassMethod_Type ||
            type == &PyStaticMethod_Type || type == &PyProperty_Type ||
            type == &PyGetSetDescr_Type || type == &PyClassMethodDescr_Type ||
-           type == &PyDictProxy_Type || is_dict_view(type);
+           type == &PyDictProxy_Type || type == &PyCFunction_Type || is_dict_view(type);
 }
 
 static void add_attribute(Program *program, PyObject *obj, PyObject *name) {
@@ -32,8 +32,10 @@ static int write_cell(Writer *w, PyObject *cell) {
     return program_run(&program, cell);
 }
 
-/* Whether getattr(self, name) finds it in an importable class, even while self is empty. */
-static int is_found_by_name(State *state, PyObject *method) {
+/* Whether getattr(self, name) gives this method on the receiver. A plain function of an importable
+ * class is found even while self is empty. Any other descriptor may look at self's state. */
+static int is_found_by_name(Writer *w, PyObject *method) {
+    State *state = w->state;
     PyObject *function = PyMethod_GET_FUNCTION(method), *self = PyMethod_GET_SELF(method);
     PyObject *name = NULL, *found = NULL, *inner = NULL;
     int status = optional_attribute(function, state->text.__name__, &name);
@@ -46,14 +48,16 @@ static int is_found_by_name(State *state, PyObject *method) {
                               : Py_TYPE(self);
     PyObject *defined = type_lookup(owner, name);
     if (defined && Py_IS_TYPE(defined, &PyClassMethod_Type)) {
-        defined = inner = PyObject_GetAttr(defined, state->text.func);
+        defined = inner = PyObject_GetAttr(defined, state->text.dunder_func);
     }
+    bool is_computed = defined && !PyFunction_Check(defined) && Py_TYPE(defined)->tp_descr_get &&
+                       !PyType_Check(self) && !is_unbuilt(w, self) && !is_inside_definition(w);
     Py_INCREF(owner);
-    status = defined == function ? optional_attribute(self, name, &found) : 0;
+    status = defined == function || is_computed ? optional_attribute(self, name, &found) : 0;
     if (status > 0) {
         bool same = PyMethod_Check(found) && PyMethod_GET_FUNCTION(found) == function &&
                     PyMethod_GET_SELF(found) == self;
-        status = same ? is_importable(state, (PyObject *)owner, NULL) : 0;
+        status = same && !is_computed ? is_importable(state, (PyObject *)owner, NULL) : same;
     }
     Py_DECREF(owner);
     Py_XDECREF(found);
@@ -62,8 +66,21 @@ static int is_found_by_name(State *state, PyObject *method) {
     return PyErr_Occurred() ? -1 : status;
 }
 
+int write_if_of_process(Writer *w, PyObject *method) {
+    PyObject *self = PyMethod_Check(method) ? PyMethod_GET_SELF(method) : PyCFunction_GET_SELF(method);
+    const char *name = self ? Py_TYPE(self)->tp_name : "";
+    if (!strstr(name, "Random") && !strstr(name, "Shell")) {
+        return DECLINED;
+    }
+    return write_with_reducer(w, method, Py_NewRef(w->state->hook.process_part), true);
+}
+
 static int write_method(Writer *w, PyObject *method) {
-    int by_name = w->options.by_value ? is_found_by_name(w->state, method) : 1;
+    int status = write_if_of_process(w, method);
+    if (status != DECLINED) {
+        return status;
+    }
+    int by_name = w->options.by_value ? is_found_by_name(w, method) : 1;
     if (by_name) {
         return by_name < 0 ? write_failed(w, method) : DECLINED;
     }
@@ -120,11 +137,14 @@ static int write_dict_view(Writer *w, PyObject *view) {
 int write_internal(Writer *w, PyObject *obj) {
     PyTypeObject *type = Py_TYPE(obj);
     State *state = w->state;
+    if (!w->options.by_value && !w->options.rebuild) {
+        return DECLINED;
+    }
     if (type == &PyMethod_Type) {
         return write_method(w, obj);
     }
-    if (!w->options.by_value && !w->options.rebuild) {
-        return DECLINED;
+    if (type == &PyCFunction_Type) {
+        return write_if_of_process(w, obj);
     }
     if (type == &PyCell_Type) {
         return write_cell(w, obj);
@@ -144,7 +164,7 @@ int write_internal(Writer *w, PyObject *obj) {
         add_attribute(&program, obj, state->text.__doc__);
     } else if (type == &PyClassMethod_Type || type == &PyStaticMethod_Type) {
         open_call(&program, type == &PyClassMethod_Type ? NAME_CLASSMETHOD : NAME_STATICMETHOD);
-        add_attribute(&program, obj, state->text.func);
+        add_attribute(&program, obj, state->text.dunder_func);
     } else {
         /* getattr() on the class would invoke the descriptor. */
         open_call(&program, NAME_GETITEM);

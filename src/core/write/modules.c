@@ -1,7 +1,8 @@
 /* Modules, the submodules that code uses, and the namespaces that stand in for globals. */
-#include "restore/script.h"
+#include "code/names.h"
 #include "write/code.h"
 #include "write/globals.h"
+#include "write/places.h"
 
 PyObject *namespace_token(Writer *w, PyObject *globals) {
     if (!w->namespaces && !(w->namespaces = PyDict_New())) {
@@ -13,7 +14,7 @@ PyObject *namespace_token(Writer *w, PyObject *globals) {
     }
     PyObject *token = Py_XNewRef(PyDict_GetItem(w->namespaces, address));
     if (!token) {
-        token = PyTuple_Pack(1, globals); /* keeps the address from being used again */
+        token = Py_BuildValue("[O]", globals); /* keeps the address from being used again */
         if (token && PyDict_SetItem(w->namespaces, address, token) < 0) {
             Py_CLEAR(token);
         }
@@ -22,17 +23,25 @@ PyObject *namespace_token(Writer *w, PyObject *globals) {
     return token;
 }
 
-void add_origin(Program *program, PyObject *obj, PyObject *module, PyObject *qualname) {
-    PyObject *script =
-        program->failed ? NULL : script_that_defines(program->w->state, obj, module, qualname);
-    if (!script || script == Py_None) {
-        add_new(program, STEP_VALUE, script);
+void add_namespace(Program *program, PyObject *token) {
+    State *state = program->w->state;
+    if (memo_find(&program->w->memo, token) >= 0) {
+        add_step(program, STEP_UNHOOKED, token);
         return;
     }
-    add_opcode(program, OP_MARK);
-    add_new(program, STEP_VALUE, script);
-    add_text(program, qualname);
-    add_opcode(program, OP_TUPLE);
+    /* What relative imports, warnings and doctests read without the code naming it. */
+    PyObject *const implicit[] = {state->text.__name__, state->text.__package__,
+                                  state->text.__file__, state->text.__path__};
+    add_empty_dict(program);
+    add_step(program, STEP_REMEMBER, token);
+    for (size_t i = 0; i < sizeof implicit / sizeof *implicit; i++) {
+        PyObject *value = PyDict_GetItem(PyList_GET_ITEM(token, 0), implicit[i]);
+        if (value) {
+            add_text(program, implicit[i]);
+            add_text(program, value);
+            add_opcode(program, OP_SETITEM);
+        }
+    }
 }
 
 static PyObject *name_of_module(State *state, PyObject *module) {
@@ -93,35 +102,40 @@ static PyObject *listed_name(State *state, PyObject *module) {
     return NULL;
 }
 
-static void add_contents(Program *program, PyObject *globals) {
-    Writer *w = program->w;
-    PyObject *token = namespace_token(w, globals);
-    PyObject *contents = token ? PyDict_Copy(globals) : NULL;
-    if (contents && PyDict_GetItem(contents, w->state->text.__builtins__) &&
-        PyDict_DelItem(contents, w->state->text.__builtins__) < 0) {
-        Py_CLEAR(contents);
+static PyObject *contents_of(Writer *w, PyObject *module, PyObject *origin) {
+    PyObject *const left_out[] = {w->state->text.__builtins__, w->state->text.__farpickle__};
+    PyObject *contents = PyDict_Copy(PyModule_GetDict(module));
+    for (size_t i = 0; contents && i < sizeof left_out / sizeof *left_out; i++) {
+        if (PyDict_GetItem(contents, left_out[i]) && PyDict_DelItem(contents, left_out[i]) < 0) {
+            Py_CLEAR(contents);
+        }
     }
-    open_call(program, NAME_UPDATE);
-    open_call(program, NAME_VARS);
-    add_self(program);
-    close_call(program);
-    if (token && memo_find(&w->memo, token) < 0) {
-        add_step(program, STEP_REMEMBER, token); /* its functions get the module as their globals */
+    if (contents && origin != Py_None) {
+        Py_SETREF(contents, tell_findings(w, w->state->text.module_contents, module, contents));
     }
-    add_new(program, STEP_VALUE, contents);
-    close_statement(program);
-    Py_XDECREF(token);
+    return contents;
 }
 
 static int write_module_by_value(Writer *w, PyObject *module) {
     State *state = w->state;
+    PyObject *origin = origin_of_namespace(w, PyModule_GetDict(module));
+    PyObject *token = origin ? namespace_token(w, PyModule_GetDict(module)) : NULL;
+    if (!token) {
+        return -1;
+    }
     PyObject *name = name_of_module(state, module);
     Program program = program_begin(w);
     open_call(&program, NAME_MODULE);
+    add_scope(&program, origin);
     add_text(&program, name ? name : state->text.empty);
+    add_namespace(&program, token);
     close_call(&program);
     add_created(&program, true);
-    add_contents(&program, PyModule_GetDict(module));
+    open_call(&program, NAME_UPDATE);
+    add_step(&program, STEP_UNHOOKED, token);
+    add_new(&program, STEP_VALUE, program.failed ? NULL : contents_of(w, module, origin));
+    close_statement(&program);
+    Py_DECREF(token);
     if (!PyModule_CheckExact(module)) {
         open_call(&program, NAME_SETATTR);
         add_self(&program);
@@ -139,6 +153,14 @@ int write_module(Writer *w, PyObject *module) {
         return write_failed(w, module);
     }
     bool is_script = PyModule_GetDict(module) == script_globals(state);
+    Purpose purpose = w->hooks.purpose;
+    if (is_script && ((purpose == FOR_FILE && module == w->root) ||
+                      (purpose == FOR_CHECKPOINT && !is_inside_definition(w)))) {
+        PyErr_SetString(PyExc_TypeError,
+                        "the script itself would be stored as its name alone, without any of its "
+                        "variables: store a dict of those that you need");
+        return write_failed(w, module);
+    }
     int by_name = is_script ? 1 : module_goes_by_name(state, module);
     if (by_name < 0) {
         return -1;

@@ -9,6 +9,8 @@ typedef struct {
     WriteOptions options; /* owns its references */
     PyObject *make_findings;
     PyObject *receiver_has;
+    PyObject *receiver_keeps;
+    int purpose;
     Py_ssize_t alignment;
     Py_ssize_t offset;
     int fast;
@@ -53,10 +55,15 @@ static int pickler_init(Pickler *self, PyObject *args, PyObject *keywords) {
     if (parse_tuple_arguments(&signature, args, keywords, values) < 0) {
         return -1;
     }
-    /* pickle's Pickler has these two the other way round. */
-    PyObject *fix_imports = values[1 + OPTION_BUFFER_CALLBACK];
-    values[1 + OPTION_BUFFER_CALLBACK] = values[1 + OPTION_FIX_IMPORTS];
-    values[1 + OPTION_FIX_IMPORTS] = fix_imports;
+    /* pickle's Pickler has these two the other way round. cloudpickle's has the callback third. */
+    PyObject *third = values[1 + OPTION_BUFFER_CALLBACK], *fourth = values[1 + OPTION_FIX_IMPORTS];
+    if (!third || !PyCallable_Check(third)) {
+        values[1 + OPTION_BUFFER_CALLBACK] = fourth;
+        values[1 + OPTION_FIX_IMPORTS] = third;
+    } else if (fourth) {
+        PyErr_SetString(PyExc_TypeError, "Pickler() got multiple values for 'buffer_callback'");
+        return -1;
+    }
     WriteOptions options;
     PyObject *write =
         parse_write_options(values + 1, &options) < 0 ? NULL : write_method_of(state, values[0]);
@@ -77,6 +84,7 @@ static int pickler_init(Pickler *self, PyObject *args, PyObject *keywords) {
     self->options = options;
     self->bin = options.protocol > 0;
     self->fast = 0;
+    self->purpose = FOR_FILE;
     Py_XSETREF(self->write, write);
     Py_XDECREF(old.buffer_callback);
     Py_XDECREF(old.omit);
@@ -123,6 +131,7 @@ static void drop_hooks(WriteHooks *hooks) {
     Py_XDECREF(hooks->dispatch_table);
     Py_XDECREF(hooks->make_findings);
     Py_XDECREF(hooks->receiver_has);
+    Py_XDECREF(hooks->receiver_keeps);
 }
 
 static PyObject *own_unless_none(PyObject *value) {
@@ -132,6 +141,8 @@ static PyObject *own_unless_none(PyObject *value) {
 static int read_hooks(Pickler *self, State *state, WriteHooks *hooks) {
     *hooks = (WriteHooks){.make_findings = own_unless_none(self->make_findings),
                           .receiver_has = own_unless_none(self->receiver_has),
+                          .receiver_keeps = own_unless_none(self->receiver_keeps),
+                          .purpose = (Purpose)self->purpose,
                           .alignment = self->alignment,
                           .offset = self->offset};
     if (!self->write) {
@@ -139,8 +150,9 @@ static int read_hooks(Pickler *self, State *state, WriteHooks *hooks) {
                      "Pickler.__init__() was not called by %s.__init__()", Py_TYPE(self)->tp_name);
         return -1;
     }
-    if (self->alignment < 0 || self->alignment > UINT8_MAX || self->offset < 0) {
-        PyErr_SetString(PyExc_ValueError, "the alignment or the offset is out of range");
+    if (self->alignment < 0 || self->alignment > UINT8_MAX || self->offset < 0 ||
+ self->purpose < FOR_MESSAGE || self->purpose > FOR_FILE) {
+        PyErr_SetString(PyExc_ValueError, "the alignment, offset or purpose is out of range");
         return -1;
     }
     bool failed =
@@ -255,6 +267,7 @@ static int pickler_traverse(Pickler *self, visitproc visit, void *arg) {
     Py_VISIT(self->options.omit);
     Py_VISIT(self->make_findings);
     Py_VISIT(self->receiver_has);
+    Py_VISIT(self->receiver_keeps);
     if (self->writer && !self->running) {
         Py_VISIT(self->writer->namespaces);
         for (Py_ssize_t i = 0; i < self->writer->memo.count; i++) {
@@ -272,6 +285,7 @@ static int pickler_clear(Pickler *self) {
     Py_CLEAR(self->options.omit);
     Py_CLEAR(self->make_findings);
     Py_CLEAR(self->receiver_has);
+    Py_CLEAR(self->receiver_keeps);
     if (w) {
         writer_free(w);
     }
@@ -307,6 +321,8 @@ static PyMemberDef members[] = {
     {"bin", T_INT, offsetof(Pickler, bin), 0, NULL},
     {"_make_findings", T_OBJECT, offsetof(Pickler, make_findings), 0, NULL},
     {"_receiver_has", T_OBJECT, offsetof(Pickler, receiver_has), 0, NULL},
+    {"_receiver_keeps", T_OBJECT, offsetof(Pickler, receiver_keeps), 0, NULL},
+    {"_purpose", T_INT, offsetof(Pickler, purpose), 0, NULL},
     {"_alignment", T_PYSSIZET, offsetof(Pickler, alignment), 0, NULL},
     {"_offset", T_PYSSIZET, offsetof(Pickler, offset), 0, NULL},
     {0},

@@ -2,6 +2,7 @@
 
 #include "write/globals.h"
 #include "write/leaves.h"
+#include "write/places.h"
 
 PyObject *make_names(void) {
 #define NAME_ROW(id, module, name) {module, name},
@@ -113,6 +114,11 @@ static int run_step(Writer *w, Frame *frame, const Step *step) {
         return put_get(w, memo_find(&w->memo, frame->object));
     case STEP_REMEMBER:
         return memoize_always(w, step->object);
+    case STEP_SCOPE:
+        return write_scope(w, step->object);
+    case STEP_ENCLOSE:
+        enclose(w, step->object, step->number);
+        return DONE;
     case STEP_APPENDS:
     case STEP_SETITEMS:
         return write_iterated(w, frame->object, step->object, step->kind == STEP_SETITEMS);

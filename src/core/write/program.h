@@ -22,7 +22,7 @@
     X(PARTIAL, "functools", "partial") X(IMPORT_MODULE, "importlib", "import_module") \
     X(UPDATE, "operator", "ior") X(CELL, "types", "CellType") \
     X(MAPPING_PROXY, "types", "MappingProxyType") X(METHOD, "types", "MethodType") \
-    X(MODULE, "types", "ModuleType") X(ARRAY, "numpy", "ndarray") X(DTYPE, "numpy", "dtype") \
+    X(MODULE, "farpickle.restore", "module") X(ARRAY, "numpy", "ndarray") X(DTYPE, "numpy", "dtype") \
     X(TORCH_EMPTY, "torch", "empty") X(TORCH_SET, "torch", "Tensor.set_") \
     X(TORCH_REQUIRE_GRAD, "torch", "Tensor.requires_grad_") X(TORCH_UINT8, "torch", "uint8") \
     X(TORCH_STORAGE, "torch", "UntypedStorage") X(TORCH_PARAMETER, "torch.nn", "Parameter") \
@@ -31,7 +31,8 @@
     X(CODE, "farpickle.restore", "code") X(FUNCTION, "farpickle.restore", "function") \
     X(FILL_FUNCTION, "farpickle.restore", "fill_function") \
     X(SKELETON, "farpickle.restore", "skeleton") X(STORAGE, "farpickle.restore", "storage") \
-    X(FILL_CLASS, "farpickle.restore", "fill_class")
+    X(FILL_CLASS, "farpickle.restore", "fill_class") X(SCOPE, "farpickle.restore", "scope") \
+    X(FINISH_CLASS, "farpickle.restore", "finish_class")
 
 #define DECLARE_NAME(id, module, name) NAME_##id,
 typedef enum { FOR_EACH_NAME(DECLARE_NAME) NAME_COUNT } Name;
@@ -54,6 +55,8 @@ typedef enum {
     STEP_APPENDS,   /* from an iterator */
     STEP_SETITEMS,  /* from an iterator of pairs */
     STEP_OWN_ITEMS, /* from the frame's object, a list or dict */
+    STEP_SCOPE,     /* the scope that a token stands for */
+    STEP_ENCLOSE,   /* the frame's object has this origin, and (if `number`) a name */
 } StepKind;
 
 enum {
@@ -171,6 +174,13 @@ void add_arguments(Program *program, PyObject *tuple, Py_ssize_t first);
 
 /* Adds what lets the receiver hash the members of `set`, as write_hashed() does for one key. */
 void add_priming_of_members(Program *program, PyObject *set);
+
+/* Adds the rest of every set and dict that was put off, for code that is about to look at them. */
+void add_deferred(Program *program);
+
+static inline bool has_deferred(const Writer *w) {
+    return unlikely(w->deferred) && PyDict_GET_SIZE(w->deferred);
+}
 
 /* Ends a call that makes `obj`, and runs the program. */
 static inline int run_call(Program *program, PyObject *obj) {

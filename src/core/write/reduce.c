@@ -174,6 +174,31 @@ static bool reconstructs_empty(PyObject *obj, PyObject *arguments) {
            PyTuple_GET_ITEM(arguments, 2) == Py_None;
 }
 
+static bool may_lead_to_containers(PyObject *parts) {
+    if (!parts || !PyTuple_Check(parts)) {
+        return parts && !is_atom(parts);
+    }
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(parts); i++) {
+        if (!is_atom(PyTuple_GET_ITEM(parts, i)) && !PyType_Check(PyTuple_GET_ITEM(parts, i))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A call or a __setstate__ must find whole every container that pickle would have filled by now. */
+static Program begin_reduction(Writer *w, PyObject *obj, const Reduction *parts) {
+    Program program = program_begin(w);
+    if (has_deferred(w)) {
+        bool own_setter = parts->setter || type_lookup(Py_TYPE(obj), w->state->text.__setstate__);
+        if (may_lead_to_containers(parts->arguments) ||
+            (own_setter && may_lead_to_containers(parts->state))) {
+            add_deferred(&program);
+        }
+    }
+    return program;
+}
+
 int write_reduced(Writer *w, PyObject *obj, PyObject *value) {
     if (PyUnicode_Check(value)) {
         return write_by_name_only(w, obj, value);
@@ -184,7 +209,7 @@ int write_reduced(Writer *w, PyObject *obj, PyObject *value) {
         (creation != BY_CALL && check_new(w, obj, parts.arguments, (Creation)creation) < 0)) {
         return write_failed(w, obj);
     }
-    Program program = program_begin(w);
+    Program program = begin_reduction(w, obj, &parts);
     if (PyAnySet_Check(obj)) {
         add_priming_of_members(&program, obj);
     }
@@ -249,12 +274,12 @@ int write_with_state(Writer *w, PyObject *obj) {
     if (!state) {
         return write_failed(w, obj);
     }
-    Program program = program_begin(w);
+    Reduction parts = {.state = state == Py_None ? NULL : state,
+                       .holds_items = PyList_Check(obj) || PyDict_Check(obj)};
+    Program program = begin_reduction(w, obj, &parts);
     add_value(&program, (PyObject *)Py_TYPE(obj));
     add_opcode(&program, OP_EMPTY_TUPLE);
     add_opcode(&program, OP_NEWOBJ);
-    Reduction parts = {.state = state == Py_None ? NULL : state,
-                       .holds_items = PyList_Check(obj) || PyDict_Check(obj)};
     int status = finish(&program, obj, &parts, true);
     Py_DECREF(state);
     return status;

@@ -172,6 +172,7 @@ static bool is_ordinary(State *state, PyObject *tensor) {
            truth_of(PyObject_GetAttr(tensor, state->text._backward_hooks)) == 0 &&
            truth_of(PyObject_CallMethodNoArgs(tensor, state->text.is_conj)) == 0 &&
            truth_of(PyObject_CallMethodNoArgs(tensor, state->text.is_neg)) == 0 &&
+           truth_of(PyObject_CallMethodNoArgs(tensor, state->text._is_zerotensor)) == 0 &&
            (!PyObject_HasAttr(tensor, state->text.has_names) ||
             truth_of(PyObject_CallMethodNoArgs(tensor, state->text.has_names)) == 0) &&
            is_strided(state, tensor);

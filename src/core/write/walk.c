@@ -2,7 +2,7 @@
 #include "write/leaves.h"
 #include "write/program.h"
 
-enum { REPEAT_SAMPLE = 64, FIRST_CYCLE_CHECK = 256 };
+enum { REPEAT_SAMPLE = 64, REDUCER_SAMPLE = 4, FIRST_CYCLE_CHECK = 256 };
 
 static int stop_endless_walk(Writer *w) {
     if (enter_python(w) < 0 || !findings_of(w)) {
@@ -37,8 +37,30 @@ static int refuse_cycle(Writer *w, PyObject *obj) {
     return -1;
 }
 
+/* An object that its reducer's arguments lead back to is reduced again and again, since it cannot
+ * be memoized before them. pickle's recursion limit would have ended that by now. */
+static bool is_reduced_for_ever(const Writer *w) {
+    int sampled = 0;
+    for (Py_ssize_t top = w->depth - 1; top >= w->depth / 2 && sampled < REDUCER_SAMPLE; top--) {
+        PyObject *obj = w->frames[top].object;
+        if (w->frames[top].kind != FRAME_PROGRAM || memo_find(&w->memo, obj) >= 0) {
+            continue;
+        }
+        Py_ssize_t seen = 0;
+        for (Py_ssize_t i = 0; i <= top; i++) {
+            seen += w->frames[i].object == obj && w->frames[i].kind == FRAME_PROGRAM;
+        }
+        if (seen > Py_MAX(Py_GetRecursionLimit() / 2, REPEAT_SAMPLE)) {
+            return true;
+        }
+        sampled++;
+    }
+    return false;
+}
+
 int grow_frames(Writer *w, PyObject *obj) {
-    if (w->depth >= DEEPEST) {
+    if (w->depth >= DEEPEST ||
+        (w->depth >= FIRST_CYCLE_CHECK && !w->options.fast && is_reduced_for_ever(w))) {
         return stop_endless_walk(w);
     }
     if (w->options.fast && w->depth >= FIRST_CYCLE_CHECK && refuse_cycle(w, obj) < 0) {
@@ -244,10 +266,15 @@ static ALWAYS_INLINE int step(Writer *w, Frame *frame) {
     }
 }
 
-int walk(Writer *w, PyObject *root) {
-    int status = write_object(w, root, false);
+/* `status` is that of the call that pushed the first frame. */
+static int run_frames(Writer *w, int status) {
     while (status >= 0 && w->depth && !w->failed) {
         status = output_reserve(&w->out, 0) < 0 ? -1 : step(w, &w->frames[w->depth - 1]);
     }
     return status < 0 || w->failed ? -1 : output_reserve(&w->out, 0);
+}
+
+int walk(Writer *w, PyObject *root) {
+    int status = run_frames(w, write_object(w, root, false));
+    return status == 0 && unlikely(w->withheld) ? run_frames(w, write_withheld(w)) : status;
 }

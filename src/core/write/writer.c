@@ -48,7 +48,8 @@ static void drop_stacks(Writer *w) {
         w->steps = NULL;
         w->frame_capacity = w->step_capacity = 0;
     }
-    if (unlikely(w->findings || w->deferred || w->trail)) {
+    if (unlikely(w->findings || w->deferred || w->trail || w->withheld)) {
+        Py_CLEAR(w->withheld);
         PyMem_Free(w->starts);
         w->starts = NULL;
         w->start_capacity = 0;
@@ -67,6 +68,7 @@ static int begin_stream(Writer *w, PyObject *obj, PyObject *write) {
     w->unique = NULL;
     w->epoch = w->stream = ++w->state->last_epoch;
     w->last_consumer = 0;
+    w->enclosure.definition = NULL;
     /* persistent_id must see the very objects that pickle would show it. */
     w->uses_plans = options->protocol >= 2 && !options->fast && !w->hooks.persistent_id;
     if ((options->omit || w->hooks.make_findings) && watch_omissions(w) < 0) {

@@ -6,6 +6,7 @@
 #ifndef FARPICKLE_WRITER_H
 #define FARPICKLE_WRITER_H
 
+#include "restore/scope.h"
 #include "wire/output.h"
 #include "write/memo.h"
 
@@ -64,10 +65,20 @@ typedef struct {
     PyObject *reducer_override;
     PyObject *dispatch_table;
     PyObject *make_findings;
-    PyObject *receiver_has; /* (module name, name) -> whether it may go by reference after all */
+    PyObject *receiver_has;   /* (module name, name) -> whether it may go by reference after all */
+    PyObject *receiver_keeps; /* (name) -> whether code takes this global from the receiver */
+    Purpose purpose;
     Py_ssize_t alignment;
     Py_ssize_t offset; /* bytes in the file before this stream */
 } WriteHooks;
+
+/* The outermost definition that is being written. See places.h. */
+typedef struct {
+    const void *definition; /* only compared */
+    PyObject *origin;       /* borrowed from its scope's token */
+    Py_ssize_t depth;
+    bool is_named;
+} Enclosure;
 
 typedef struct Writer {
     Memo memo;
@@ -97,7 +108,9 @@ typedef struct Writer {
     PyObject *omitted_ids;
     PyObject *omitted_types;
     PyObject *deferred;
-    PyObject *namespaces; /* address of a globals dict -> its stand-in in the memo */
+    PyObject *namespaces; /* address of a globals dict, or an origin -> its stand-in in the memo */
+    PyObject *withheld;   /* a list of (function, origin, name, value): globals that were left out */
+    Enclosure enclosure;
     Py_ssize_t *starts;   /* while measuring: where each frame's bytes began */
     Py_ssize_t start_capacity;
     Output out;
@@ -245,10 +258,13 @@ int write_with_recipe(Writer *w, PyObject *obj, PyObject *recipe);
 int write_with_reducer(Writer *w, PyObject *obj, PyObject *reducer, bool may_decline);
 int write_with_class_recipe(Writer *w, PyObject *cls);
 int write_function(Writer *w, PyObject *function);
+int write_withheld(Writer *w);
 int write_class(Writer *w, PyObject *cls);
 int write_code(Writer *w, PyObject *code);
 int write_module(Writer *w, PyObject *module);
 int write_internal(Writer *w, PyObject *obj);
+/* For a bound method. Those of the global random generators and of a notebook's shell go by name. */
+int write_if_of_process(Writer *w, PyObject *method);
 bool is_internal_type(PyTypeObject *type);
 int write_array(Writer *w, PyObject *array);
 int write_dtype(Writer *w, PyObject *dtype);
@@ -257,6 +273,9 @@ int write_storage(Writer *w, PyObject *storage);
 int write_typed_storage(Writer *w, PyObject *storage);
 
 /* ---- hashed_keys.c ---- */
+
+/* Whether the receiver has `obj` by now, but not yet its state. */
+bool is_unbuilt(const Writer *w, PyObject *obj);
 
 /* Where `key` cannot be hashed on the receiver yet, puts off the rest of the set or dict that the
  * top frame fills. Returns 1 if it did: the caller then closes its batch and pops the frame. */

@@ -4,11 +4,11 @@ import contextlib
 import errno
 import os
 import stat
-import sys
 from collections.abc import Iterator
 from typing import BinaryIO
 
 from farpickle._checkpoint import scratch, syncing
+from farpickle._checkpoint.permissions import give_permissions, permissions_of
 from farpickle._checkpoint.retrying import retry
 
 AnyPath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -29,18 +29,6 @@ def resolve(given: str) -> tuple[str, os.stat_result | None]:
         # There realpath() opens the file, and gives a stale name while it is being replaced.
         return os.path.join(os.path.realpath(folder), name), status
     return os.path.realpath(given), status
-
-
-def take_over(name: str, status: os.stat_result | None) -> None:
-    """Gives `name` the owner and the mode of what it will replace, as far as that is allowed."""
-    if status is None or sys.platform == "win32":
-        return
-    for owner in (status.st_uid, -1):
-        with contextlib.suppress(OSError):
-            os.chown(name, owner, status.st_gid)
-            break
-    with contextlib.suppress(OSError):
-        os.chmod(name, stat.S_IMODE(status.st_mode))
 
 
 @contextlib.contextmanager
@@ -72,7 +60,7 @@ def atomic_file(path: AnyPath) -> Iterator[BinaryIO]:
         )
         file = open(descriptor, "wb")  # noqa: SIM115
         try:
-            take_over(name, status)
+            give_permissions(name, permissions_of(target, status))
             yield file
             file.flush()
             syncing.sync(descriptor)

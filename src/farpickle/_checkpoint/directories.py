@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from farpickle._checkpoint import scratch, syncing
-from farpickle._checkpoint.atomic_file import AnyPath, blaming, resolve, take_over
+from farpickle._checkpoint.atomic_file import AnyPath, blaming, resolve
+from farpickle._checkpoint.permissions import give_permissions, permissions_of
 from farpickle._checkpoint.retrying import retry
 
 _EXCHANGE = 2  # RENAME_EXCHANGE and RENAME_SWAP
@@ -89,19 +90,20 @@ def atomic_directory(path: AnyPath) -> Iterator[Path]:
         with contextlib.suppress(FileNotFoundError):
             _rename_if_free(aside[0], target)
     with blaming(given):
+        old = permissions_of(target, status)
         name, descriptor = scratch.claim(target, _create)
     try:
-        if status:  # no more open than the old one, but writable
-            take_over(name, os.stat_result((status.st_mode | stat.S_IRWXU, *status[1:])))
+        with blaming(given):
+            give_permissions(name, old, stat.S_IRWXU)  # no more open than the old one, but writable
         yield Path(name)
         with blaming(given):
-            take_over(name, status)
+            give_permissions(name, old)
             syncing.sync_tree(name)
             moved: list[str] = []
             _put_in_place(name, target, moved)
             syncing.sync_folder(parent)
-        for old in aside + moved:
-            scratch.remove(old)
+        for replaced in aside + moved:
+            scratch.remove(replaced)
     finally:
         scratch.remove(name)  # after an exchange, the old folder
         os.close(descriptor)

@@ -26,15 +26,19 @@ def load(
     encoding: str = "ASCII",
     errors: str = "strict",
     buffers: Iterable[Any] | None = (),
+    code: str | None = None,
 ) -> Any:
     """Return the object in a checkpoint or any pickle, from a path or an open binary file. Runs its code.
 
     A checkpoint's checksum is checked first, unless `verify` is false or the file cannot seek.
     With `mmap`, its large arrays and tensors are mapped copy-on-write instead of being read.
+    `code` says whose definitions run: "current" for this program's, "saved" for the stored ones.
     """
     options: dict[str, Any] = {}
     if not (fix_imports is True and encoding == "ASCII" and errors == "strict" and buffers is _NO_BUFFERS):
         options = {"fix_imports": fix_imports, "encoding": encoding, "errors": errors, "buffers": buffers}
+    if code is not None:
+        options["code"] = code
     if not hasattr(file, "read") and isinstance(file, str | bytes | os.PathLike):
         from farpickle._checkpoint import reading
 

@@ -1,31 +1,16 @@
 """save(): one pass that writes, checksums and perhaps compresses."""
 
+import functools
 import pickle
 from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO
 
 import xxhash
 
-from farpickle._checkpoint import layout, packing
+from farpickle._checkpoint import layout, packing, privacy
 from farpickle._checkpoint.atomic_file import AnyPath, atomic_file
-from farpickle._explain.findings import Findings
+from farpickle._code import purposes
 from farpickle._picklers import Pickler
-from farpickle.restore import reopening
-
-
-class _Stored(Findings):
-    """A checkpoint outlives the files and databases that its object had open."""
-
-    def reopens(self, what: str, reduce_value: Any, folder: str | None = None) -> Any:
-        self.warn(f"It needs {what}, which is not in the checkpoint. Without that it will load as Omitted.")
-        make, arguments, state, items, pairs, set_state = (*reduce_value, None, None, None, None)[:6]
-        attempt = reopening.attempt, (self.path, what, make, arguments, folder)
-        if state is None:
-            return *attempt, None, items, pairs
-        return *attempt, (state, set_state), items, pairs, reopening.set_state
-
-    def carries_secret(self, what: str) -> None:
-        self.warn(f"The checkpoint will hold {what}, for anyone who can read it. Pass omit= to leave it out.")
 
 
 class _Sink:
@@ -59,6 +44,8 @@ def save(
     *,
     compress: bool = False,
     portable: bool = True,
+    script_globals: Iterable[str] | bool = (),
+    secrets: bool = False,
     protocol: int | None = None,
     buffer_callback: Callable[[pickle.PickleBuffer], object] | None = None,
     fix_imports: bool = True,
@@ -66,9 +53,14 @@ def save(
     rebuild: bool = True,
     omit: Iterable[type | str] = (),
 ) -> None:
-    """Write `obj` to `path` as a checksummed pickle. Whatever happens, `path` is the old file or the new."""
+    """Write `obj` to `path` as a checksummed pickle. Whatever happens, `path` is the old file or the new.
+
+    Text and data that the script's code only reads from its globals stay out, unless `script_globals`
+    names them or is true. So does a credential that pickle would not have stored, unless `secrets` is true.
+    """
     if buffer_callback is not None:
         raise ValueError("a checkpoint holds all of its buffers, so save() takes no buffer_callback")
+    findings = functools.partial(privacy.Stored, privacy.chosen_globals(script_globals), secrets)
     with atomic_file(path) as file:
         sink = _Sink(file, compress)
         options: dict[str, Any] = {
@@ -79,7 +71,7 @@ def save(
         }
         pickler = Pickler(sink, protocol, fix_imports, **options)
         header = layout.header(pickle.HIGHEST_PROTOCOL if protocol is None or protocol < 0 else protocol)
-        pickler._make_findings = _Stored
+        pickler._make_findings, pickler._purpose = findings, purposes.CHECKPOINT
         pickler._alignment, pickler._offset = layout.ALIGNMENT, len(header)
         sink.write(header)
         pickler.dump(obj)

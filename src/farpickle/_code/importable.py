@@ -10,10 +10,8 @@ def module_is_importable(module: object) -> bool:
     name = getattr(module, "__name__", None)
     if not isinstance(module, ModuleType) or not isinstance(name, str):
         return True  # a stand-in, which the real module put into sys.modules when it was imported
-    if name == "__main__":
+    if name in ("__main__", "__mp_main__"):
         return False
-    if name == "__mp_main__":
-        return True  # multiprocessing gives the script this name in the parent too
     spec = getattr(module, "__spec__", None)
     listed = next((key for key in (name, getattr(spec, "name", "")) if sys.modules.get(key) is module), None)
     if listed is None:

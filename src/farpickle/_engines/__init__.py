@@ -7,6 +7,7 @@ imported, and the hook called, once that module has been imported.
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 import warnings
 from _thread import RLock
@@ -51,8 +52,9 @@ ENGINES: dict[str, tuple[str, ...]] = {
             f"{trainer}.trainer.call",
         )
     ),
-    "multiprocessing": tuple(
-        f"multiprocessing.{name}" for name in ("process", "reduction", "spawn", "queues", "pool")
+    "multiprocessing": (
+        *(f"multiprocessing.{name}" for name in ("process", "reduction", "spawn", "queues", "pool")),
+        "concurrent.futures.process",
     ),
     "ray": (
         "ray",
@@ -82,6 +84,15 @@ _BUILT_ON = {
 
 _installed: dict[str, Patches] = {}
 _lock = RLock()  # never held during an import, which another thread may be waiting in
+
+
+def _unlock_after_fork() -> None:
+    global _lock
+    _lock = RLock()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_unlock_after_fork)
 
 
 def _hook(engine: str, name: str, module: ModuleType) -> None:

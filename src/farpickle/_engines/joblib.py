@@ -9,12 +9,12 @@ from multiprocessing import reduction
 from types import ModuleType
 from typing import Any
 
-from farpickle import _core, _engines
-from farpickle._engines import by_value_modules, deep_copies
+from farpickle import _engines
+from farpickle._engines import by_value_modules, deep_copies, tasks
 from farpickle._engines.patches import Patches
 from farpickle._picklers import Pickler
 
-_OURS, _DEFAULT = "farpickle", "cloudpickle"
+_OURS, _DEFAULT = tasks.__name__, "cloudpickle"
 
 
 def _hook_loky_pickler(module: ModuleType, patches: Patches) -> None:
@@ -62,7 +62,7 @@ def _hook_array_reducers(module: ModuleType, patches: Patches) -> None:
     """An array that is not memory-mapped is a stream inside the stream."""
 
     def dumps(array: Any, protocol: int) -> Any:
-        return (_core.dumps if array.dtype.hasobject else original)(array, protocol)
+        return (tasks.dumps if array.dtype.hasobject else original)(array, protocol)
 
     original = patches.replace(module, "dumps", dumps)
 

@@ -1,25 +1,18 @@
 """Reads from a script's source which globals an import binds, and which only its main run does."""
 
 import ast
-import contextlib
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _MARKS_OF_A_GUARD = frozenset({"__name__", "current_process", "parent_process"})
-_MUTATORS = frozenset(
-    "add append clear discard extend fill fit insert load_state_dict pop popitem remove reverse "  # noqa: SIM905
-    "setdefault sort update".split()
-)
 
 
 class Bindings(NamedTuple):
-    imported: frozenset[str]  # bound by an import, and not again by the main run
-    mutated: frozenset[str]  # visibly changed in place by the main run
+    imported: frozenset[str]  # bound by an import
+    rebound: frozenset[str]  # what the main run may bind again
     unconditional: frozenset[str]  # bound by every main run
-    literals: dict[str, object]  # the values that an import gives, where the source spells them out
 
 
 def _is_simple(test: ast.expr) -> bool:
@@ -85,35 +78,20 @@ def _bound_by(nodes: Iterable[ast.AST]) -> set[str]:
     return names
 
 
-def _mutated_by(nodes: Iterable[ast.AST]) -> set[str]:
-    names = set()
-    for node in nodes:
-        if isinstance(node, ast.Attribute | ast.Subscript) and (
-            not isinstance(node.ctx, ast.Load) or getattr(node, "attr", None) in _MUTATORS
-        ):
-            owner = node.value
-            while isinstance(owner, ast.Attribute | ast.Subscript):
-                owner = owner.value
-            if isinstance(owner, ast.Name):
-                names.add(owner.id)
-    return names
-
-
-def _effects(nodes: list[ast.AST], functions: dict[str, _Function]) -> tuple[set[str], set[str]]:
-    """The globals that `nodes` bind and mutate, also through the functions that they call by name."""
-    bound, mutated = _bound_by(nodes), _mutated_by(nodes)
-    pending, uncalled = list(nodes), dict(functions)
+def _globals_bound_by(nodes: list[ast.AST], functions: dict[str, _Function]) -> set[str]:
+    """Also through the functions that they call by name."""
+    bound, pending, uncalled = _bound_by(nodes), list(nodes), dict(functions)
     while pending:
         node = pending.pop()
         if isinstance(node, ast.Call) and (function := uncalled.pop(getattr(node.func, "id", ""), None)):
             body = list(_scope(function.body))
-            declared = {name for part in body if isinstance(part, ast.Global) for name in part.names}
-            assigned = _bound_by(body)
-            parameters = {part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)}
-            bound |= assigned & declared
-            mutated |= _mutated_by(body) - (assigned - declared) - parameters
+            bound |= _bound_by(body) & _declared_global(body)
             pending += body
-    return bound, mutated
+    return bound
+
+
+def _declared_global(nodes: Iterable[ast.AST]) -> set[str]:
+    return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
 
 
 def _split(tree: ast.Module, aliases: dict[str, ast.expr]) -> tuple[list[ast.AST], list[ast.AST]]:
@@ -147,29 +125,6 @@ def _unconditional(statements: list[ast.stmt], aliases: dict[str, ast.expr]) -> 
             yield from _scope([node])
 
 
-def _assignments(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
-    if isinstance(target, ast.Name):
-        yield target.id, value
-    elif (
-        isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple) and len(target.elts) == len(value.elts)
-    ):
-        for pair in zip(target.elts, value.elts, strict=True):
-            yield from _assignments(*pair)
-
-
-def _literals(on_import: list[ast.AST]) -> dict[str, object]:
-    bindings = Counter(name for node in on_import for name in _bound_by([node]))
-    literals = {}
-    for node in on_import:
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value is not None:
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                for name, value in _assignments(target, node.value):
-                    if bindings[name] == 1:
-                        with contextlib.suppress(ValueError, TypeError):
-                            literals[name] = ast.literal_eval(value)
-    return literals
-
-
 def read_bindings(source: bytes) -> Bindings:
     tree = ast.parse(source)
     aliases: dict[str, ast.expr] = {
@@ -181,11 +136,10 @@ def read_bindings(source: bytes) -> Bindings:
     }
     functions = {node.name: node for node in _scope(tree.body) if isinstance(node, _Function)}
     on_import, main_only = _split(tree, aliases)
-    imported, _ = _effects(on_import, functions)
-    rebound, mutated = _effects(main_only, functions)
+    # Nothing shows which functions the main run calls, so any of them may have assigned what it can.
+    rebound = _bound_by(main_only) | _declared_global(ast.walk(tree))
     return Bindings(
-        frozenset(imported - rebound - aliases.keys()),
-        frozenset(mutated),
+        frozenset(_globals_bound_by(on_import, functions) - aliases.keys()),
+        frozenset(rebound),
         frozenset(_bound_by(_unconditional(tree.body, aliases))),
-        _literals(on_import),
     )

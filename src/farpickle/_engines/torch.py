@@ -7,8 +7,10 @@ import pickle
 
 import farpickle
 from farpickle import _engines
-from farpickle._engines import script
+from farpickle._code.programs import SCRIPT_NAMES, main_globals
+from farpickle._engines import script, tasks
 from farpickle._engines.children import hooked_environment
+from farpickle._registry import is_registered_by_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,15 +20,19 @@ if TYPE_CHECKING:
 
 
 def _every_rank_has(module: str, qualname: str) -> bool:
-    if module != "__main__":
-        return not script.is_registered_by_value(module)  # ranks run one program, and load the same files
+    if module not in SCRIPT_NAMES:
+        return not is_registered_by_value(module)  # ranks run one program, and load the same files
     return script.every_run_defines(qualname.partition(".")[0])
 
 
-class _RankPickler(farpickle.Pickler):
+def _rank_keeps(namespace: dict[str, Any], name: str) -> bool:
+    return namespace is main_globals() and name not in namespace
+
+
+class _RankPickler(tasks.Pickler):
     def __init__(self, file: Any, protocol: int | None = None, *args: Any, **options: Any) -> None:
         super().__init__(file, pickle.DEFAULT_PROTOCOL if protocol is None else protocol, *args, **options)
-        self._receiver_has = _every_rank_has
+        self._receiver_has, self._receiver_keeps = _every_rank_has, _rank_keeps
 
 
 def _hook_collectives(c10d: Any, patches: Patches) -> None:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import functools
-import sys
 import warnings
 from collections.abc import Sequence
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 from farpickle import _recipes
-from farpickle._errors import CopyWarning, UnpicklableError
+from farpickle._code import purposes
+from farpickle._errors import CopyWarning, callers_level, refusal
 from farpickle._explain import advice, messages, passwords
 from farpickle._explain.kinds import known_kind
 from farpickle._explain.messages import Note
@@ -28,27 +28,24 @@ _EXAMPLES_OF_A_KIND = 3
 _MOST_EXAMPLES = 30
 
 
-def _callers_level() -> int:
-    """The stack level, for the caller of this function, of the first frame outside farpickle."""
-    level, frame = 1, sys._getframe(1)
-    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] == "farpickle":
-        level, frame = level + 1, frame.f_back
-    return level
-
-
 class Findings:
     """Also the context that recipes are given. Paths are worked out only when they are needed."""
 
     name = "obj"  # of the root, in paths
+    stores_secrets = True
 
     def __init__(
-        self, root: object, protocol: int, by_value: bool, rebuild: bool, portable: bool, omit: object = ()
+        self, root: object, protocol: int, by_value: bool, rebuild: bool, portable: bool, omit: object, purpose: int
     ) -> None:
         self.root = root
         self.protocol = protocol
         self.by_value = by_value
         self.rebuild = rebuild
         self.portable = portable
+        self.purpose = purpose
+        self.is_stored = purpose == purposes.CHECKPOINT
+        self._made_finder: PathFinder | None = None
+        self.users_hooks: dict[str, object] = {}
         self.cache: dict[Any, Any] = {}
         self._node: Node = (None, root)
         self._owners = Owners()
@@ -57,6 +54,7 @@ class Findings:
         self._rebuilt: dict[int, Node] = {}
         self._held_back: dict[int, tuple[Node, Recipe]] = {}
         self._kinds: dict[int, tuple[str, str]] = {}
+        self._kinds_raised: dict[type[Exception], None] = {}
         self._first_error: BaseException | None = None
         self._kept_error: BaseException | None = None
         self._omissions: Omissions | None = None
@@ -70,9 +68,12 @@ class Findings:
         self.omitted_ids = self._omissions.ids
         self.omitted_types = self._omissions.types
 
-    @functools.cached_property
+    @property
     def _finder(self) -> PathFinder:
-        return PathFinder(self.root, self.name)
+        # Not a cached_property: on Python 3.11 its lock may be held by another thread at a fork.
+        if self._made_finder is None:
+            self._made_finder = PathFinder(self.root, self.name)
+        return self._made_finder
 
     # ---- For recipes: see Context ----
 
@@ -94,7 +95,7 @@ class Findings:
     def reopens(self, what: str, reduce_value: Any, folder: str | None = None) -> Any:
         return reduce_value
 
-    def carries_secret(self, what: str) -> None:
+    def carries_secret(self, what: str, as_pickle_would: bool = False) -> None:
         """Only a stream that is stored has to care."""
 
     def rebuilding(self, obj: object, recipe: Recipe) -> Any:
@@ -115,8 +116,9 @@ class Findings:
             value = recipe(node[1], self)
             if value is None:
                 raise Refusal("Its reducer returned None.", "Return a string or a tuple, as __reduce__ does.")
-        except Refusal as refusal:
-            self._refuse(node, refusal.reason, refusal.advice)
+        except Refusal as refused:
+            self._kinds_raised[refused.kind or TypeError] = None
+            self._refuse(node, refused.reason, refused.advice)
         except (MemoryError, RecursionError):
             raise
         except Exception as error:
@@ -137,12 +139,32 @@ class Findings:
         """The placeholder to write instead, or None if the object stays after all."""
         return self._omissions.placeholder(node, is_argument, self._finder) if self._omissions else None
 
-    def unsourced(self, node: Node, code: CodeType) -> None:
+    def source_of(self, node: Node, code: CodeType) -> bytes | None:
+        from farpickle._source import finding
+
         self._node = node
-        self.warn(
-            f"The source of {code.co_qualname} is missing, or is not what is running (edited since, or "
-            "rewritten on import). Only this version of Python can load it."
-        )
+        namespace = node[1].__globals__ if type(node[1]) is FunctionType else None
+        source = finding.source_of(code, namespace, self.cache.setdefault(finding, {}))
+        if source is None:
+            self.warn(
+                f"The source of {code.co_qualname} is missing, or is not what is running (edited since, or "
+                "rewritten on import). Only this version of Python can load it."
+            )
+        return source
+
+    def travelling(self, node: Node, question: tuple[Any, ...]) -> object:
+        """The value of a definition's global or attribute, or what stands in for one that cannot travel."""
+        from farpickle._code import stand_ins
+
+        self._node = node
+        label, value, *hooks = question
+        if hooks:
+            self.users_hooks = dict(zip(("persistent_id", "reducer_override", "dispatch_table"), hooks, strict=True))
+        return stand_ins.travelling(label, value, self)
+
+    def module_contents(self, node: Node, contents: dict[str, Any]) -> dict[str, Any]:
+        """Of a module that goes by value only in case the receiver cannot import it."""
+        return {name: self.travelling(node, (name, value)) for name, value in contents.items()}
 
     def too_deep(self, last_objects: Sequence[object], depth: int) -> str:
         return messages.too_deep(last_objects, depth)
@@ -156,8 +178,12 @@ class Findings:
             self._first_error = self._kept_error = None
         if self._omissions:
             self._omissions.check_all_used()
-        if self._differences:
-            warnings.warn(self._warning(), CopyWarning, stacklevel=_callers_level())
+        if texts := [*([self._warning()] if self._differences else ()), *self.remarks()]:
+            warnings.warn("\n".join(texts), CopyWarning, stacklevel=callers_level())
+
+    def remarks(self) -> list[str]:
+        """What else the one warning says."""
+        return []
 
     # ---- Culprits ----
 
@@ -167,6 +193,8 @@ class Findings:
     def _blame(self, node: Node, error: BaseException) -> None:
         if self._first_error is None:
             self._first_error = error
+        if isinstance(error, Exception):
+            self._kinds_raised[type(error)] = None
         kind = type(node[1])
         owners = advice.owners_of(error)
         if self._kept_error is None and self._keeps_its_type(kind, error, owners):
@@ -189,8 +217,8 @@ class Findings:
         self._node, self.rebuild = node, True
         try:
             return None if recipe(node[1], self) is NotImplemented else (node, *advice.NOT_REBUILT)
-        except Refusal as refusal:
-            return node, refusal.reason, refusal.advice
+        except Refusal as refused:
+            return node, refused.reason, refused.advice
         except Exception:
             return None
         finally:
@@ -228,7 +256,7 @@ class Findings:
         if self._kept_error is not None and passwords.make_printable(self._kept_error):
             self._kept_error.add_note(text)
             return self._kept_error
-        error = UnpicklableError(text, [finding.as_problem() for finding in found])
+        error = refusal(self._kinds_raised, text, [finding.as_problem() for finding in found])
         first = self._first_error
         if first is not None and first.__traceback__ and passwords.make_printable(first):
             error.__cause__ = first

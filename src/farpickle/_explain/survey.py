@@ -2,11 +2,11 @@
 
 import contextlib
 import tempfile
-import warnings
 from collections.abc import Callable, Iterable
 from pickle import PickleBuffer
 from typing import IO, Any
 
+from farpickle._code import purposes
 from farpickle._explain import advice, messages
 from farpickle._explain.findings import Findings
 from farpickle._explain.messages import Note
@@ -86,7 +86,7 @@ def _walk(obj: object, name: str, counter: _Counter, options: dict[str, Any]) ->
         return surveys[0]
 
     pickler: Any = Pickler(counter, **options)
-    pickler._make_findings = make_survey
+    pickler._make_findings, pickler._purpose = make_survey, purposes.MESSAGE
     try:
         pickler.dump(obj)
     except Exception as error:
@@ -110,7 +110,7 @@ def explain(
     omit: Iterable[type | str] = (),
     portable: bool = False,
 ) -> Report:
-    """Report what dumps would do with `obj`, without raising or warning. Paths start with `name`.
+    """Report what dumps would do with `obj`, without raising or a CopyWarning. Paths start with `name`.
 
     With `try_load`, also load the stream in a fresh interpreter, for at most `timeout` seconds.
     The other keywords are those of dumps. Buffers count toward the size: `buffer_callback` is not called.
@@ -123,12 +123,8 @@ def explain(
     options |= {"by_value": by_value, "rebuild": rebuild, "portable": portable}
     with contextlib.ExitStack() as stack:
         stream = stack.enter_context(tempfile.TemporaryFile()) if try_load else None
-        caught = stack.enter_context(warnings.catch_warnings(record=True))
-        warnings.simplefilter("ignore")
-        warnings.simplefilter("always", UserWarning)
         counter = _Counter(stream)
         survey = _walk(obj, name, counter, options)
-        survey.warn_whole(str(warning.message) for warning in caught)
         if survey.ok:
             survey.check_omissions()
         if survey.ok and stream:

@@ -31,6 +31,7 @@ _NAMED_MAKERS = {
     "cloudpickle._make_skeleton_enum": ("class", "cloudpickle", 1),
     "cloudpickle.dynamic_subimport": ("module", "cloudpickle", 0),
     "dill._dill._create_type": ("class", "dill", 1),
+    "farpickle.restore.module": ("module", "farpickle", 1),
     "types.ModuleType": ("module", "farpickle", 0),
 }
 _MAKERS_OF_TENSORS = {"torch.Tensor.set_", "torch.Tensor.requires_grad_", "torch._utils._rebuild_tensor_v2"}
@@ -83,6 +84,7 @@ class Calls:
     def __init__(self) -> None:
         self.imports: dict[Import, None] = {}
         self.code: Counter[Code] = Counter()
+        self.globals: dict[str, bool] = {}  # that code by value reads, and whether each is stored
 
     def add(self, found: Import) -> None:
         self.imports[found] = None
@@ -123,6 +125,8 @@ class Calls:
             self.add(Import("torch"))
         elif name == "farpickle.restore.fill_function":
             self._fill_function(arguments)
+        elif name == "farpickle.restore.scope":
+            self._scope(_at(arguments, 1))
         elif made := self._code(name, arguments):
             self.code[made] += 1
             return Value("call", 0, f"{made.kind} {made.name or ''}".strip())
@@ -176,6 +180,11 @@ class Calls:
             return self.find(module, None, 3, f"an attribute of {module}.{outer}")
         return self.find(module, f"{outer}.{name}" if len(outer) <= KEPT else outer[:KEPT] + CUT, 3)
 
+    def _scope(self, origin: Value) -> None:
+        if origin.kind != "None" and _at(origin.items, 0).text not in ("script", "session"):
+            module = _at(origin.items, 2).text
+            self.add(Import(module, None, module is None, "if it can be imported"))
+
     def _fill_function(self, arguments: Sequence[Value]) -> None:
         for label, value in zip(arguments[2::2], arguments[3::2], strict=False):
             if label.target.kind == "int":
@@ -186,6 +195,10 @@ class Calls:
                 self.add(Import(value.text, None, value.text is None, "if it can be imported"))
             elif label.text.startswith("="):
                 self.add(Import("__main__", value.text, value.text is None, "if the receiver has it"))
+            elif label.text == "!" and value.text is not None:
+                self.globals.setdefault(value.text, False)
+            elif label.text.isidentifier():
+                self.globals[label.text] = True
 
     def _code(self, maker: str, arguments: Sequence[Value]) -> Code | None:
         if maker == "farpickle.restore.function":

@@ -85,8 +85,13 @@ class Report:
             "imports": [_fields(found) for found in scan.calls.imports],
             "imports_if_memo_is_shared": [_fields(found) for found in scan.imports_if_shared],
             "code": [{**_fields(code), "count": count} for code, count in scan.calls.code.items()],
+            "globals": self._globals(True),
+            "globals_left_out": self._globals(False),
             "largest": [_fields(part) for part in scan.largest],
         }
+
+    def _globals(self, stored: bool) -> list[str]:
+        return sorted(masked(name) for name, is_stored in self.scan.calls.globals.items() if is_stored is stored)
 
     def _summary(self) -> list[str]:
         scan = self.scan
@@ -117,6 +122,8 @@ class Report:
                 sorted(map(_import_line, scan.imports_if_shared)),
             ),
             *_section(f"Code by value{so_far}", [_code_line(*entry) for entry in scan.calls.code.items()]),
+            *_section(f"Globals stored with that code{so_far}", self._globals(True)),
+            *_section(f"Globals left out{so_far}", self._globals(False)),
             *_section(
                 "Largest parts",
                 [f"{_amount(part.bytes):>10}  {part.path} ({part.type})" for part in scan.largest],

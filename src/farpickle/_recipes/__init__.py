@@ -38,6 +38,8 @@ TABLE: dict[str, tuple[str, str]] = {
     "urllib.parse._ResultBase": ("portable", "url_parts"),
     "functools.singledispatchmethod": ("portable", "dispatching_method"),
     "typing.ForwardRef": ("portable", "forward_reference"),
+    "os._Environ": ("process", "environment"),
+    "IPython.core.interactiveshell.InteractiveShell": ("process", "shell"),
     "logging.Logger": ("logs", "logger"),
     "threading.Thread": ("threads", "thread"),
     "typing.NewType": ("type_hints", "new_type"),

@@ -2,7 +2,6 @@
 
 import copyreg
 import inspect
-from types import FunctionType
 from typing import Any
 
 from farpickle._recipes.context import Context, Recipe
@@ -10,27 +9,30 @@ from farpickle._recipes.context import Context, Recipe
 _REDUCERS = ("__reduce_ex__", "__reduce__", "__getnewargs__", "__getnewargs_ex__")
 
 
-def recipe_for(cls: Any) -> Recipe | None:
-    for name in _REDUCERS:
-        if isinstance(getattr(cls, name, None), FunctionType):
-            return None
-    given = [None] * (1 + hasattr(cls, "__getnewargs__"))
+def _accepts(cls: Any, count: int) -> bool:
     try:
-        inspect.signature(cls.__new__).bind(*given)
+        inspect.signature(cls.__new__, follow_wrapped=False).bind(*[None] * count)
     except TypeError:
-        return _without_own_new
+        return False
     except ValueError:
         pass  # it has no signature
-    return None
+    return True
+
+
+def recipe_for(cls: Any) -> Recipe | None:
+    """None for a class that says in any way how it is to be made."""
+    for name in _REDUCERS:
+        if type(getattr(cls, name, object.__reduce__)) is not type(object.__reduce__):
+            return None
+    return None if _accepts(cls, 1 + hasattr(cls, "__getnewargs__")) else _without_own_new
 
 
 def _without_own_new(obj: object, context: Context) -> Any:
     if context.protocol < 2 or not context.rebuild:  # the old protocols never call it
         return NotImplemented
-    value = obj.__reduce_ex__(context.protocol)
-    if value[0] is not vars(copyreg)["__newobj__"]:
+    cls, value = type(obj), obj.__reduce_ex__(context.protocol)
+    if value[0] is not vars(copyreg)["__newobj__"] or _accepts(cls, len(value[1])):
         return value
-    cls = type(obj)
     base = next(base for base in cls.__mro__ if inspect.isbuiltin(vars(base).get("__new__")))
     if base is object:
         return vars(copyreg)["_reconstructor"], (cls, object, None), *value[2:]

@@ -13,6 +13,9 @@ class Context(Protocol):
     by_value: bool
     rebuild: bool
     portable: bool
+    is_stored: bool  # by save(), which stores only what it was given
+    stores_secrets: bool
+    purpose: int
     cache: dict[Any, Any]  # the recipes' own, for the length of one walk
 
     @property
@@ -36,8 +39,11 @@ class Context(Protocol):
         One that opens its file only on first use gives the `folder` that must exist for that.
         """
 
-    def carries_secret(self, what: str) -> None:
-        """Says that the stream will hold a secret. `what` describes it, and never quotes it."""
+    def carries_secret(self, what: str, as_pickle_would: bool = False) -> None:
+        """Says that the stream will hold a secret. `what` describes it, and never quotes it.
+
+        In a checkpoint this ends the recipe and stores Omitted, unless pickle would store the secret too.
+        """
 
     def rebuilding(self, obj: object, recipe: "Recipe") -> Any:
         """Runs a recipe for `@rebuilds`."""
@@ -47,10 +53,14 @@ Recipe = Callable[[Any, Context], Any]
 
 
 class Refusal(Exception):
-    """The object cannot be sent. Both arguments are whole sentences."""
+    """The object cannot be sent. Both texts are whole sentences.
 
-    def __init__(self, reason: str, advice: str) -> None:
+    `kind` is what pickle raises for it, where that is no TypeError.
+    """
+
+    def __init__(self, reason: str, advice: str, kind: type[Exception] | None = None) -> None:
         super().__init__(reason, advice)
+        self.kind = kind
         self.reason = reason
         self.advice = advice
 

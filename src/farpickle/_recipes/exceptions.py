@@ -6,8 +6,7 @@ import traceback
 import types
 from typing import Any
 
-from farpickle import _core
-from farpickle._errors import UnpicklableError
+from farpickle._recipes import full_name
 from farpickle._recipes.context import Context, has_shortcut
 from farpickle._recipes.parts import added_attributes, once_per_walk
 from farpickle.restore import exceptions as restore
@@ -51,24 +50,34 @@ def _native_fields(error: BaseException, base: type) -> dict[str, Any]:
 
 
 def _can_travel(error: BaseException, context: Context) -> bool:
-    """Tries one link of a chain. A generator makes each trial fail, so that it gives no warnings."""
+    """Tries one link of a chain."""
+    from farpickle._code.contents import Nowhere, walks
+
     _trial.running = True
     try:
-        probe = (error, (None for _ in ()))
-        _core.dumps(probe, context.protocol, by_value=context.by_value, rebuild=context.rebuild)
-    except UnpicklableError as refusal:
-        return len(refusal.problems) == 1
-    except Exception:
-        return False
+        return walks(error, Nowhere(), protocol=context.protocol, by_value=context.by_value, rebuild=context.rebuild)
     finally:
         _trial.running = False
-    return True
+
+
+def _as_text(error: BaseException) -> str:
+    """Not format_exception, which goes down the whole chain even where it shows none of it."""
+    kind = type(error)
+    name = kind.__qualname__ if kind.__module__ in ("builtins", "__main__") else full_name(kind)
+    try:
+        message = str(error)
+    except Exception:
+        message = "<exception str() failed>"
+    frames = traceback.format_tb(error.__traceback__)
+    heading = ["Traceback (most recent call last):\n", *frames] if frames else []
+    notes = [f"\n{note}" for note in getattr(error, "__notes__", ())]
+    return "".join([*heading, f"{name}: {message}" if message else name, *notes])
 
 
 def _itself_or_text(error: BaseException, context: Context) -> BaseException:
     if _can_travel(error, context):
         return error
-    text = RuntimeError("".join(traceback.format_exception(error, chain=False)).rstrip())
+    text = RuntimeError(_as_text(error))
     for name in ("__cause__", "__context__", "__suppress_context__"):
         setattr(text, name, _BASE[name].__get__(error))
     return text
@@ -78,14 +87,15 @@ def _chain(error: BaseException, context: Context) -> dict[str, Any]:
     links: dict[str, Any] = {}
     if getattr(_trial, "running", False):
         return links
+    cause, suppressed = _BASE["__cause__"].__get__(error), _BASE["__suppress_context__"].__get__(error)
     for name in ("__cause__", "__context__"):
-        if (link := _BASE[name].__get__(error)) is not None:
+        link = _BASE[name].__get__(error)
+        if link is not None and (link is cause or not suppressed):  # `from` hides a context for a reason
             # The link is kept with its answer, so that its id stays its own.
             answers = once_per_walk(context, _chain, dict[int, tuple[BaseException, BaseException]])
             if id(link) not in answers:
                 answers[id(link)] = link, _itself_or_text(link, context)
             links[name] = answers[id(link)][1]
-    suppressed = _BASE["__suppress_context__"].__get__(error)
     if suppressed != ("__cause__" in links):  # setting a cause sets it too
         links["__suppress_context__"] = suppressed
     return links

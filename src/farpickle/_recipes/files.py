@@ -78,8 +78,16 @@ def _is_null_device(file: io.FileIO) -> bool:
 class _Layers:
     """Works out the call that opens a file again, and the path that it needs."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_stored: bool) -> None:
         self.path: str | None = None
+        self._is_stored = is_stored
+
+    def brings_contents(self, file: io.TextIOWrapper) -> bool:
+        """A checkpoint has only the path of a file that is being read, which may be a private one."""
+        raw = _raw_of(file.buffer)
+        if raw is None or not raw.readable() or "a" in raw.mode or (self._is_stored and not raw.writable()):
+            return False
+        return stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
 
     def source(self, file: Any) -> Any:
         if isinstance(file, io.TextIOWrapper):
@@ -122,7 +130,7 @@ class _Layers:
         return partial(restore.compressed, type(file), base, below, options, base.tell(file))
 
     def _text(self, file: io.TextIOWrapper) -> Any:
-        below = None if _brings_contents(file) else self.source(file.buffer)
+        below = None if self.brings_contents(file) else self.source(file.buffer)
         place = place_of(file) if file.readable() and file.seekable() else None
         if file.writable():
             io.TextIOWrapper.flush(file)
@@ -134,13 +142,6 @@ class _Layers:
             file.write_through,
         )
         return partial(restore.text, type(file), _contents(file) if below is None else below, settings, place)
-
-
-def _brings_contents(file: io.TextIOWrapper) -> bool:
-    raw = _raw_of(file.buffer)
-    if raw is None or not raw.readable() or "a" in raw.mode:
-        return False
-    return stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
 
 
 def _contents(file: Any) -> Any:
@@ -176,13 +177,13 @@ def _attributes(file: Any) -> dict[str, Any]:
 def stream(file: Any, context: Context) -> Any:
     if name := _standard_name(file):
         return pkgutil.resolve_name, (f"sys:{name}",)
-    layers = _Layers()
+    layers = _Layers(context.is_stored)
     try:
         call = _closed(file) if file.closed else layers.source(file)
     except (OSError, ValueError, EOFError) as error:
         reason = f"This file cannot be read from its start ({type(error).__name__})."
         raise Refusal(reason, "Send its path, and open it on the worker.") from None
-    if isinstance(file, io.TextIOWrapper) and not file.closed and file.writable() and _brings_contents(file):
+    if isinstance(file, io.TextIOWrapper) and not file.closed and file.writable() and layers.brings_contents(file):
         context.warn("It arrives as a copy in memory: what the receiver writes does not reach the file.")
     value = with_attributes(call.func, call.args, _attributes(file))
     return context.reopens(f"the file {layers.path}", value) if layers.path else value

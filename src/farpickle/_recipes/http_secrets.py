@@ -1,14 +1,19 @@
-"""Credentials that HTTP clients keep."""
+"""Credentials that HTTP clients keep. A service may call its key anything, so only known headers pass."""
 
-import re
 from collections.abc import Iterable
 
 from farpickle._recipes.context import Context
 
-_SECRET_NAME = re.compile(r"auth|token|secret|key|passw|cookie", re.IGNORECASE)
+_HARMLESS_HEADERS = frozenset(
+    "accept accept-charset accept-encoding accept-language cache-control connection content-encoding "  # noqa: SIM905
+    "content-language content-type dnt host keep-alive origin pragma te user-agent x-requested-with".split()
+)
 
 
-def note_credentials(context: Context, names: Iterable[object], *others: object) -> None:
-    """`names` are those of headers and query parameters. Any of `others` that is true is a secret."""
-    if any(others) or any(_SECRET_NAME.search(str(name)) for name in names):
-        context.carries_secret("the credentials of an HTTP client")
+def note_credentials(
+    context: Context, headers: Iterable[str | bytes], *others: object, as_pickle_would: bool = False
+) -> None:
+    """`headers` are names. Any of `others` that is true is a secret."""
+    names = {(name.decode("latin-1") if isinstance(name, bytes) else name).lower() for name in headers}
+    if any(others) or not names <= _HARMLESS_HEADERS:
+        context.carries_secret("what may be the credentials of an HTTP client", as_pickle_would)

@@ -11,8 +11,8 @@ _new = vars(copyreg)["__newobj__"]
 
 @rebuilds
 def client(obj: Any, context: Context) -> Any:
-    names = [*obj.headers, *obj.params]
-    note_credentials(context, names, obj.auth is not None, obj.base_url.password, len(obj.cookies))
+    url = obj.base_url
+    note_credentials(context, obj.headers, obj.auth is not None, url.userinfo, url.query, obj.params, obj.cookies)
     return _new, (type(obj),), obj.__getstate__()
 
 

@@ -5,14 +5,10 @@ from typing import Any
 
 from farpickle._recipes.context import Context, Refusal
 
-# The hook for multiprocessing knows these two by their reasons.
-INHERITED_ONLY = "A multiprocessing lock or queue reaches another process only as that process starts."
-PROCESS_POOL = "A multiprocessing pool belongs to the process that started it."
 
-
-def _refuse(context: Context, reason: str, advice: str) -> Any:
+def _refuse(context: Context, reason: str, advice: str, kind: type[Exception] | None = None) -> Any:
     if context.rebuild or context.by_value:
-        raise Refusal(reason, advice)
+        raise Refusal(reason, advice, kind)
     return NotImplemented  # as strict as pickle, and with its errors
 
 
@@ -36,7 +32,7 @@ def selector(obj: object, context: Context) -> Any:
 
 def process_pool(obj: object, context: Context) -> Any:
     advice = "Create it on the worker, or use a ProcessPoolExecutor, which travels when idle."
-    return _refuse(context, PROCESS_POOL, advice)
+    return _refuse(context, "A multiprocessing pool belongs to the process that started it.", advice, NotImplementedError)
 
 
 def inherited_only(obj: object, context: Context) -> Any:
@@ -44,8 +40,9 @@ def inherited_only(obj: object, context: Context) -> Any:
         return NotImplemented
     return _refuse(
         context,
-        INHERITED_ONLY,
+        "A multiprocessing lock or queue reaches another process only through inheritance, as that process starts.",
         "Pass it to Process(args=...) or a pool's initargs, or use one from multiprocessing.Manager().",
+        RuntimeError,
     )
 
 
@@ -59,7 +56,7 @@ def c_data(obj: Any, context: Context) -> Any:
         return obj.__reduce__()
     except ValueError:
         advice = "Send the data that it points to, and make the pointer on the worker."
-        return _refuse(context, "A raw pointer means nothing in another process.", advice)
+        return _refuse(context, "A raw pointer means nothing in another process.", advice, ValueError)
 
 
 def context_token(obj: object, context: Context) -> Any:

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from types import FunctionType
 from typing import Any
 
 from farpickle._recipes.context import Context, rebuilds
@@ -15,6 +16,7 @@ _MADE_AGAIN: dict[str, dict[str, Any]] = {
     "SysLogHandler": {"socket": None},
     "WatchedFileHandler": {"dev": -1, "ino": -1},
 }
+_LOGINS = {"credentials", "password", "url"}  # the path of a webhook is its key
 
 
 def logger(obj: logging.Logger, context: Context) -> Any:
@@ -38,9 +40,20 @@ def handler(obj: logging.Handler, context: Context) -> Any:
     return _handler_from_settings(obj, context)
 
 
+def _may_hold_a_login(obj: logging.Handler, attributes: dict[str, Any]) -> bool:
+    """The standard handlers keep theirs in known places. Another class's text may be a key or a webhook."""
+    standard = [base for base in type(obj).__mro__ if base.__module__ in ("logging", "logging.handlers")]
+    methods = [value for base in standard for value in vars(base).values() if type(value) is FunctionType]
+    harmless = {name for method in methods for name in method.__code__.co_names} - _LOGINS
+    texts = (str, bytes, tuple, dict)
+    return any(isinstance(value, texts) and value for name, value in attributes.items() if name not in harmless)
+
+
 @rebuilds
 def _handler_from_settings(obj: logging.Handler, context: Context) -> Any:
     attributes = added_attributes(obj, ("lock",))
+    if not context.stores_secrets and _may_hold_a_login(obj, attributes):
+        context.carries_secret("what may be the login of a log handler")
     for name, fresh in _MADE_AGAIN.items():
         if isinstance(obj, getattr(sys.modules.get("logging.handlers"), name, ())):
             attributes |= {key: [] if value == [] else value for key, value in fresh.items()}

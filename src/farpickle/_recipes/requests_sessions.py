@@ -1,6 +1,7 @@
 """The requests library, whose reducers drop added attributes and an adapter's TLS settings."""
 
 import copyreg
+import numbers
 import ssl
 from typing import Any
 
@@ -8,24 +9,31 @@ from farpickle._recipes import tls
 from farpickle._recipes.context import Context
 from farpickle._recipes.http_secrets import note_credentials
 from farpickle.restore import requests_sessions as restore
+from farpickle.restore.omitted import Withheld
 
 _new = vars(copyreg)["__newobj__"]
 
 
-def _state(obj: Any, *left_out: str) -> dict[str, Any]:
+def _state(obj: Any, context: Context, *left_out: str) -> dict[str, Any]:
     """A subclass that lists its own __attrs__ has chosen what travels."""
     state: dict[str, Any] = obj.__getstate__()
     chooser = next(cls for cls in type(obj).__mro__ if "__attrs__" in vars(cls))
     if not chooser.__module__.startswith("requests."):
         return state
-    return state | {name: value for name, value in vars(obj).items() if name not in left_out}
+    added = {name: value for name, value in vars(obj).items() if name not in (*left_out, *state)}
+    if not context.stores_secrets:  # pickle drops them, and one may be a key
+        kept = {name: value for name, value in added.items() if isinstance(value, numbers.Number | None)}
+        for name in added.keys() - kept.keys():
+            context.warn(f"Its attribute {name!r} is stored as Omitted. Pass secrets=True to store it.")
+            added[name] = Withheld(f"{context.path}.{name}", "was saved without secrets=True")
+    return state | added
 
 
 def session(obj: Any, context: Context) -> Any:
     has_proxy_password = any("@" in str(url) for url in (obj.proxies or {}).values())
-    names = [*(obj.headers or ()), *(obj.params or ())]
-    note_credentials(context, names, obj.auth is not None, has_proxy_password, obj.cookies)
-    return (_new, (type(obj),), _state(obj)) if context.rebuild else NotImplemented
+    held = obj.auth is not None, has_proxy_password, obj.params, obj.cookies
+    note_credentials(context, obj.headers or (), *held, as_pickle_would=True)
+    return (_new, (type(obj),), _state(obj, context)) if context.rebuild else NotImplemented
 
 
 def _is_same(option: object, other: object) -> bool:
@@ -54,7 +62,9 @@ def _lost_pool_options(obj: Any, state: dict[str, Any]) -> dict[str, Any]:
 def adapter(obj: Any, context: Context) -> Any:
     if not context.rebuild:
         return NotImplemented
-    state = _state(obj, "poolmanager", "proxy_manager")
+    state = _state(obj, context, "poolmanager", "proxy_manager")
     if lost := _lost_pool_options(obj, state):
+        if lost.get("key_password"):
+            context.carries_secret("the password of a TLS key")
         return _new, (type(obj),), (state, lost), None, None, restore.fill_adapter
     return _new, (type(obj),), state

@@ -1,11 +1,9 @@
 """SQLAlchemy's engines and connections. No message may quote a URL: it can hold a password."""
 
 import os
-import re
 import types
 import urllib.parse
 import urllib.request
-import warnings
 from typing import Any
 
 from sqlalchemy import pool as pools
@@ -17,7 +15,13 @@ from farpickle._recipes.sqlalchemy_events import captured, is_sqlalchemys, liste
 from farpickle.restore import sqlalchemy_engines as restore
 
 UNCOMMITTED = ("An uncommitted transaction cannot move.", "Call commit() or rollback() before sending it.")
-_SECRET = re.compile(r"passw|pwd|token|secret|private_?key|credential", re.IGNORECASE)
+# A driver may call its key anything, so only these parameters may hold text.
+_HARMLESS = frozenset(
+    "application_name async_fallback cache charset client_encoding collation connect_timeout database "  # noqa: SIM905
+    "dbname driver encrypt host hostaddr immutable isolation_level mode options port role schema "
+    "server service_name sql_mode ssl_ca ssl_cert sslcert sslmode sslrootcert target_session_attrs timeout "
+    "timezone trustservercertificate trusted_connection unix_socket uri user username vfs warehouse".split()
+)
 _ENGINE_INTERNALS = frozenset(
     "pool url dialect logging_name _echo logger hide_parameters _compiled_cache _execution_options "  # noqa: SIM905
     "dispatch _has_events _proxied".split()
@@ -30,17 +34,34 @@ _DIALECT_ATTRIBUTES = {
 }
 
 
+def _is_plain_setting(value: object) -> bool:
+    is_switch = isinstance(value, str) and value.lower() in ("true", "false", "yes", "no", "0", "1")
+    return is_switch or value is None or isinstance(value, int | float | type)
+
+
 def _holds_secret(parameters: Any) -> bool:
-    return any(
-        _SECRET.search(f"{key} {value}" if isinstance(value, str) else key)
-        for key, value in parameters.items()
-    )
+    return not all(key.lower() in _HARMLESS or _is_plain_setting(value) for key, value in parameters.items())
 
 
 def url(obj: Any, context: Context) -> Any:
     if obj.password or _holds_secret(obj.query):
-        context.carries_secret("a database password")
+        context.carries_secret("what may be a database password", as_pickle_would=True)
     return NotImplemented
+
+
+def _driver_variables(engine: Any) -> dict[str, Any]:
+    creator = engine.pool._creator
+    return captured(creator) if is_sqlalchemys(creator) else {}
+
+
+def _note_secrets(engine: Any, context: Context) -> None:
+    """Also for what is made from an engine, and so cannot do without it."""
+    if context.stores_secrets:
+        return
+    parameters = _driver_variables(engine).get("cparams")
+    added = _connect_args(engine, parameters) if parameters else {}
+    if engine.url.password or _holds_secret(engine.url.query) or _holds_secret(added):
+        context.carries_secret("what may be a database password")
 
 
 def _dialect_options(dialect: Any) -> dict[str, Any]:
@@ -81,9 +102,8 @@ def _pool_options(pool: Any) -> dict[str, Any]:
 
 def _connect_args(engine: Any, parameters: Any) -> dict[str, Any]:
     """Those of the driver's parameters that the URL does not give."""
-    with warnings.catch_warnings(action="ignore"):  # create_engine has shown them
-        _, first = engine.dialect.create_connect_args(engine.url)
-        _, second = engine.dialect.create_connect_args(engine.url)
+    _, first = engine.dialect.create_connect_args(engine.url)
+    _, second = engine.dialect.create_connect_args(engine.url)
     return {
         name: value
         for name, value in parameters.items()
@@ -148,6 +168,7 @@ def _state(engine: Any, *others: Any) -> dict[str, Any]:
 
 @rebuilds
 def engine(obj: Any, context: Context) -> Any:
+    _note_secrets(obj, context)
     if hasattr(obj, "_proxied"):
         arguments = (obj._proxied, dict(obj.get_execution_options()))
         return restore.option_engine, arguments, _state(obj), None, None, restore.fill_engine
@@ -161,14 +182,11 @@ def engine(obj: Any, context: Context) -> Any:
         **_pool_options(obj.pool),
     }
     state = _state(obj, obj.pool, obj.dialect)
-    address, path, creator = obj.url, None, obj.pool._creator
-    variables = captured(creator) if is_sqlalchemys(creator) else {}
+    address, path, variables = obj.url, None, _driver_variables(obj)
     if "cparams" not in variables:
-        options["creator"] = creator
+        options["creator"] = obj.pool._creator
     else:
         options["connect_args"] = _connect_args(obj, variables["cparams"])
-        if _holds_secret(options["connect_args"]):
-            context.carries_secret("a database password")
         if obj.dialect.name == "sqlite":
             filename = (variables.get("cargs_tup") or variables["cargs"])[0]
             path = _sqlite_path(filename, variables["cparams"].get("uri", False))
@@ -220,6 +238,7 @@ def connection(obj: Any, context: Context) -> Any:
         raise Refusal("This connection is closed.", "Send its engine, and connect on the worker.")
     if may_have_written(obj) or obj._trans_context_manager is not None:
         raise Refusal(*UNCOMMITTED)
+    _note_secrets(obj.engine, context)
     arguments = (obj.engine, dict(obj.get_execution_options()))
     value = restore.connection, arguments, listeners_of(obj) or None, None, None, restore.fill_connection
     return context.reopens("a database connection", value)
@@ -227,6 +246,7 @@ def connection(obj: Any, context: Context) -> Any:
 
 @rebuilds
 def async_engine(obj: Any, context: Context) -> Any:
+    _note_secrets(obj.sync_engine, context)
     return type(obj), (obj.sync_engine,)
 
 

@@ -12,6 +12,7 @@ from sqlalchemy.sql import annotation, visitors
 from farpickle import _core
 from farpickle._code.classes import adjust_class
 from farpickle._recipes.context import Context, Refusal, sends_code
+from farpickle._recipes.parts import Call, once_per_walk
 from farpickle._recipes.sqlalchemy_events import captured, is_sqlalchemys, listeners_of
 from farpickle.restore import sqlalchemy_models as restore
 
@@ -167,16 +168,23 @@ def _family(owner: Any) -> tuple[Any, list[Any]]:
     return next((cls for cls in ordered if cls not in local), None), local
 
 
-def _outline(cls: Any, family: list[Any]) -> tuple[Any, ...]:
+def _place(cls: type, context: Context) -> object:
+    found = _core.place_of(cls, context.purpose)
+    if found is None:
+        return None
+    purpose, origin, name, digests = found
+    scope = once_per_walk(context, (_place, origin), lambda: Call(_core.scope, purpose, origin))
+    return scope, name, 0, digests
+
+
+def _outline(cls: Any, family: list[Any], context: Context) -> tuple[Any, ...]:
     if any(base.__module__.startswith("pydantic") for base in cls.__mro__):
         raise Refusal("A table that is also a pydantic model cannot be sent by value.", _USE_A_MODULE)
-    is_scripts = getattr(sys.modules.get("__main__"), cls.__name__, None) is cls
-    script = restore.running_script() if is_scripts else None
     bases = [restore.identity_of(base) if base in family else base for base in cls.__bases__]
     seed = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
     if any(base.__name__ == "Generic" for base in cls.__bases__):
         seed["__orig_bases__"] = cls.__orig_bases__
-    return restore.identity_of(cls), script, type(cls), cls.__name__, bases, seed
+    return restore.identity_of(cls), _place(cls, context), type(cls), cls.__name__, bases, seed
 
 
 @sends_code
@@ -200,7 +208,7 @@ def registry(owner: Any, context: Context) -> Any:
         "is_anchored": anchor is not None,
         "models": models,
     }
-    arguments = (anchor, [_outline(cls, family) for cls in family])
+    arguments = (anchor, [_outline(cls, family, context) for cls in family])
     return restore.registry, arguments, state, None, None, restore.fill_registry
 
 

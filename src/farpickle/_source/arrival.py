@@ -80,7 +80,6 @@ def _compiled(source: bytes, version: str) -> CodeType:
         problem = f"cannot compile it ({error.msg})"
     else:
         if code.co_freevars == tuple(snippet.free):
-            _remember(code, source, True)
             return code
         problem = "would give it other closure variables"
     raise PythonVersionError(
@@ -90,5 +89,13 @@ def _compiled(source: bytes, version: str) -> CodeType:
     )
 
 
+def _copied(code: CodeType) -> CodeType:
+    constants = tuple(_copied(each) if isinstance(each, CodeType) else each for each in code.co_consts)
+    return code.replace(co_consts=constants)
+
+
 def compile_source(source: bytes, major: int, minor: int) -> CodeType:
-    return _compiled(source, f"{major}.{minor}")
+    """A code object that nothing else has: see make_function in src/core/restore/api.h."""
+    code = _copied(_compiled(source, f"{major}.{minor}"))
+    _remember(code, source, True)
+    return code

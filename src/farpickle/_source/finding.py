@@ -2,7 +2,6 @@
 
 import ast
 import dataclasses
-import functools
 import inspect
 import linecache
 import sys
@@ -17,6 +16,7 @@ from farpickle._source.snippets import (
     Definition,
     Snippet,
     quietly_compile,
+    without_comments,
 )
 
 _COMPARED = (
@@ -86,9 +86,8 @@ def _index(statements: list[Any], text: str, first: int, owner: str | None) -> _
     return _Index(text.split("\n"), first, frozenset(everywhere), places)
 
 
-@functools.lru_cache(maxsize=8)
-def _index_of_file(text: str) -> _Index:
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+def _index_of_file(lines: list[str]) -> _Index:
+    text = "".join(lines).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     try:
         statements = quietly_compile(text, "<source>", ast.PyCF_ONLY_AST).body
     except (SyntaxError, ValueError, RecursionError):
@@ -96,28 +95,28 @@ def _index_of_file(text: str) -> _Index:
     return _index(statements, text, 1, None)
 
 
-def _texts_of(code: CodeType, globals: dict[str, Any] | None) -> Iterator[str]:
+def _texts_of(code: CodeType, globals: dict[str, Any] | None) -> Iterator[list[str]]:
     """What the file may have held when it ran."""
     file = code.co_filename
     if file.startswith("<frozen ") and globals and isinstance(globals.get("__file__"), str):
         file = globals["__file__"]
-    yield "".join(linecache.getlines(file, globals))
+    yield linecache.getlines(file, globals)
     linecache.checkcache(file)
-    yield "".join(linecache.getlines(file, globals))
+    yield linecache.getlines(file, globals)
     if typed := getattr(linecache, "_getlines_from_code", None):  # the interactive shell's input
-        yield "".join(typed(code))
+        yield typed(code)
     if file == "<string>" and sys.argv[:1] == ["-c"] and len(sys.orig_argv) > len(sys.argv):
-        yield sys.orig_argv[-len(sys.argv)]
+        yield [sys.orig_argv[-len(sys.argv)]]
 
 
 def _cut(index: _Index, node: Definition) -> str:
-    """The node's own text. What else stands on its lines may be a secret."""
+    """The node's own text. What else stands on its lines may be a secret, and so may a comment."""
     last = (node.end_lineno or node.lineno) - index.first
     lines = [line.encode() for line in index.lines[node.lineno - index.first : last + 1]]
     if isinstance(node, ast.Lambda):
         lines[-1] = lines[-1][: node.end_col_offset]
         lines[0] = b" " * node.col_offset + lines[0][node.col_offset :]
-    return b"\n".join(lines).decode()
+    return without_comments(b"\n".join(lines).decode())
 
 
 def _candidates(code: CodeType, index: _Index, outer: Snippet | None) -> Iterator[Snippet]:
@@ -163,15 +162,20 @@ def _best(code: CodeType, index: _Index, outer: Snippet | None = None) -> Snippe
     return alike
 
 
-def source_of(code: CodeType, globals: dict[str, Any] | None) -> bytes | None:
+def source_of(code: CodeType, globals: dict[str, Any] | None, indexes: dict[str, Any]) -> bytes | None:
+    """`indexes` keeps the files that have been parsed, for the length of one walk."""
     if arrived := arrival.source_around(code):
         source, is_its_own = arrived
-        if is_its_own:
-            return source
         outer = Snippet.from_bytes(source)
+        if is_its_own:  # the first release stored comments
+            return dataclasses.replace(outer, text=without_comments(outer.text)).to_bytes()
         snippet = _best(code, _index([outer.parse()], outer.text, outer.line, outer.owner), outer)
         return snippet.to_bytes() if snippet else None
-    for text in _texts_of(code, globals):
-        if snippet := _best(code, _index_of_file(text)):
+    known: list[tuple[list[str], _Index]] = indexes.setdefault(code.co_filename, [])
+    for lines in _texts_of(code, globals):
+        index = next((index for seen, index in known if seen is lines or seen == lines), None)
+        if index is None:
+            known.append((lines, index := _index_of_file(lines)))
+        if snippet := _best(code, index):
             return snippet.to_bytes()
     return None

@@ -4,9 +4,12 @@ import __future__
 
 import ast
 import builtins
+import contextlib
 import dataclasses
+import io
 import json
 import sys
+import tokenize
 import warnings
 import zlib
 from collections.abc import Iterator
@@ -91,10 +94,24 @@ class Snippet:
 
 
 def quietly_compile(source: Any, file: str, flags: int, optimize: int = -1) -> Any:
-    """Its warnings were given when the file was imported."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    """Its warnings were given when the file was imported. They are given again where other threads run,
+    since those would see the changed filters."""
+    is_alone = len(sys._current_frames()) == 1
+    with warnings.catch_warnings(action="ignore") if is_alone else contextlib.nullcontext():
         return compile(source, file, "exec", flags, dont_inherit=True, optimize=optimize)
+
+
+def without_comments(text: str) -> str:
+    """The text of a function or a lambda, with all else where it was."""
+    if "#" not in text:
+        return text
+    lines = text.split("\n")
+    # Inside brackets, indentation means nothing to the tokenizer.
+    for token in tokenize.generate_tokens(io.StringIO(f"(\n{text}\n)").readline):
+        if token.type == tokenize.COMMENT:
+            row, column = token.start
+            lines[row - 2] = lines[row - 2][:column].rstrip()
+    return "\n".join(lines)
 
 
 def inner(code: CodeType) -> Iterator[CodeType]:

@@ -51,6 +51,18 @@ class Omitted:
         return self if loading_checkpoint.get() else _refuse(self)
 
 
+class Withheld(Omitted):
+    """Stands for a global. The code that reads it was written for the real value, so no use passes."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Withheld, (self._path, self._reason)
+
+    def __getattr__(self, name: str) -> Any:
+        return super().__getattr__(name) if name.startswith("_") else _refuse(self)
+
+
 def _complaint(omitted: Omitted) -> str:
     return f"{omitted._path} {omitted._reason}, so it cannot be used here. Put a working object in its place."
 
@@ -61,3 +73,5 @@ def _refuse(omitted: Omitted, /, *arguments: object, **keywords: object) -> NoRe
 
 for _use in f"{_OTHER_USES} {_ARITHMETIC} r{_ARITHMETIC.replace(' ', ' r')}".split():
     setattr(Omitted, f"__{_use}__", _refuse)
+for _use in ("array", "call", "eq", "format", "hash", "ne", "str"):
+    setattr(Withheld, f"__{_use}__", _refuse)

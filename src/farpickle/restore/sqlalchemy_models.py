@@ -4,13 +4,12 @@ A registry arrives with all its models: first as empty classes, which methods an
 refer to, then with their attributes, and last they are mapped onto their tables.
 """
 
-import sys
 import uuid
 import weakref
 from typing import Any
 
+from farpickle import _core
 from farpickle._code.classes import create_class
-from farpickle._code.script import is_worker, script_origin
 from farpickle.restore.sqlalchemy_engines import add_listeners
 
 _models: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
@@ -30,15 +29,10 @@ def _remember(cls: type, identity: str) -> None:
     _identities.setdefault(cls, identity)
 
 
-def running_script() -> str | None:
-    return script_origin(getattr(sys.modules.get("__main__"), "__file__", None))
-
-
-def _scripts_own(script: str | None, name: str) -> Any:
-    if script is None or script != running_script() or is_worker():
-        return None
-    found = getattr(sys.modules["__main__"], name, None)
-    return found if isinstance(found, type) and hasattr(found, "_sa_registry") else None
+def _scripts_own(place: Any, name: str) -> Any:
+    """`place` is as for restore.skeleton, or in the first release the script's file name."""
+    found = place and _core.own_class((place, name) if isinstance(place, str) else place)
+    return found if hasattr(found, "_sa_registry") else None
 
 
 def registry(anchor: Any, outlines: list[tuple[Any, ...]]) -> Any:
@@ -47,8 +41,8 @@ def registry(anchor: Any, outlines: list[tuple[Any, ...]]) -> Any:
 
     found = anchor._sa_registry if anchor else None
     alive = []
-    for identity, script, metaclass, name, bases, seed in outlines:
-        cls: Any = _models.get(identity) or _scripts_own(script, name)
+    for identity, place, metaclass, name, bases, seed in outlines:
+        cls: Any = _scripts_own(place, name) or _models.get(identity)
         if cls is None:
             found = found or orm.registry()
             parents = tuple(_models[base] if isinstance(base, str) else base for base in bases)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from types import ModuleType
 from typing import Any
 
-from farpickle import _core, _engines
-from farpickle._engines import by_value_modules
+from farpickle import _engines
+from farpickle._engines import by_value_modules, tasks
 from farpickle._engines.patches import Patches
 
 
@@ -15,7 +15,8 @@ class _Dumps:
 
     def __call__(self, obj: object) -> bytes:
         by_value_modules.follow_cloudpickle()
-        return _core.dumps(obj)
+        stream: bytes = tasks.dumps(obj)
+        return stream
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _arrive, (_engines.installed(),)

@@ -7,6 +7,7 @@ import weakref
 from typing import Any
 
 from farpickle import _recipes
+from farpickle._engines import originals
 from farpickle._engines.patches import Patches
 
 tracked: weakref.WeakSet[type] = weakref.WeakSet()
@@ -33,6 +34,7 @@ def follow(patches: Patches) -> None:
             _note(cls)
         return cls
 
+    originals.protect(cloudpickle, patches)
     patches.on_undo(tracked.clear)
     for cls in list(cloudpickle._DYNAMIC_CLASS_TRACKER_BY_CLASS):
         _note(cls)

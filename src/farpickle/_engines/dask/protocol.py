@@ -5,18 +5,16 @@ from __future__ import annotations
 import io
 import sys
 from collections.abc import Callable
-from operator import methodcaller
 from pickle import PickleBuffer
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from farpickle import _core
 from farpickle._engines import by_value_modules
 from farpickle._engines.dask import old_classes
 from farpickle._engines.patches import Patches
 from farpickle._explain.findings import Findings
 from farpickle._explain.paths import Node
-from farpickle._picklers import Pickler
+from farpickle._engines.tasks import Pickler, with_tensors_in_band
 
 _PROTOCOL = "distributed.protocol.pickle"
 
@@ -80,31 +78,10 @@ class _WithDaskSerializers(Pickler):
 def _dump_with_buffers(pickler: Any, x: object, callback: Callable[[PickleBuffer], object]) -> Any:
     """Dask's callback sees the buffers only of a stream that is complete."""
     buffers: list[PickleBuffer] = []
-    stream = pickler._dumps(x, 5, buffers.append)
-    if buffers and "torch" in sys.modules and b"farpickle.restore" in stream and b"storage" in stream:
-        stream, buffers = _dump_tensors_in_band(type(pickler)(io.BytesIO()), x)
+    stream = pickler._dumps(x, 5, with_tensors_in_band(buffers.append))
     for buffer in buffers:
         callback(buffer)
     return stream
-
-
-def _dump_tensors_in_band(pickler: Any, x: object) -> tuple[bytes, list[PickleBuffer]]:
-    """So that they stay resizable. NumPy's own reducer makes the arrays' buffers recognizable."""
-    buffers: list[PickleBuffer] = []
-
-    def stays_in_band(buffer: PickleBuffer) -> bool:
-        with memoryview(buffer) as view:
-            if type(view.obj).__module__ == _core.__name__:
-                return True
-        buffers.append(buffer)
-        return False
-
-    arrays = (
-        {sys.modules["numpy"].ndarray: methodcaller("__reduce_ex__", 5)} if "numpy" in sys.modules else {}
-    )
-    pickler.dispatch_table = {**arrays, **Pickler.dispatch_table}
-    pickler._make_findings = _Quiet
-    return pickler._dumps(x, 5, stays_in_band), buffers
 
 
 def _make_dumps(first_walk: type[Findings], second_walk: type[Findings]) -> Callable[..., Any]:

@@ -15,7 +15,7 @@ from typing import Any
 from farpickle._engines.patches import Patches
 from farpickle._explain.findings import Findings
 from farpickle._explain.paths import Node
-from farpickle._picklers import Pickler
+from farpickle._engines.tasks import Pickler
 from farpickle._recipes.context import Recipe
 
 
@@ -83,12 +83,8 @@ def _fingerprint(obj: object) -> str:
     return f"{digest.hexdigest()} {numbers}"
 
 
-def _try_to_load(stream: bytes, buffers: Any) -> None:
-    """Dask loads a stream only to see that it can. One that it cannot still identifies its object."""
-    try:
-        pickle.loads(stream, buffers=buffers)
-    except Exception:
-        return
+def _skip_loading(stream: bytes, buffers: Any) -> None:
+    """Dask loads a stream only to see that it can. That would overwrite the script's classes with copies."""
 
 
 def hook(module: ModuleType, patches: Patches) -> None:
@@ -112,5 +108,5 @@ def hook(module: ModuleType, patches: Patches) -> None:
             raise
 
     patches.replace(module, "cloudpickle", SimpleNamespace(**{**vars(cloudpickle), "dumps": dumps}))
-    patches.replace(module, "pickle", SimpleNamespace(**{**vars(pickle), "loads": _try_to_load}))
+    patches.replace(module, "pickle", SimpleNamespace(**{**vars(pickle), "loads": _skip_loading}))
     patches.replace(module, "_normalize_pickle", normalize_or_name_culprits)

@@ -7,7 +7,6 @@ import functools
 import io
 import os
 
-import farpickle
 from farpickle._checkpoint import sniffing
 from farpickle._engines import deep_copies
 
@@ -59,7 +58,9 @@ def _serialized(checkpoint: object) -> io.BytesIO:
         pass  # outside this handler, our error is not buried under pickle's
     else:
         return buffer
-    torch.save(checkpoint, buffer := io.BytesIO(), pickle_module=farpickle)
+    from farpickle._checkpoint import private_pickle
+
+    torch.save(checkpoint, buffer := io.BytesIO(), pickle_module=private_pickle)
     return buffer
 
 

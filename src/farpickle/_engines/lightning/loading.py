@@ -12,6 +12,7 @@ from torch import _weights_only_unpickler as torch_allowed
 
 import farpickle
 from farpickle._checkpoint import packing, reading
+from farpickle._engines.lightning.plain_values import admitted, refusal
 
 
 def _set_storage(empty: Any, storage: Any, *layout: Any) -> Any:
@@ -20,15 +21,8 @@ def _set_storage(empty: Any, storage: Any, *layout: Any) -> Any:
 
 def _set_tensor_attribute(tensor: object, name: str, value: object) -> None:
     if not isinstance(tensor, torch.Tensor) or hasattr(type(tensor), name):
-        raise _refusal(f"sets {name!r} on a {type(tensor).__name__}")
+        raise refusal(f"sets {name!r} on a {type(tensor).__name__}")
     setattr(tensor, name, value)
-
-
-def _refusal(what: str) -> pickle.UnpicklingError:
-    return pickle.UnpicklingError(
-        f"Weights only load failed: the checkpoint {what}. If you trust the file, pass weights_only=False, "
-        "which lets it run code. A class can also be allowed with torch.serialization.add_safe_globals."
-    )
 
 
 def _placers(map_location: Any, weights_only: bool) -> dict[str, Any]:
@@ -56,7 +50,7 @@ class _Placing(farpickle.Unpickler):
 
 
 class _WeightsOnly(pickle._Unpickler):
-    """Allows what torch does, and the calls that make our tensors. In Python, so as to check opcodes too."""
+    """Allows what torch does, our tensors and plain values. In Python, so as to check opcodes too."""
 
     stack: list[Any]
     dispatch: ClassVar[dict[int, Callable[[Any], None]]] = dict(pickle._Unpickler.dispatch)
@@ -65,6 +59,7 @@ class _WeightsOnly(pickle._Unpickler):
         super().__init__(file)
         torchs: Any = torch_allowed
         self._allowed = {
+            **admitted(),
             **torchs._get_user_allowed_globals(),
             **torchs._get_allowed_globals(),
             **_placers(map_location, weights_only=True),
@@ -79,17 +74,17 @@ class _WeightsOnly(pickle._Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         if (full := f"{module}.{name}") not in self._allowed:
-            raise _refusal(f"uses {full!r}")
+            raise refusal(f"uses {full!r}")
         return self._allowed[full]
 
     def _build(self) -> None:
         target = self.stack[-2]
         if id(target) in self._identities or id(type(target)) not in self._identities:
-            raise _refusal(f"changes a {type(target).__name__}")
+            raise refusal(f"changes a {type(target).__name__}")
         vars(pickle._Unpickler)["load_build"](self)
 
     def _extension(self) -> None:
-        raise _refusal("uses copyreg's extension codes")
+        raise refusal("uses copyreg's extension codes")
 
     dispatch[pickle.BUILD[0]] = _build
     dispatch.update(dict.fromkeys(pickle.EXT1 + pickle.EXT2 + pickle.EXT4, _extension))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from types import CodeType, FunctionType, MethodType, ModuleType
 
+from farpickle._code import programs
 from farpickle._engines import script
 
 TYPE_CHECKING = False
@@ -40,7 +41,7 @@ def _global_accesses(code: CodeType) -> Iterator[tuple[str, str]]:
 
 
 def _is_of_the_script(function: FunctionType) -> bool:
-    return function.__globals__.get("__name__") in script.NAMES
+    return function.__globals__.get("__name__") in programs.SCRIPT_NAMES
 
 
 def _callees(obj: Any) -> list[object]:
@@ -60,7 +61,7 @@ def _callees(obj: Any) -> list[object]:
     if kind in (MethodType, staticmethod, classmethod):
         return [obj.__func__]
     if issubclass(kind, type):
-        return list(vars(obj).values()) if obj.__module__ in script.NAMES else []
+        return list(vars(obj).values()) if obj.__module__ in programs.SCRIPT_NAMES else []
     return [vars(kind).get("__call__")]
 
 
@@ -86,7 +87,7 @@ def globals_of(initializer: object, arguments: object) -> tuple[set[str], set[st
 
 def run_and_publish(initializer: Any, *arguments: object) -> None:
     """Runs it, and then gives each of the script's namespaces what it set or may have filled."""
-    public = script.namespaces()
+    public = [programs.main_globals(), programs.live_globals()]
     private = {
         id(function.__globals__): function.__globals__
         for function in _script_functions(initializer, arguments)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 
 import farpickle
 from farpickle import _engines
-from farpickle._engines import script
+from farpickle._code import programs
 from farpickle._engines.multiprocessing import initializers, pools, receivers
 
 TYPE_CHECKING = False
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from farpickle._engines.patches import Patches
+
+_UPDATES = "_farpickle_updates"
 
 # Runs before the child has its parent's sys.path. Without farpickle it still serves plain data.
 _INSTALL = """
@@ -54,7 +57,7 @@ def hook_preparation(spawn: Any, patches: Patches) -> None:
     @functools.wraps(own)
     def get_preparation_data(name: str) -> dict[str, Any]:
         data = {**own(name), "farpickle": _InstallsOnArrival()}
-        if script.namespace().get("__file__") == "<stdin>":
+        if programs.main_globals().get("__file__") == "<stdin>":
             data.pop("init_main_from_path", None)  # the child would die looking for that file
         return data
 
@@ -62,12 +65,24 @@ def hook_preparation(spawn: Any, patches: Patches) -> None:
 
 
 def _prepare_worker(process: Any) -> None:
+    from farpickle._engines.multiprocessing import updates
+
     tasks, results, initializer, *rest = process._args
+    updates.remember_own()
     if initializer is not None:
         initializer = functools.partial(initializers.run_and_publish, initializer)
     if process._target.__module__ == "multiprocessing.pool":
         pools.guard_worker(tasks, results)
     process._args = (tasks, results, initializer, *rest)
+
+
+def _add_updates(process: Any, child: receivers.Child) -> None:
+    """They travel with the Process object, and take effect as it is loaded."""
+    from farpickle._engines.multiprocessing import updates
+
+    call = [process, *(getattr(process, name, None) for name in ("_target", "_args", "_kwargs"))]
+    if (update := updates.for_call(call, child)) is not None:
+        vars(process)[_UPDATES] = update
 
 
 def hook_start(module: Any, patches: Patches) -> None:
@@ -80,15 +95,18 @@ def hook_start(module: Any, patches: Patches) -> None:
             own_start(self)  # which refuses
             return
         try:
-            receivers.begin_launch(self)
+            if not (child := receivers.begin_launch(self)).inherits_memory:
+                _add_updates(self, child)
             own_start(self)
         finally:
+            vars(self).pop(_UPDATES, None)
             receivers.end_launch(self)
 
     @functools.wraps(own_bootstrap)
     def bootstrap(self: Any, *args: Any, **options: Any) -> Any:
+        if receivers.launch_in_progress() and (updates := sys.modules.get(f"{__package__}.updates")):
+            updates.forget()
         receivers.become_child()
-        script.link_live_globals()
         if initializers.is_pool_worker(self):
             _prepare_worker(self)
         return own_bootstrap(self, *args, **options)

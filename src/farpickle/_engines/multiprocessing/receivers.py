@@ -2,102 +2,154 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-import operator
 import sys
 import threading
 import weakref
-from types import MethodType
+from types import FunctionType, MethodType, ModuleType
 
+from farpickle._code import programs
 from farpickle._engines import script
 from farpickle._engines.multiprocessing import initializers
+from farpickle._registry import is_registered_by_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
+    from farpickle._engines.multiprocessing.updates import Key
+
 _ABSENT = object()
-_MOST_ITEMS_COMPARED = 1000
-
-
-def _contents(value: Any) -> list[object] | int | None:
-    """Enough of a plain container to notice that it was changed in place."""
-    if type(value) not in (list, dict, set):
-        return None
-    if len(value) > _MOST_ITEMS_COMPARED:
-        return len(value)
-    return [*value, *value.values()] if type(value) is dict else list(value)
 
 
 class _Remembered:
     """A global's value, held weakly where possible so that `del` still closes it."""
 
-    __slots__ = ("contents", "value")
+    __slots__ = ("value",)
 
     def __init__(self, value: object) -> None:
-        self.contents = _contents(value)
         self.value: Any = weakref.ref(value) if type(value).__weakrefoffset__ else lambda: value
 
     def is_still(self, value: object) -> bool:
-        if self.value() is not value or (value is None and isinstance(self.value, weakref.ref)):
-            return False
-        then, now = self.contents, _contents(value)
-        if isinstance(then, list) and isinstance(now, list):
-            return len(then) == len(now) and all(map(operator.is_, then, now))
-        return then == now
+        return self.value() is value and not (value is None and isinstance(self.value, weakref.ref))
 
 
-class Forked:
+class Child:
+    """A process that was forked before install(), to which names go as they did then."""
+
+    inherits_memory = True
+
+    def __init__(self) -> None:
+        self.updated: set[Key] = set()  # what it has been sent another object for
+        self.unfit: dict[Key, int] = {}  # the ids of values that could not be sent as an update
+
+    def binds(self, name: str) -> bool:
+        """Whether its global of this name began as the same object as ours, or was made alike."""
+        return script.is_definition(programs.main_globals().get(name))
+
+    def has_module(self, module: str) -> bool:
+        return True
+
+    def has_object(self, key: Key, value: object) -> bool | None:
+        """As `binds`, also for a class's attribute. None where that cannot be known."""
+        return None if key[0] else self.binds(key[1])
+
+    def assigns(self, name: str) -> bool:
+        """Whether its initializer assigns the global."""
+        return False
+
+    def owns(self, name: str) -> bool:
+        """Whether its own value of the global counts, and ours does not."""
+        return False
+
+    def has(self, module: str, qualname: str) -> bool:
+        if module in programs.SCRIPT_NAMES:
+            return self.binds(qualname.partition(".")[0])
+        return not is_registered_by_value(module) and self.has_module(module)
+
+
+class Forked(Child):
     """A process that has what this one had at the fork."""
 
     def __init__(self) -> None:
-        self._globals = {name: _Remembered(value) for name, value in script.namespace().copy().items()}
+        super().__init__()
         self._modules = sys.modules.copy()
+        self._objects: dict[Key, _Remembered] = {}
+        for name, value in programs.live_globals().copy().items():
+            self._objects[None, name] = _Remembered(value)
+            if issubclass(type(value), type) and value.__module__ in programs.SCRIPT_NAMES:
+                attributes = vars(value).copy().items()
+                self._objects |= {(value.__qualname__, key): _Remembered(each) for key, each in attributes}
 
-    def has(self, module: str, name: str) -> bool:
-        if module != "__main__":
-            return self._modules.get(module) is sys.modules.get(module)
-        then = self._globals.get(name)
-        return then is not None and then.is_still(script.namespace().get(name, _ABSENT))
+    def binds(self, name: str) -> bool:
+        return self.has_object((None, name), programs.live_globals().get(name, _ABSENT))
+
+    def has_module(self, module: str) -> bool:
+        return self._modules.get(module) is sys.modules.get(module)
+
+    def has_object(self, key: Key, value: object) -> bool:
+        then = self._objects.get(key)
+        return then is not None and then.is_still(value)
 
 
-class Spawned:
+class Spawned(Child):
     """A process that has what importing the script gives."""
 
-    def has(self, module: str, name: str) -> bool:
-        return script.import_gives(name) if module == "__main__" else script.import_loads(module)
+    inherits_memory = False
+
+    def binds(self, name: str) -> bool:
+        return script.import_gives(name)
+
+    def has_module(self, module: str) -> bool:
+        return script.import_loads(module)
 
 
-class Unknown:
-    """A process that was forked before install(), to which names go as they did then."""
-
-    def has(self, module: str, name: str) -> bool:
-        return module != "__main__" or script.is_definition(script.namespace().get(name))
-
-
-class Workers:
+class Workers(Child):
     """The processes of one pool: the oldest and the newest stand for all."""
 
-    def __init__(self, first: Forked | Spawned, initializer: object, arguments: object) -> None:
+    def __init__(self, first: Child, initializer: object, arguments: object) -> None:
+        super().__init__()
         self.first = self.last = first
+        self.inherits_memory = first.inherits_memory
+        self.last_sealed = b""
         self._assigned, used = initializers.globals_of(initializer, arguments)
-        main = script.namespace()
-        self._filled = {name: _Remembered(main[name]) for name in used if initializers.can_fill(main, name)}
+        live = programs.live_globals()
+        self._filled = {name: _contents(live[name]) for name in used if initializers.can_fill(live, name)}
 
-    def has(self, module: str, name: str) -> bool:
-        if module == "__main__" and (self._assigned or self._filled):
-            value, filled = script.namespace().get(name, _ABSENT), self._filled.get(name)
-            if name in self._assigned and not script.is_definition(value):
-                return True
-            if filled is not None and filled.value() is value:
-                return True
-        return self.first.has(module, name) and (self.last is self.first or self.last.has(module, name))
+    def binds(self, name: str) -> bool:
+        return self.first.binds(name) and self.last.binds(name)
+
+    def has_module(self, module: str) -> bool:
+        return self.first.has_module(module) and self.last.has_module(module)
+
+    def has_object(self, key: Key, value: object) -> bool | None:
+        return self.first.has_object(key, value) and self.last.has_object(key, value)
+
+    def assigns(self, name: str) -> bool:
+        return name in self._assigned and not script.is_definition(programs.live_globals().get(name))
+
+    def owns(self, name: str) -> bool:
+        """What the initializer assigns, or may have filled, unless the parent has changed that since."""
+        if name in self._filled and name not in self._assigned:
+            return self._filled[name] == _contents(programs.live_globals().get(name))
+        return self.assigns(name)
+
+
+def _contents(value: object) -> bytes | None:
+    from farpickle._code.contents import digest_of
+
+    def by_name(pickler: Any) -> None:
+        pickler._receiver_has = lambda *_: True
+
+    return digest_of(value, None, by_name, rebuild=False)
 
 
 class Launch:
     """One call of Process.start()."""
 
-    def __init__(self, child: Forked | Spawned) -> None:
+    def __init__(self, child: Child) -> None:
         self.child = child
         self.picklers: list[object] = []
 
@@ -106,15 +158,17 @@ class _ThisThread(threading.local):
     launch: Launch | None = None
     workers: Workers | None = None
     has_looked_for_workers = False
+    helpers: set[str] | None = None  # the functions that by-value code of this message uses
 
 
-_SPAWNED, _UNKNOWN = Spawned(), Unknown()
+_SPAWNED, _UNKNOWN = Spawned(), Child()
 _thread = _ThisThread()
-_children: weakref.WeakKeyDictionary[Any, Forked | Spawned] = weakref.WeakKeyDictionary()
+_children: weakref.WeakKeyDictionary[Any, Child] = weakref.WeakKeyDictionary()
 _servants: weakref.WeakSet[Any] = weakref.WeakSet()  # pool workers and managers
 _pools: weakref.WeakKeyDictionary[Any, Workers] = weakref.WeakKeyDictionary()  # by the pipe for tasks
 _starting: set[Any] = set()
-_parent: list[Forked | Spawned] = []
+_parent: list[Child] = []
+_leaving: dict[tuple[str, bool], tuple[int, bool]] = {}  # a global -> its id, and whether it can leave
 
 
 def launch_in_progress() -> Launch | None:
@@ -130,8 +184,16 @@ def _living_children() -> list[Any]:
     return [*_starting, *sys.modules["multiprocessing.process"]._children]
 
 
-def begin_launch(process: Any) -> None:
-    child = _children[process] = Forked() if _forks(process) else _SPAWNED
+def workers_at(pipe: object) -> Workers | None:
+    return None if pipe is None else _pools.get(pipe)
+
+
+def expect_workers(pipe: object, method: str, initializer: object, arguments: object) -> None:
+    _pools[pipe] = Workers(Forked() if method == "fork" else _SPAWNED, initializer, arguments)
+
+
+def begin_launch(process: Any) -> Child:
+    child = _children[process] = Forked() if _forks(process) else Spawned()
     _starting.add(process)
     if initializers.is_pool_worker(process):
         _servants.add(process)
@@ -144,6 +206,7 @@ def begin_launch(process: Any) -> None:
         _servants.add(process)
     _thread.launch = Launch(child)
     _possible_readers.cache_clear()
+    return child
 
 
 def end_launch(process: Any) -> None:
@@ -185,7 +248,7 @@ def _is_calling_a_manager() -> bool:
 
 
 @functools.lru_cache(maxsize=2)
-def _possible_readers(living: int, with_servants: bool) -> list[Forked | Spawned | Unknown]:
+def _possible_readers(living: int, with_servants: bool) -> list[Child]:
     """Any relative may read a queue or a pipe. With none yet, the worst case is a spawned one.
 
     The answer holds until a process starts, or the number of `living` children drops.
@@ -193,21 +256,64 @@ def _possible_readers(living: int, with_servants: bool) -> list[Forked | Spawned
     children = _living_children()
     if not with_servants:
         children = [child for child in children if child not in _servants] or children
-    readers = [_children.get(child) or (_UNKNOWN if _forks(child) else _SPAWNED) for child in children]
+    readers = [_children.get(child, _UNKNOWN) if _forks(child) else _SPAWNED for child in children]
     return list(dict.fromkeys([*readers, *_parent])) or [_SPAWNED]
 
 
-def receiver_has(module: str, qualname: str) -> bool:
-    if module != "__main__" and script.is_registered_by_value(module):
-        return False
-    name = qualname.partition(".")[0]
+def _readers() -> list[Child]:
     if workers := _thread.workers or _workers_fed_by_this_thread():
-        return workers.has(module, name)
+        return [workers]
     if launch := _thread.launch:
-        return launch.child.has(module, name)
+        return [launch.child]
     living = len(sys.modules["multiprocessing.process"]._children)
-    to_a_manager = "multiprocessing.managers" in sys.modules and _is_calling_a_manager()
-    for reader in _possible_readers(living, to_a_manager):  # noqa: SIM110 - all() is slower, per message
-        if not reader.has(module, name):
+    return _possible_readers(living, "multiprocessing.managers" in sys.modules and _is_calling_a_manager())
+
+
+def begin_message() -> None:
+    _thread.helpers = None
+
+
+@contextlib.contextmanager
+def sending_to(workers: Workers) -> Iterator[None]:
+    before, _thread.workers = _thread.workers, workers
+    begin_message()
+    try:
+        yield
+    finally:
+        _thread.workers = before
+
+
+def receiver_has(module: str, qualname: str) -> bool:
+    if _thread.helpers and qualname in _thread.helpers and module in programs.SCRIPT_NAMES:
+        return False
+    for reader in _readers():  # noqa: SIM110 - all() is slower, per message
+        if not reader.has(module, qualname):
             return False
     return True
+
+
+def _can_leave(name: str, value: object, may_be_inherited: bool) -> bool:
+    from farpickle._engines.multiprocessing import snapshots
+
+    if type(value) in snapshots.ATOMS:
+        return True
+    if _leaving.get((name, may_be_inherited), (None,))[0] != id(value):
+        _leaving[name, may_be_inherited] = id(value), snapshots.can_leave(value, receiver_has, may_be_inherited)
+    return _leaving[name, may_be_inherited][1]
+
+
+def receiver_keeps(namespace: dict[str, Any], name: str) -> bool:
+    """Whether code that goes by value takes this global from the receiver. Otherwise it brings ours."""
+    if namespace is not programs.live_globals():
+        return False
+    readers, value = _readers(), namespace.get(name, _ABSENT)
+    if value is _ABSENT or all(reader.owns(name) for reader in readers):
+        return True
+    if type(value) is FunctionType:  # by name it would read the receiver's globals
+        _thread.helpers = {value.__qualname__, *(_thread.helpers or ())}
+        return False
+    if not all(reader.binds(name) for reader in readers):
+        return False
+    if script.is_definition(value) or type(value) is ModuleType:
+        return True
+    return not _can_leave(name, value, all(reader.inherits_memory for reader in readers))

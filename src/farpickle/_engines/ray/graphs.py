@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from farpickle._engines.ray.serializer import reducers_of
-from farpickle._picklers import Pickler
+from farpickle._engines.tasks import Pickler
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,32 +6,19 @@ import copyreg
 import io
 import sys
 import weakref
-from operator import methodcaller
 
 from farpickle import _core, _registry
-from farpickle._picklers import Pickler
+from farpickle._engines import originals
+from farpickle._engines.tasks import Pickler, with_tensors_in_band
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from pickle import PickleBuffer
     from typing import Any
 
     from farpickle._engines.patches import Patches
 
-    BufferCallback = Callable[[PickleBuffer], object]
     Table = dict[type, Callable[[Any], Any]]
-
-
-def _with_tensors_in_band(callback: BufferCallback) -> BufferCallback:
-    """Ray's buffers are read-only, so a tensor would be copied anyway, and could not be resized."""
-
-    def filtered(buffer: PickleBuffer) -> object:
-        with memoryview(buffer) as view:
-            is_storage = type(view.obj).__module__ == _core.__name__
-        return is_storage or callback(buffer)
-
-    return filtered
 
 
 def reducers_of(cloudpickle: Any) -> Table:
@@ -57,23 +44,15 @@ class Serializer:
         # The plain set inside it, which is quick to test.
         self._tracked_references = self._tracked_by_ray.data  # type: ignore[attr-defined]
         self._reduce_class = cloudpickle._dynamic_class_reduce
-        self._current: tuple[object, Any, Any] = (None, None, None)
+        self._current: tuple[object, Any] = (None, None)
 
     def hook(self, module: Any, patches: Patches) -> None:
         def dumps(obj: object, protocol: int | None = None, buffer_callback: Any = None) -> bytes:
-            plain, with_buffers = self._picklers()
-            if buffer_callback is None:
-                return plain._dumps(obj, protocol)  # type: ignore[no-any-return]
-            if "torch" in sys.modules:
-                buffer_callback = _with_tensors_in_band(buffer_callback)
-            return with_buffers._dumps(obj, protocol, buffer_callback)  # type: ignore[no-any-return]
+            return self._pickler()._dumps(obj, protocol, with_tensors_in_band(buffer_callback))  # type: ignore[no-any-return]
 
         def dump(obj: object, file: Any, protocol: int | None = None, buffer_callback: Any = None) -> None:
-            model = self._picklers()[buffer_callback is not None]
-            if buffer_callback is not None:
-                buffer_callback = _with_tensors_in_band(buffer_callback)
-            pickler = Pickler(file, protocol, buffer_callback=buffer_callback)
-            vars(pickler).update(vars(model))
+            pickler = Pickler(file, protocol, buffer_callback=with_tensors_in_band(buffer_callback))
+            vars(pickler).update(vars(self._pickler()))
             pickler.dump(obj)
 
         def track(class_id: str | None, arriving: type) -> type:
@@ -89,28 +68,20 @@ class Serializer:
         patches.replace(module, "loads", _core.loads)
         look_up_or_track = self._cloudpickle._lookup_class_or_track
         patches.replace(self._cloudpickle, "_lookup_class_or_track", track)
+        originals.protect(self._cloudpickle, patches)
         patches.on_undo(lambda: self._lend_modules(set()))
 
-    def _picklers(self) -> tuple[Any, Any]:
-        """For streams without and with a buffer callback."""
-        array = getattr(sys.modules.get("numpy"), "ndarray", None)
-        now = (self._tables, array, not self._tracked_references)
-        seen, plain, with_buffers = self._current
+    def _pickler(self) -> Any:
+        now = (self._tables, not self._tracked_references)
+        seen, pickler = self._current
         if seen != now:
-            seen = (tuple(table.copy() for table in self._tables), *now[1:])
+            seen = (tuple(table.copy() for table in self._tables), now[1])
             self._lend_modules(self._by_value.copy())
-            table = reducers_of(self._cloudpickle)
-            # NumPy's reducer decides which arrays arrive as read-only views, and which as writable copies.
-            arrays = {array: methodcaller("__reduce_ex__", 5)} if array not in _registry.reducers else {}
-            plain, with_buffers = self._pickler(table), self._pickler({**arrays, **table})
-            self._current = seen, plain, with_buffers
-        return plain, with_buffers
-
-    def _pickler(self, table: dict[Any, Any]) -> Any:
-        pickler: Any = Pickler(io.BytesIO())
-        pickler.dispatch_table = table
-        if self._tracked_by_ray:
-            pickler.reducer_override = self._reduce_if_tracked_by_ray
+            pickler = Pickler(io.BytesIO())
+            pickler.dispatch_table = reducers_of(self._cloudpickle)
+            if self._tracked_by_ray:
+                pickler.reducer_override = self._reduce_if_tracked_by_ray
+            self._current = seen, pickler
         return pickler
 
     def _reduce_if_tracked_by_ray(self, obj: object) -> Any:
