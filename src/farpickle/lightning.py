@@ -64,7 +64,10 @@ class CheckpointIO(*_default_plugins()):  # type: ignore[misc]
         """Both keywords are those of farpickle.save."""
         super().__init__()
         names = chosen_globals(script_globals)
-        self._options: dict[str, Any] = {"script_globals": True if names is None else names, "secrets": secrets}
+        self._options: dict[str, Any] = {
+            "script_globals": True if names is None else names,
+            "secrets": secrets,
+        }
 
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: str | os.PathLike[str], storage_options: Any = None

@@ -216,7 +216,9 @@ def test_class_that_is_sent_on_is_still_that_class(processes):
             return Model
         obj = make()
         """)
-    processes.load(data, "assert _loader.loads(again := _loader.dumps(obj)) is obj and _loader.dumps(obj) == again")
+    processes.load(
+        data, "assert _loader.loads(again := _loader.dumps(obj)) is obj and _loader.dumps(obj) == again"
+    )
 
 
 @pytest.mark.parametrize("module", [argparse, difflib, inspect], ids=lambda module: module.__name__)

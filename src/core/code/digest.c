@@ -10,9 +10,9 @@ enum { MOST_DEFINITIONS = 512, MOST_PARTS = 20000, MOST_ITEMS = 256, DEEPEST_PAR
 typedef struct {
     State *state;
     uint64_t digest;
-    PyObject *module;  /* the name of the module whose definitions are followed, or NULL */
-    Outline *outline;  /* NULL for a revision */
-    PyObject *opaque;  /* NULL for an outline */
+    PyObject *module; /* the name of the module whose definitions are followed, or NULL */
+    Outline *outline; /* NULL for a revision */
+    PyObject *opaque; /* NULL for an outline */
     CountedGlobals counted;
     bool is_unknown;
     int parts_left;
@@ -109,7 +109,8 @@ static int note_part(Digester *d, PyObject *part) {
 }
 
 static int mix_global(Digester *d, PyFunctionObject *function, PyObject *name, PyObject *value) {
-    if (value && d->outline && d->outline->parts && note_data(d, function->func_globals, name) < 0) {
+    if (value && d->outline && d->outline->parts &&
+        note_data(d, function->func_globals, name) < 0) {
         return -1;
     }
     if (value && is_followed(d, value)) {
@@ -268,8 +269,8 @@ static int mix_members(Digester *d, PyObject *members) {
     for (Py_ssize_t i = 0; status == 0 && i < PyList_GET_SIZE(pairs); i++) {
         PyObject *pair = PyList_GET_ITEM(pairs, i);
         PyObject *value = PyObject_GetAttr(PyTuple_GET_ITEM(pair, 1), d->state->text._value_);
-        status = !value || mix_value(d, PyTuple_GET_ITEM(pair, 0), 1) < 0 ? -1
-                                                                          : mix_value(d, value, 1);
+        status =
+            !value || mix_value(d, PyTuple_GET_ITEM(pair, 0), 1) < 0 ? -1 : mix_value(d, value, 1);
         Py_XDECREF(value);
     }
     Py_XDECREF(pairs);
@@ -279,7 +280,8 @@ static int mix_members(Digester *d, PyObject *members) {
 /* What Python and libraries keep in a class for themselves differs from process to process. */
 static int mix_attribute(Digester *d, PyObject *members, PyObject *name, PyObject *value) {
     State *state = d->state;
-    bool is_reserved = is_between_underscores(name) && (members || PyUnicode_READ_CHAR(name, 1) == '_');
+    bool is_reserved =
+        is_between_underscores(name) && (members || PyUnicode_READ_CHAR(name, 1) == '_');
     if (members && value == members) {
         return mix_members(d, members);
     }
@@ -291,11 +293,10 @@ static int mix_attribute(Digester *d, PyObject *members, PyObject *name, PyObjec
         Py_XDECREF(fields);
         return status;
     }
-    bool is_skipped =
-        is_reserved ? PyType_Check(value) || !is_followed(d, value) ||
-                          PyUnicode_Compare(name, state->text.__annotate_func__) == 0
-                    : (members && PyDict_GetItem(members, name)) ||
-                          PyUnicode_Compare(name, state->text._abc_impl) == 0;
+    bool is_skipped = is_reserved ? PyType_Check(value) || !is_followed(d, value) ||
+                                        PyUnicode_Compare(name, state->text.__annotate_func__) == 0
+                                  : (members && PyDict_GetItem(members, name)) ||
+                                        PyUnicode_Compare(name, state->text._abc_impl) == 0;
     if (is_skipped) {
         return 0;
     }

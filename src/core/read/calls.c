@@ -66,7 +66,7 @@ int load_reduce(Reader *r) {
     bool lent =
         PyTuple_GET_SIZE(arguments) &&
         Py_IS_TYPE(PyTuple_GET_ITEM(arguments, 0), (PyTypeObject *)r->state->raw_buffer_type);
-    PyObject *obj = lent                              ? call_with_lent_payload(r, callable, arguments)
+    PyObject *obj = lent                            ? call_with_lent_payload(r, callable, arguments)
                     : is_restore_function(callable) ? call_restore_function(r, callable, arguments)
                                                     : PyObject_Call(callable, arguments, NULL);
     if (unlikely(!obj) && imports_module(callable, arguments)) {

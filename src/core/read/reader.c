@@ -223,8 +223,8 @@ static ALWAYS_INLINE PyObject *parse_call(State *state, const char *function, Py
     if (likely(count == 1 && !keywords)) {
         return args[0];
     }
-    PyObject *const names[] = {first_name, state->text.fix_imports, state->text.encoding,
-                               state->text.errors, state->text.buffers, state->text.code};
+    PyObject *const names[] = {first_name,         state->text.fix_imports, state->text.encoding,
+                               state->text.errors, state->text.buffers,     state->text.code};
     PyObject *values[6] = {0};
     Signature signature = {function, names, 6, 1, 1};
     if (parse_arguments(&signature, args, count, keywords, values) < 0 ||
@@ -278,8 +278,9 @@ PyObject *farpickle_load(PyObject *module, PyObject *const *args, Py_ssize_t cou
     Source source = {0};
     PyObject *result = NULL;
     PyObject *file = parse_call(state, "load", state->text.file, args, count, keywords, &options);
-    Reader *r =
-        file && source_open(&source, state, file) == 0 ? reader_acquire(state, &options, true) : NULL;
+    Reader *r = file && source_open(&source, state, file) == 0
+                    ? reader_acquire(state, &options, true)
+                    : NULL;
     if (r) {
         input_from_file(&r->in, &source);
         result = read_object(r);

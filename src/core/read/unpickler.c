@@ -34,8 +34,8 @@ static void swap_memos(ReadMemo *one, ReadMemo *other) {
 static int unpickler_init(PyObject *obj, PyObject *args, PyObject *keywords) {
     Unpickler *self = (Unpickler *)obj;
     State *state = state_of_instance(obj);
-    PyObject *const names[] = {state->text.file, state->text.fix_imports, state->text.encoding,
-                               state->text.errors, state->text.buffers, state->text.code};
+    PyObject *const names[] = {state->text.file,   state->text.fix_imports, state->text.encoding,
+                               state->text.errors, state->text.buffers,     state->text.code};
     PyObject *values[6] = {0};
     Signature signature = {"Unpickler", names, 6, 1, 1};
     Unpickler fresh = {0};

@@ -119,7 +119,8 @@ static int has_whole(const Place *place, const Outline *outline) {
 
 static int follow_class(const Place *place, Py_ssize_t last_dot) {
     PyObject *name = PyUnicode_Substring(place->name, 0, last_dot);
-    PyObject *cls = name ? find_definition(place->scope->state, place->scope->live, name, false) : NULL;
+    PyObject *cls =
+        name ? find_definition(place->scope->state, place->scope->live, name, false) : NULL;
     int is_own = cls ? is_adopted(place->scope, cls) : -1;
     Py_XDECREF(cls);
     Py_XDECREF(name);

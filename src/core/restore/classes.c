@@ -111,13 +111,15 @@ static PyObject *copy_of_revision(const Place *place, PyObject *const *args, PyO
     cls = cls ? cls : new_revision(place, args, first, alias);
     Py_DECREF(alias);
     PyObject *names = cls ? tracked_field(scope->state, cls, TRACKED_NAMES) : NULL;
-    /* A message's data equals what the class has, but only it is shared with the message's objects. */
+    /* A message's data equals what the class has, but only it is shared with the message's objects.
+     */
     bool is_complete = names && names != Py_None;
     bool is_message = scope->purpose == FOR_MESSAGE && !scope->reads_file;
     return is_complete && !is_message ? cls : to_be_filled(scope, cls, Py_None);
 }
 
-/* The class whose very id the stream has, or that it is a copy of. NULL with or without an error. */
+/* The class whose very id the stream has, or that it is a copy of. NULL with or without an error.
+ */
 static PyObject *original_of(const Place *place, PyObject *id, PyObject *first, bool is_released) {
     State *state = place->scope->state;
     PyObject *cls = place->scope->code == CODE_SAVED ? NULL : class_with_id(state, id);
@@ -147,9 +149,10 @@ static PyObject *stored_class(const Place *place, PyObject *const *args, bool is
 /* What comes before the choice: a worker's definitions are those that its tasks have brought. */
 static PyObject *class_at_hand(const Place *place, PyObject *id, bool updates) {
     Scope *scope = place->scope;
-    PyObject *cls = updates                     ? class_with_id(scope->state, id)
-                    : scope->code == CODE_SAVED ? NULL
-                                                : class_with_key(scope->state, name_on_worker(place));
+    PyObject *cls = updates ? class_with_id(scope->state, id)
+                    : scope->code == CODE_SAVED
+                        ? NULL
+                        : class_with_key(scope->state, name_on_worker(place));
     if (cls && place->name && !(place->flags & PLACE_IS_PART)) {
         scope->enclosing = USE_OWN;
     }
@@ -160,8 +163,8 @@ static PyObject *class_at_hand(const Place *place, PyObject *id, bool updates) {
 static PyObject *placed_class(const Place *place, PyObject *const *args, bool is_released) {
     Scope *scope = place->scope;
     /* The first release's messages came from workers and others alike. */
-    int updates = is_released ? scope->code == CODE_BY_DEFAULT && !scope->reads_file
-                              : updates_classes(scope);
+    int updates =
+        is_released ? scope->code == CODE_BY_DEFAULT && !scope->reads_file : updates_classes(scope);
     PyObject *cls = updates < 0 ? NULL : class_at_hand(place, args[4], updates);
     if (cls || PyErr_Occurred()) {
         return cls;

@@ -63,7 +63,8 @@ static PyObject *load_blob(State *state, PyObject *blob) {
     if (load_little(bytes, BLOB_CHECKSUM) != state->bytecode_magic) {
         return refuse_version(state, bytes);
     }
-    if (load_little(bytes + BLOB_CHECKSUM, sizeof(uint64_t)) != blob_checksum(bytes, (size_t)size)) {
+    if (load_little(bytes + BLOB_CHECKSUM, sizeof(uint64_t)) !=
+        blob_checksum(bytes, (size_t)size)) {
         return refuse_damage(state);
     }
     PyObject *code = unmarshal(state, bytes + start, (size_t)(size - start));
@@ -136,7 +137,7 @@ static PyObject *code_in_slot(const LoadedCode *slot, PyObject *globals, PyObjec
         return NULL;
     }
     PyObject *function = weak_target(slot->function);
-    bool is_usable = function ? PyFunction_GET_GLOBALS(function) == globals
+    bool is_usable = function       ? PyFunction_GET_GLOBALS(function) == globals
                      : slot->script ? slot->script == globals
                                     : is_untouched(slot->code);
     Py_XDECREF(function);

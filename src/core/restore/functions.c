@@ -109,7 +109,8 @@ PyObject *restore_function(PyObject *module, PyObject *const *args, Py_ssize_t c
     if (parse_place(state, load, given, &place) < 0) {
         return NULL;
     }
-    if (place.file_name && !is_script_name(state, PyDict_GetItem(namespace, state->text.__name__))) {
+    if (place.file_name &&
+        !is_script_name(state, PyDict_GetItem(namespace, state->text.__name__))) {
         place.flags |= PLACE_OTHER_GLOBALS;
     }
     PyObject *function = placed_function(&place, namespace);
@@ -180,7 +181,8 @@ static int import_guess(PyObject *name) {
     return 0;
 }
 
-/* Gives the function the loader's own global. Without one, it gets Omitted if that `was_withheld`. */
+/* Gives the function the loader's own global. Without one, it gets Omitted if that `was_withheld`.
+ */
 static int take_from_loader(const Filling *filling, PyObject *name, bool was_withheld) {
     State *state = filling->state;
     PyObject *globals = PyFunction_GET_GLOBALS(filling->function);

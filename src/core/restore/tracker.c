@@ -64,7 +64,8 @@ static int track(State *state, PyObject *cls, PyObject *id, long home) {
     if (sweep_if_doubled(state) < 0) {
         return -1;
     }
-    PyObject *entry = Py_BuildValue("[NOlOO]", PyWeakref_NewRef(cls, NULL), id, home, Py_None, Py_None);
+    PyObject *entry =
+        Py_BuildValue("[NOlOO]", PyWeakref_NewRef(cls, NULL), id, home, Py_None, Py_None);
     PyObject *address = entry ? PyLong_FromVoidPtr(cls) : NULL;
     int status = address ? 0 : -1;
     if (address && entry_is_for(PyDict_GetItem(state->classes_by_id, id), NULL) &&

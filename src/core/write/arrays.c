@@ -211,8 +211,8 @@ int write_array(Writer *w, PyObject *obj) {
         return write_in_steps(w, obj, &payload, NULL);
     }
     /* Its reducer lends these as a transposed view, or not at all, depending on NumPy's version. */
-    bool needs_view = !(array->flags & ARRAY_C_ORDER) &&
-                      (w->options.buffer_callback || !is_contiguous(array));
+    bool needs_view =
+        !(array->flags & ARRAY_C_ORDER) && (w->options.buffer_callback || !is_contiguous(array));
     return needs_view ? DECLINED : write_with_own_buffer(w, obj, &payload);
 }
 

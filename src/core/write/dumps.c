@@ -78,7 +78,8 @@ PyObject *farpickle_dump(PyObject *module, PyObject *const *args, Py_ssize_t cou
     }
     PyObject *write = write_method_of(state, values[1]);
     PyObject *result =
-        write ? dump_once(state, values[0], write, &options, &(WriteHooks){.purpose = FOR_FILE}) : NULL;
+        write ? dump_once(state, values[0], write, &options, &(WriteHooks){.purpose = FOR_FILE})
+              : NULL;
     Py_XDECREF(write);
     return result;
 }

@@ -10,11 +10,10 @@ PyObject *findings_of(Writer *w) {
     if (!w->findings) {
         PyObject *make =
             w->hooks.make_findings ? w->hooks.make_findings : w->state->hook.make_findings;
-        w->findings = PyObject_CallFunction(make, "OiOOOOi", w->root, options->protocol,
-                                            flag(options->by_value), flag(options->rebuild),
-                                            flag(options->portable),
-                                            options->omit ? options->omit : w->state->empty_tuple,
- (int)w->hooks.purpose);
+        w->findings = PyObject_CallFunction(
+            make, "OiOOOOi", w->root, options->protocol, flag(options->by_value),
+            flag(options->rebuild), flag(options->portable),
+            options->omit ? options->omit : w->state->empty_tuple, (int)w->hooks.purpose);
     }
     return w->findings;
 }

@@ -91,8 +91,8 @@ static bool is_withheld(Program *program, const Subject *subject, PyObject *name
         return false;
     }
     PyObject *entry = PyTuple_Pack(4, function, subject->found.origin, name, value);
-    bool is_left_out =
-        !is_true(program, entry ? tell_findings(w, w->state->text.stores_global, function, entry) : NULL);
+    bool is_left_out = !is_true(
+        program, entry ? tell_findings(w, w->state->text.stores_global, function, entry) : NULL);
     if (is_left_out && !program->failed) {
         program->failed =
             !on_first_use(&w->withheld, &PyList_Type) || PyList_Append(w->withheld, entry) < 0;

@@ -67,7 +67,8 @@ static int is_found_by_name(Writer *w, PyObject *method) {
 }
 
 int write_if_of_process(Writer *w, PyObject *method) {
-    PyObject *self = PyMethod_Check(method) ? PyMethod_GET_SELF(method) : PyCFunction_GET_SELF(method);
+    PyObject *self =
+        PyMethod_Check(method) ? PyMethod_GET_SELF(method) : PyCFunction_GET_SELF(method);
     const char *name = self ? Py_TYPE(self)->tp_name : "";
     if (!strstr(name, "Random") && !strstr(name, "Shell")) {
         return DECLINED;

@@ -151,7 +151,7 @@ static int read_hooks(Pickler *self, State *state, WriteHooks *hooks) {
         return -1;
     }
     if (self->alignment < 0 || self->alignment > UINT8_MAX || self->offset < 0 ||
- self->purpose < FOR_MESSAGE || self->purpose > FOR_FILE) {
+        self->purpose < FOR_MESSAGE || self->purpose > FOR_FILE) {
         PyErr_SetString(PyExc_ValueError, "the alignment, offset or purpose is out of range");
         return -1;
     }

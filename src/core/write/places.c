@@ -22,10 +22,9 @@ static PyObject *find_origin(State *state, PyObject *globals) {
         return Py_NewRef(recorded);
     }
     PyObject *name = PyDict_GetItem(globals, state->text.__name__);
-    int has_origin = is_script_name(state, name)
-                         ? globals == script_globals(state) ||
-                               PyDict_GetItem(globals, state->text.__file__)
-                         : is_off_the_path(state, name, globals);
+    int has_origin = is_script_name(state, name) ? globals == script_globals(state) ||
+                                                       PyDict_GetItem(globals, state->text.__file__)
+                                                 : is_off_the_path(state, name, globals);
     return has_origin < 0 ? NULL
            : has_origin   ? PyObject_CallOneArg(state->hook.origin_of, globals)
                           : Py_NewRef(Py_None);
@@ -85,7 +84,8 @@ void enclose(Writer *w, PyObject *origin, bool is_named) {
 
 static int note_enclosure(const Writer *w, Whereabouts *found) {
     bool is_inside = is_inside_definition(w);
-    int is_part = is_inside ? PyObject_RichCompareBool(found->origin, w->enclosure.origin, Py_EQ) : 0;
+    int is_part =
+        is_inside ? PyObject_RichCompareBool(found->origin, w->enclosure.origin, Py_EQ) : 0;
     found->flags |= is_part > 0 ? PLACE_IS_PART : 0;
     found->goes_by_name_in_pickle = found->name || (is_inside && w->enclosure.is_named);
     return is_part < 0 ? -1 : 0;
@@ -193,7 +193,8 @@ static PyObject *scope_token(Writer *w, PyObject *origin) {
 }
 
 void add_scope(Program *program, PyObject *origin) {
-    add_new(program, STEP_SCOPE, program->failed ? NULL : Py_XNewRef(scope_token(program->w, origin)));
+    add_new(program, STEP_SCOPE,
+            program->failed ? NULL : Py_XNewRef(scope_token(program->w, origin)));
 }
 
 static int stated_purpose(State *state, Purpose purpose, PyObject *origin) {
@@ -275,9 +276,11 @@ static bool is_from_module(PyObject *origin) {
            !PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(origin, 0), "module");
 }
 
-/* Methods and unnamed parts go the way of what holds them. An engine's receiver compares nothing. */
+/* Methods and unnamed parts go the way of what holds them. An engine's receiver compares nothing.
+ */
 static bool needs_outline(const Writer *w, PyObject *definition, const Whereabouts *found) {
-    if (found->origin == Py_None || (w->hooks.purpose == FOR_TASK && !is_from_module(found->origin))) {
+    if (found->origin == Py_None ||
+        (w->hooks.purpose == FOR_TASK && !is_from_module(found->origin))) {
         return false;
     }
     if (PyType_Check(definition) || !(found->flags & PLACE_IS_PART)) {
@@ -325,7 +328,8 @@ void add_place(Program *program, PyObject *definition, const Whereabouts *found)
     add_scope(program, found->origin);
     add_text(program, found->name ? found->name : Py_None);
     add_size(program, found->flags);
-    add_new(program, STEP_VALUE, program->failed ? NULL : digests_of(program->w, definition, found));
+    add_new(program, STEP_VALUE,
+            program->failed ? NULL : digests_of(program->w, definition, found));
     add_opcode(program, OP_TUPLE);
 }
 
@@ -352,8 +356,9 @@ PyObject *travelling_value(Writer *w, PyObject *definition, const Whereabouts *f
         return Py_NewRef(value);
     }
     const WriteHooks *hooks = &w->hooks;
-    PyObject *question = PyTuple_Pack(5, label, value, or_none(hooks->persistent_id),
-                                      or_none(hooks->reducer_override), or_none(hooks->dispatch_table));
+    PyObject *question =
+        PyTuple_Pack(5, label, value, or_none(hooks->persistent_id),
+                     or_none(hooks->reducer_override), or_none(hooks->dispatch_table));
     PyObject *answer =
         question ? tell_findings(w, w->state->text.travelling, definition, question) : NULL;
     Py_XDECREF(question);
@@ -380,8 +385,9 @@ PyObject *place_of_class(PyObject *module, PyObject *const *args, Py_ssize_t cou
                       : stated_purpose(state, w->hooks.purpose, found.origin);
     if (purpose >= 0) {
         uint64_t digests[DIGEST_COUNT] = {outline.own, outline.whole};
-        place = found.name ? Py_BuildValue("iOON", purpose, found.origin, found.name, packed(digests))
-                           : Py_NewRef(Py_None);
+        place = found.name
+                    ? Py_BuildValue("iOON", purpose, found.origin, found.name, packed(digests))
+                    : Py_NewRef(Py_None);
     }
     forget_whereabouts(&found);
     writer_free(w);

@@ -109,9 +109,9 @@ typedef struct Writer {
     PyObject *omitted_types;
     PyObject *deferred;
     PyObject *namespaces; /* address of a globals dict, or an origin -> its stand-in in the memo */
-    PyObject *withheld;   /* a list of (function, origin, name, value): globals that were left out */
+    PyObject *withheld; /* a list of (function, origin, name, value): globals that were left out */
     Enclosure enclosure;
-    Py_ssize_t *starts;   /* while measuring: where each frame's bytes began */
+    Py_ssize_t *starts; /* while measuring: where each frame's bytes began */
     Py_ssize_t start_capacity;
     Output out;
 } Writer;
@@ -263,7 +263,8 @@ int write_class(Writer *w, PyObject *cls);
 int write_code(Writer *w, PyObject *code);
 int write_module(Writer *w, PyObject *module);
 int write_internal(Writer *w, PyObject *obj);
-/* For a bound method. Those of the global random generators and of a notebook's shell go by name. */
+/* For a bound method. Those of the global random generators and of a notebook's shell go by name.
+ */
 int write_if_of_process(Writer *w, PyObject *method);
 bool is_internal_type(PyTypeObject *type);
 int write_array(Writer *w, PyObject *array);

@@ -40,7 +40,10 @@ def chosen_globals(script_globals: Iterable[str] | bool) -> frozenset[str] | Non
 def _holds_no_data(value: Any) -> bool:
     """Whether it is code or a number, or goes by name."""
     kind = type(value)
-    if issubclass(kind, (*_CODE, *_NAMES_ALONE, *_DESCRIPTORS)) or kind.__module__ in ("typing", "__future__"):
+    if issubclass(kind, (*_CODE, *_NAMES_ALONE, *_DESCRIPTORS)) or kind.__module__ in (
+        "typing",
+        "__future__",
+    ):
         return True
     if issubclass(kind, _METHODS):
         owner = value.__self__

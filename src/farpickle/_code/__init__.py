@@ -29,7 +29,13 @@ def _reduce_wrapper(function: object) -> object:
 _RARE = {
     "_code.contents": ("digest_data",),
     "_code.instructions": ("instruction_kinds",),
-    "_code.loaded_globals": ("check_unmixed", "own_global", "refuse_namesake", "warn_of_loss", "withheld_global"),
+    "_code.loaded_globals": (
+        "check_unmixed",
+        "own_global",
+        "refuse_namesake",
+        "warn_of_loss",
+        "withheld_global",
+    ),
     "_code.program_code": ("assigns_any", "binds_all", "has_code_of", "is_lost"),
     "_source.arrival": ("compile_source", "keep_source"),
 }

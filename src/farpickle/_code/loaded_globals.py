@@ -18,7 +18,9 @@ class Overlay(dict[str, Any]):
     """The loader's live globals, and behind them the stored ones that it has lost."""
 
     def __init__(self, live: dict[str, Any]) -> None:
-        super().__init__({name: live[name] for name in ("__name__", "__file__", "__package__") if name in live})
+        super().__init__(
+            {name: live[name] for name in ("__name__", "__file__", "__package__") if name in live}
+        )
         self["__farpickle__"] = {None: programs.origin_of(live)}
         self._live = live
         self._lost: dict[str, Any] = {}

@@ -96,7 +96,9 @@ def origin_of(namespace: dict[str, Any]) -> Origin | None:
     name, file = namespace.get("__name__"), _file_of(namespace)
     if file is not None:
         path, text = _file(file)
-        return ("script", path, file_label(file), text) if name in SCRIPT_NAMES else ("module", path, name, text)
+        return (
+            ("script", path, file_label(file), text) if name in SCRIPT_NAMES else ("module", path, name, text)
+        )
     if name not in SCRIPT_NAMES:
         return None
     if sys.argv[:1] == ["-c"] and len(sys.orig_argv) > len(sys.argv):

@@ -35,7 +35,14 @@ class Findings:
     stores_secrets = True
 
     def __init__(
-        self, root: object, protocol: int, by_value: bool, rebuild: bool, portable: bool, omit: object, purpose: int
+        self,
+        root: object,
+        protocol: int,
+        by_value: bool,
+        rebuild: bool,
+        portable: bool,
+        omit: object,
+        purpose: int,
     ) -> None:
         self.root = root
         self.protocol = protocol
@@ -159,7 +166,9 @@ class Findings:
         self._node = node
         label, value, *hooks = question
         if hooks:
-            self.users_hooks = dict(zip(("persistent_id", "reducer_override", "dispatch_table"), hooks, strict=True))
+            self.users_hooks = dict(
+                zip(("persistent_id", "reducer_override", "dispatch_table"), hooks, strict=True)
+            )
         return stand_ins.travelling(label, value, self)
 
     def module_contents(self, node: Node, contents: dict[str, Any]) -> dict[str, Any]:

@@ -91,7 +91,9 @@ class Report:
         }
 
     def _globals(self, stored: bool) -> list[str]:
-        return sorted(masked(name) for name, is_stored in self.scan.calls.globals.items() if is_stored is stored)
+        return sorted(
+            masked(name) for name, is_stored in self.scan.calls.globals.items() if is_stored is stored
+        )
 
     def _summary(self) -> list[str]:
         scan = self.scan

@@ -38,7 +38,9 @@ def _is_a_slip(error: BaseException) -> bool:
 
 def _is_fitted(attributes: dict[str, Any]) -> bool:
     """By convention, what fit() learns has a name that ends in an underscore."""
-    return any(name.endswith("_") and name[0] != "_" and each is not None for name, each in attributes.items())
+    return any(
+        name.endswith("_") and name[0] != "_" and each is not None for name, each in attributes.items()
+    )
 
 
 def _suspects(error: BaseException, attributes: dict[str, Any]) -> list[str]:
@@ -107,7 +109,9 @@ def _by_its_reducer(estimator: Any, error: BaseException, context: Context) -> A
             )
         kept = own
     unset = {name: name in own for name, each in tried.items() if type(each) is restore.Unlearned}
-    context.warn(f"Its own reducer needs {', '.join(unset)}, which it lacks before fit(). It arrives without.")
+    context.warn(
+        f"Its own reducer needs {', '.join(unset)}, which it lacks before fit(). It arrives without."
+    )
     return *value[:2], (state, kept, unset), None, None, restore.fill_unfitted
 
 

@@ -55,7 +55,9 @@ def _can_travel(error: BaseException, context: Context) -> bool:
 
     _trial.running = True
     try:
-        return walks(error, Nowhere(), protocol=context.protocol, by_value=context.by_value, rebuild=context.rebuild)
+        return walks(
+            error, Nowhere(), protocol=context.protocol, by_value=context.by_value, rebuild=context.rebuild
+        )
     finally:
         _trial.running = False
 

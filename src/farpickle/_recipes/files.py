@@ -183,7 +183,12 @@ def stream(file: Any, context: Context) -> Any:
     except (OSError, ValueError, EOFError) as error:
         reason = f"This file cannot be read from its start ({type(error).__name__})."
         raise Refusal(reason, "Send its path, and open it on the worker.") from None
-    if isinstance(file, io.TextIOWrapper) and not file.closed and file.writable() and layers.brings_contents(file):
+    if (
+        isinstance(file, io.TextIOWrapper)
+        and not file.closed
+        and file.writable()
+        and layers.brings_contents(file)
+    ):
         context.warn("It arrives as a copy in memory: what the receiver writes does not reach the file.")
     value = with_attributes(call.func, call.args, _attributes(file))
     return context.reopens(f"the file {layers.path}", value) if layers.path else value

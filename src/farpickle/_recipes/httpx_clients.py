@@ -12,7 +12,9 @@ _new = vars(copyreg)["__newobj__"]
 @rebuilds
 def client(obj: Any, context: Context) -> Any:
     url = obj.base_url
-    note_credentials(context, obj.headers, obj.auth is not None, url.userinfo, url.query, obj.params, obj.cookies)
+    note_credentials(
+        context, obj.headers, obj.auth is not None, url.userinfo, url.query, obj.params, obj.cookies
+    )
     return _new, (type(obj),), obj.__getstate__()
 
 

@@ -32,7 +32,9 @@ def selector(obj: object, context: Context) -> Any:
 
 def process_pool(obj: object, context: Context) -> Any:
     advice = "Create it on the worker, or use a ProcessPoolExecutor, which travels when idle."
-    return _refuse(context, "A multiprocessing pool belongs to the process that started it.", advice, NotImplementedError)
+    return _refuse(
+        context, "A multiprocessing pool belongs to the process that started it.", advice, NotImplementedError
+    )
 
 
 def inherited_only(obj: object, context: Context) -> Any:

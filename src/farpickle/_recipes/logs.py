@@ -46,7 +46,9 @@ def _may_hold_a_login(obj: logging.Handler, attributes: dict[str, Any]) -> bool:
     methods = [value for base in standard for value in vars(base).values() if type(value) is FunctionType]
     harmless = {name for method in methods for name in method.__code__.co_names} - _LOGINS
     texts = (str, bytes, tuple, dict)
-    return any(isinstance(value, texts) and value for name, value in attributes.items() if name not in harmless)
+    return any(
+        isinstance(value, texts) and value for name, value in attributes.items() if name not in harmless
+    )
 
 
 @rebuilds

@@ -36,6 +36,8 @@ def reduce_method(method: Any) -> Any:
     for module, generator in _GENERATORS:
         if owner is getattr(sys.modules.get(module), generator, None):
             is_public = getattr(sys.modules[module], name, None) == method
-            place = f"{module.removesuffix('.mtrand')}:{name}" if is_public else f"{module}:{generator}.{name}"
+            place = (
+                f"{module.removesuffix('.mtrand')}:{name}" if is_public else f"{module}:{generator}.{name}"
+            )
             return pkgutil.resolve_name, (place,)
     return NotImplemented

@@ -5,4 +5,14 @@ from farpickle.restore.tensors import storage
 
 scope.__module__ = __name__  # recipes put it into streams too
 
-__all__ = ["code", "fill_class", "fill_function", "finish_class", "function", "module", "scope", "skeleton", "storage"]
+__all__ = [
+    "code",
+    "fill_class",
+    "fill_function",
+    "finish_class",
+    "function",
+    "module",
+    "scope",
+    "skeleton",
+    "storage",
+]

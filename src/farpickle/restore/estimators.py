@@ -43,7 +43,9 @@ def fill_unfitted(estimator: Any, parts: tuple[Any, dict[str, Any], dict[str, bo
         with contextlib.suppress(Exception):  # it may need a real model, and then `kept` has to do
             estimator.__setstate__(state)
     fill(estimator, {name: value for name, value in kept.items() if not hasattr(estimator, name)})
-    stand_ins = [name for name, value in getattr(estimator, "__dict__", {}).items() if type(value) is Unlearned]
+    stand_ins = [
+        name for name, value in getattr(estimator, "__dict__", {}).items() if type(value) is Unlearned
+    ]
     for name in (*unset, *stand_ins):
         with contextlib.suppress(AttributeError):
             object.__delattr__(estimator, name)

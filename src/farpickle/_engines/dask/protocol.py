@@ -12,9 +12,9 @@ from typing import Any
 from farpickle._engines import by_value_modules
 from farpickle._engines.dask import old_classes
 from farpickle._engines.patches import Patches
+from farpickle._engines.tasks import Pickler, with_tensors_in_band
 from farpickle._explain.findings import Findings
 from farpickle._explain.paths import Node
-from farpickle._engines.tasks import Pickler, with_tensors_in_band
 
 _PROTOCOL = "distributed.protocol.pickle"
 

@@ -13,9 +13,9 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from farpickle._engines.patches import Patches
+from farpickle._engines.tasks import Pickler
 from farpickle._explain.findings import Findings
 from farpickle._explain.paths import Node
-from farpickle._engines.tasks import Pickler
 from farpickle._recipes.context import Recipe
 
 

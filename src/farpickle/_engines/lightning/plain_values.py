@@ -62,7 +62,11 @@ def _dtype(text: object) -> Any:
 def _array(shape: Any, dtype: Any, buffer: object, *layout: Any) -> Any:
     import numpy
 
-    if not isinstance(dtype, numpy.dtype) or dtype.kind not in "biufc" or type(buffer) not in (bytes, bytearray):
+    if (
+        not isinstance(dtype, numpy.dtype)
+        or dtype.kind not in "biufc"
+        or type(buffer) not in (bytes, bytearray)
+    ):
         raise refusal("holds an array of something other than numbers")
     return numpy.ndarray(shape, dtype, buffer, *layout)
 

@@ -38,7 +38,11 @@ def _sealed(obj: Any, workers: receivers.Workers, is_sent_once: bool) -> Any:
         parts = [_sealed(part, workers, is_sent_once) for part in (obj.func, *obj.args)]
         is_same = all(map(operator.is_, parts, (obj.func, *obj.args)))
         return obj if is_same else functools.partial(*parts, **obj.keywords)
-    if type(obj) is not FunctionType or obj.__module__ not in SCRIPT_NAMES or updates.goes_by_name(obj, workers):
+    if (
+        type(obj) is not FunctionType
+        or obj.__module__ not in SCRIPT_NAMES
+        or updates.goes_by_name(obj, workers)
+    ):
         return obj
     stream = pickler.stream_for(workers, obj, is_sent_once)
     if stream is None:  # the pool's own attempt reports what is wrong, as the task's result
@@ -97,7 +101,9 @@ def hook_executor(module: Any, patches: Patches) -> None:
     def submit(self: Any, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         pipe = getattr(self._call_queue, "_writer", None)
         if pipe is not None and not self._processes:  # they start with the first task
-            receivers.expect_workers(pipe, self._mp_context.get_start_method(), self._initializer, self._initargs)
+            receivers.expect_workers(
+                pipe, self._mp_context.get_start_method(), self._initializer, self._initargs
+            )
         function, arguments = _one_call(receivers.workers_at(pipe), function, arguments, keywords)
         return own(self, function, *arguments, **keywords)
 

@@ -298,7 +298,10 @@ def _can_leave(name: str, value: object, may_be_inherited: bool) -> bool:
     if type(value) in snapshots.ATOMS:
         return True
     if _leaving.get((name, may_be_inherited), (None,))[0] != id(value):
-        _leaving[name, may_be_inherited] = id(value), snapshots.can_leave(value, receiver_has, may_be_inherited)
+        _leaving[name, may_be_inherited] = (
+            id(value),
+            snapshots.can_leave(value, receiver_has, may_be_inherited),
+        )
     return _leaving[name, may_be_inherited][1]
 
 

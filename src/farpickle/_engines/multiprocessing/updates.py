@@ -62,7 +62,9 @@ def _attributes(cls: type) -> dict[Key, object]:
     if issubclass(cls, enum.Enum):
         return {}
     own = vars(cls).copy().items()
-    return {(cls.__qualname__, name): value for name, value in own if not str(name).startswith(("__", "_abc_"))}
+    return {
+        (cls.__qualname__, name): value for name, value in own if not str(name).startswith(("__", "_abc_"))
+    }
 
 
 def _candidates(call: object, child: Child) -> tuple[dict[Key, object], bool]:
@@ -116,7 +118,9 @@ def for_call(call: object, child: Child) -> Call | None:
     if not (updates := {key: data for key, data in found.items() if data is not None}):
         return None
     # Spelled so that a child without farpickle passes over it.
-    hook: Any = Call(getattr, Call(importlib.import_module, "multiprocessing.reduction"), "_farpickle_update", len)
+    hook: Any = Call(
+        getattr, Call(importlib.import_module, "multiprocessing.reduction"), "_farpickle_update", len
+    )
     return Call(operator.call, hook, updates)
 
 
