@@ -157,7 +157,7 @@ int write_module(Writer *w, PyObject *module) {
     if (is_script && ((purpose == FOR_FILE && module == w->root) ||
                       (purpose == FOR_CHECKPOINT && !is_inside_definition(w)))) {
         PyErr_SetString(PyExc_TypeError,
-                        "the script itself would be stored as its name alone, without any of its "
+                        "__main__ would be stored as its name alone, without any of the script's "
                         "variables: store a dict of those that you need");
         return write_failed(w, module);
     }
