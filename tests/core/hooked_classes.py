@@ -118,7 +118,8 @@ def generate(random):
         chosen[name] = spelling = random.choice(list(SPELLINGS) if takes_anything else ["method", "inherited"])
         places.get(spelling, own)[name] = SPELLINGS[spelling](hooks[name])
     layouts = [None, None, ("size",), ("size",) if base.__dictoffset__ else ("size", "__dict__")]
-    if not base.__itemsize__ and (slots := random.choice(layouts)):
+    takes_slots = not (base.__itemsize__ or issubclass(base, Exception))  # pickle loses an exception's
+    if takes_slots and (slots := random.choice(layouts)):
         own["__slots__"] = chosen["__slots__"] = slots
     parent = type("Parent", (base,), {"__slots__": (), "__module__": __name__, **places["inherited"]})
     cls = globals()["Generated"] = type("Generated", (parent,), own)

@@ -33,7 +33,7 @@ def test_generated_classes_arrive_as_with_pickle(protocol):
         instance, description = hooked_classes.generate(generator)
         try:
             expected = carried(instance, protocol, pickle, pickle)
-        except (pickle.PickleError, TypeError, AttributeError, ValueError):
+        except (pickle.PickleError, TypeError, AttributeError, KeyError, ValueError):
             continue
         compared += 1
         for writer, reader in ((farpickle, farpickle), (farpickle, pickle), (pickle, farpickle)):

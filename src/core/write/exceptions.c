@@ -28,7 +28,8 @@ ExceptionKind exception_kind(State *state, PyTypeObject *type) {
     return plain ? EXCEPTION_OF_ARGUMENTS : EXCEPTION_UNUSUAL;
 }
 
-/* Whether __setstate__, which calls setattr, would only store the entries of `dict`. */
+/* Whether __setstate__, which calls setattr, would only store the entries of `dict`, and none of
+ * them takes the place of a method such as __reduce__. */
 static bool are_plain_attributes(PyTypeObject *type, PyObject *dict) {
     PyObject *name, *value;
     for (Py_ssize_t position = 0; dict && PyDict_Next(dict, &position, &name, &value);) {
@@ -36,7 +37,8 @@ static bool are_plain_attributes(PyTypeObject *type, PyObject *dict) {
             return false;
         }
         PyObject *descriptor = type_lookup(type, name);
-        if (descriptor && Py_TYPE(descriptor)->tp_descr_set) {
+        if (descriptor &&
+ (Py_TYPE(descriptor)->tp_descr_set || Py_IS_TYPE(descriptor, &PyMethodDescr_Type))) {
             return false;
         }
     }

@@ -5,16 +5,17 @@
 
 static NEVER_INLINE bool is_pickling_method(State *state, PyObject *name) {
     return PyUnicode_Compare(name, state->text.__getstate__) == 0 ||
+           PyUnicode_Compare(name, state->text.__reduce__) == 0 ||
            PyUnicode_Compare(name, state->text.__reduce_ex__) == 0;
 }
 
 static ALWAYS_INLINE bool overrides_pickling(State *state, const DictView *view) {
-    enum { SHORTEST = sizeof "__getstate__" - 1 };
+    enum { SHORTEST = sizeof "__reduce__" - 1, LONGEST = sizeof "__reduce_ex__" - 1 };
     for (Py_ssize_t i = 0; i < view->positions; i++) {
         PyObject *key, *value = *view_entry(view, i, &key);
         prefetch(value); /* it is written next */
         if (value && PyUnicode_CheckExact(key) &&
-            (size_t)(((PyASCIIObject *)key)->length - SHORTEST) <= 1 &&
+            (size_t)(((PyASCIIObject *)key)->length - SHORTEST) <= LONGEST - SHORTEST &&
             PyUnicode_READ_CHAR(key, 1) == '_' && is_pickling_method(state, key)) {
             return true;
         }

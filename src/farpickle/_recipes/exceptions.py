@@ -4,7 +4,7 @@ import functools
 import threading
 import traceback
 import types
-from typing import Any
+from typing import Any, cast
 
 from farpickle._recipes import full_name
 from farpickle._recipes.context import Context, has_shortcut
@@ -103,9 +103,13 @@ def _chain(error: BaseException, context: Context) -> dict[str, Any]:
     return links
 
 
+def _is_native(method: object) -> bool:
+    return type(method) in (types.BuiltinFunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
+
+
 def _takes_plain_state(cls: Any, fields: dict[str, Any], attributes: dict[str, Any]) -> bool:
     """Whether BaseException.__setstate__, which calls setattr, would only store these."""
-    if types.FunctionType in (type(cls.__setattr__), type(cls.__setstate__)):
+    if not (_is_native(cls.__setattr__) and _is_native(cls.__setstate__)):
         return False
     for name in fields:
         if not isinstance(getattr(cls, name), _STORED):
@@ -117,14 +121,15 @@ def _takes_plain_state(cls: Any, fields: dict[str, Any], attributes: dict[str, A
     return True
 
 
-def _is_carried_by_call(error: Any, attributes: dict[str, Any]) -> bool:
-    """Whether pickle's way, calling the class with the args, gives the same exception."""
+def _is_carried_by_call(error: Any, attributes: dict[str, Any] | None) -> bool:
+    """Whether pickle's way, calling the class with the args, gives the same args and these attributes."""
     try:
         function, arguments, *state = error.__reduce__()
         copy = function(*arguments)
-        if state:
+        if state and attributes is not None:
             copy.__setstate__(state[0])
-        return bool(copy.args == error.args and added_attributes(copy).keys() == attributes.keys())
+        has_attributes = attributes is None or added_attributes(copy).keys() == attributes.keys()
+        return bool(copy.args == error.args and has_attributes)
     except Exception:
         return False
 
@@ -132,7 +137,7 @@ def _is_carried_by_call(error: Any, attributes: dict[str, Any]) -> bool:
 @has_shortcut
 def exception(error: BaseException, context: Context) -> Any:
     cls: type = type(error)
-    if not (context.by_value or context.rebuild):
+    if not (context.by_value or context.rebuild) or vars(error).keys() & {"__reduce__", "__reduce_ex__"}:
         return NotImplemented
     base = _native_base(cls)
     arguments = _BASE["args"].__get__(error)
@@ -143,7 +148,9 @@ def exception(error: BaseException, context: Context) -> Any:
         fields = _native_fields(error, base)
         if cls is base and not (fields or links or issubclass(cls, BaseExceptionGroup | AttributeError)):
             return NotImplemented
-        if issubclass(base, BaseExceptionGroup):
+        if not _is_native(cls.__new__) and _is_carried_by_call(error, None):
+            made = cast(tuple[Any, Any], error.__reduce__()[:2])  # its own __new__ runs, as with pickle
+        elif issubclass(base, BaseExceptionGroup):
             message, members = _GROUP["message"].__get__(error), _GROUP["exceptions"].__get__(error)
             made = base.__new__, (cls, message, list(members))
         elif cls is base and cls is not OSError and issubclass(cls, OSError):

@@ -1,6 +1,6 @@
 """Exceptions that guard their attributes. Streams name this function, so it cannot change."""
 
-from types import FunctionType
+from types import MethodDescriptorType
 from typing import Any
 
 from farpickle.restore.instances import fill
@@ -11,7 +11,7 @@ def fill_exception(error: BaseException, state: tuple[type, dict[str, Any], dict
     for name, value in fields.items():
         if hasattr(base, name):  # another version of Python may lack it
             getattr(base, name).__set__(error, value)
-    if isinstance(type(error).__setstate__, FunctionType) and attributes:
+    if attributes and not isinstance(type(error).__setstate__, MethodDescriptorType):
         error.__setstate__(attributes)
     else:
         fill(error, attributes)
