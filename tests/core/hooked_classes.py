@@ -115,7 +115,9 @@ def generate(random):
     own, chosen = {"__module__": __name__, "origin": base, "arguments": arguments}, {}
     for name in random.sample(sorted(hooks), random.randrange(4)):
         takes_anything = name.startswith(("__reduce", "__getstate", "__getnew", "__setstate"))
-        chosen[name] = spelling = random.choice(list(SPELLINGS) if takes_anything else ["method", "inherited"])
+        chosen[name] = spelling = random.choice(
+            list(SPELLINGS) if takes_anything else ["method", "inherited"]
+        )
         places.get(spelling, own)[name] = SPELLINGS[spelling](hooks[name])
     layouts = [None, None, ("size",), ("size",) if base.__dictoffset__ else ("size", "__dict__")]
     takes_slots = not (base.__itemsize__ or issubclass(base, Exception))  # pickle loses an exception's

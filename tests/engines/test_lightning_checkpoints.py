@@ -5,12 +5,15 @@ import functools
 import importlib
 import os
 import pickle
+import random
 import threading
 import zipfile
 
+import numpy as np
 import pytest
 
 import farpickle
+from tests.support import run_as_cell
 
 torch = pytest.importorskip("torch")
 plugin = pytest.importorskip("farpickle.lightning")
@@ -68,10 +71,39 @@ def test_plugin_saves_resumes_and_removes(job):
     first = job.fit(1, [plugin.CheckpointIO()])
     assert torch.equal(farpickle.load(first)["state_dict"]["layer.weight"], job.weight)
     job.state = None
-    last = job.fit(3, [plugin.CheckpointIO()], ckpt_path=first)
+    last = job.fit(3, [plugin.CheckpointIO()], ckpt_path=first, weights_only=False)
     assert job.state["rule"]() == 7
     assert farpickle.load(last)["global_step"] == 6
     assert not [name for name in os.listdir(os.path.dirname(last)) if "epoch=1" in name]
+
+
+def test_plugin_resumes_generators_without_running_code(job):
+    def draw(state):
+        drawn = torch.rand(1, generator=state["torch"]).item()
+        return drawn, state["numpy"].random(), state["legacy"].rand(), state["python"].random()
+
+    job.state = saved = {
+        "torch": torch.Generator().manual_seed(1),
+        "numpy": np.random.default_rng(2),
+        "legacy": np.random.RandomState(3),
+        "python": random.Random(4),
+        "seen": np.arange(3),
+    }
+    path, job.state = job.fit(1, [plugin.CheckpointIO()]), None
+    job.fit(2, [plugin.CheckpointIO()], ckpt_path=path)
+    assert job.state["torch"] is not saved["torch"]
+    assert (draw(job.state), job.state["seen"].tolist()) == (draw(saved), [0, 1, 2])
+
+
+def test_plugin_stores_globals_and_secrets_only_when_told(tmp_path):
+    client = pytest.importorskip("httpx").Client(headers={"X-Key": "header-31aa"})
+    state = {
+        "rule": run_as_cell("WORD = 'global' + chr(45) + '31aa'\nrule = lambda: WORD")["rule"],
+        "client": client,
+    }
+    plugin.CheckpointIO().save_checkpoint(state, tmp_path / "a")
+    plugin.CheckpointIO(script_globals=["WORD"], secrets=True).save_checkpoint(state, tmp_path / "b")
+    assert [(tmp_path / name).read_bytes().count(b"-31aa") for name in "ab"] == [0, 2]
 
 
 def test_install_opens_the_plugins_files(job):
@@ -183,7 +215,7 @@ def test_weights_only_runs_no_code(job, tmp_path, monkeypatch):
     farpickle.install("lightning")
     refused = functools.partial(pytest.raises, pickle.UnpicklingError, match="mkdir.*weights_only=False")
     for load in (
-        functools.partial(ours.load_checkpoint, weights_only=True),
+        ours.load_checkpoint,
         job.default_io.load_checkpoint,
         job.model.load_from_checkpoint,
     ):
@@ -191,7 +223,7 @@ def test_weights_only_runs_no_code(job, tmp_path, monkeypatch):
             load(path)
     with monkeypatch.context() as patch, refused():
         patch.setenv("TORCH_FORCE_WEIGHTS_ONLY_LOAD", "1")
-        ours.load_checkpoint(path)
+        ours.load_checkpoint(path, weights_only=False)
     assert not (tmp_path / "ran").exists()
     job.default_io.load_checkpoint(path, weights_only=False)
     assert (tmp_path / "ran").exists()
@@ -220,5 +252,5 @@ def test_fabric_takes_the_plugin(package, tmp_path):
     fabric = importlib.import_module(package).Fabric(accelerator="cpu", plugins=[plugin.CheckpointIO()])
     saved, loaded = torch.nn.Linear(2, 1), torch.nn.Linear(2, 1)
     fabric.save(tmp_path / "new" / "a", {"model": saved, "rule": lambda: 7})
-    assert fabric.load(tmp_path / "new" / "a", {"model": loaded})["rule"]() == 7
+    assert fabric.load(tmp_path / "new" / "a", {"model": loaded}, weights_only=False)["rule"]() == 7
     assert torch.equal(loaded.weight, saved.weight)

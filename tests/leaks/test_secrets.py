@@ -5,6 +5,7 @@ import logging.handlers
 import pytest
 
 import farpickle
+from farpickle._engines import tasks
 from tests.support import round_trip
 
 SECRET = "s3cret-5be2"
@@ -81,10 +82,28 @@ class Remote:
         return state
 
 
-def test_unfitted_estimator_travels_without_what_its_getstate_removes():
+@pytest.mark.parametrize("dumps", [farpickle.dumps, tasks.dumps], ids=["message", "task"])
+def test_unfitted_estimator_travels_without_what_its_getstate_removes(dumps):
     with pytest.warns(farpickle.CopyWarning, match="tree_"):
-        data = farpickle.dumps(Remote())
+        data = dumps(Remote())
     assert SECRET.encode() not in data
     copy = farpickle.loads(data)
     assert vars(copy) == {"depth": 3}
     assert copy.fit().tree_ == [3]
+
+
+class Listing(Remote):
+    def __getstate__(self):
+        return {"depth": self.depth, "tree_": self.tree_}
+
+
+class HidingASetting(Listing):
+    def get_params(self):
+        return {"depth": self.depth, "token": self.token}
+
+
+@pytest.mark.filterwarnings("ignore::farpickle.CopyWarning")
+def test_what_a_getstate_does_not_list_goes_only_to_a_worker_that_will_fit():
+    assert vars(round_trip(Listing())) == {"depth": 3}
+    assert vars(farpickle.loads(tasks.dumps(Listing()))) == vars(Listing())
+    assert vars(farpickle.loads(tasks.dumps(HidingASetting()))) == {"depth": 3}

@@ -38,7 +38,7 @@ static bool are_plain_attributes(PyTypeObject *type, PyObject *dict) {
         }
         PyObject *descriptor = type_lookup(type, name);
         if (descriptor &&
- (Py_TYPE(descriptor)->tp_descr_set || Py_IS_TYPE(descriptor, &PyMethodDescr_Type))) {
+            (Py_TYPE(descriptor)->tp_descr_set || Py_IS_TYPE(descriptor, &PyMethodDescr_Type))) {
             return false;
         }
     }

@@ -8,7 +8,8 @@ from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 from farpickle._engines.patches import Patches
-from farpickle._picklers import Pickler, Unpickler
+from farpickle._engines.tasks import Pickler
+from farpickle._picklers import Unpickler
 
 T = TypeVar("T")
 

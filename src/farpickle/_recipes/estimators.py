@@ -10,6 +10,7 @@ import numbers
 from types import TracebackType
 from typing import Any
 
+from farpickle._code import purposes
 from farpickle._recipes.context import Context, Refusal
 from farpickle._recipes.parts import added_attributes
 from farpickle.restore import estimators as restore
@@ -90,6 +91,19 @@ def _kept(attributes: dict[str, Any], state: object) -> dict[str, Any]:
     return {name: value for name, value in attributes.items() if id(value) in seen}
 
 
+def _removes_nothing(estimator: Any, tried: dict[str, Any], state: object, protocol: int) -> bool:
+    """Whether its reducer only lists what a fitted model consists of, with all the settings."""
+    if type(state) is restore.Unlearned:
+        return True
+    settings = {name: tried[name] for name in estimator.get_params() if name in tried}
+    if len(_kept(settings, state)) < len(settings) or not hasattr(estimator, "__dict__"):
+        return False
+    # A reducer that starts from all attributes passes on one that it has never heard of.
+    unheard_of = {"unheard_of": object()}
+    value = _try_reducer(type(estimator), tried | unheard_of, protocol)
+    return isinstance(value, tuple) and not _kept(unheard_of, value[2:3])
+
+
 def _by_its_reducer(estimator: Any, error: BaseException, context: Context) -> Any:
     cls, own = type(estimator), added_attributes(estimator)
     tried = dict(own)
@@ -101,7 +115,9 @@ def _by_its_reducer(estimator: Any, error: BaseException, context: Context) -> A
         return NotImplemented
     state = value[2] if len(value) > 2 else None
     kept = _kept(own, state)
-    if type(state) is restore.Unlearned:  # the fitted model is all that it keeps, settings and all
+    if context.purpose == purposes.TASK and _removes_nothing(estimator, tried, state, context.protocol):
+        kept = own  # the worker is going to fit it, and needs what __init__ made
+    elif type(state) is restore.Unlearned:  # the fitted model is all that it keeps, settings and all
         if not all(each is None or isinstance(each, numbers.Number) for each in own.values()):
             raise Refusal(
                 "Its __getstate__ keeps only what fit() makes, so nothing shows which attributes may travel.",

@@ -104,7 +104,11 @@ def _chain(error: BaseException, context: Context) -> dict[str, Any]:
 
 
 def _is_native(method: object) -> bool:
-    return type(method) in (types.BuiltinFunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
+    return type(method) in (
+        types.BuiltinFunctionType,
+        types.MethodDescriptorType,
+        types.WrapperDescriptorType,
+    )
 
 
 def _takes_plain_state(cls: Any, fields: dict[str, Any], attributes: dict[str, Any]) -> bool:
