@@ -17,7 +17,7 @@ NAMES = {
     "copyreg": "_reconstructor __newobj_ex__",
     "datetime": "date datetime time timedelta timezone",
     "decimal": "Decimal",
-    "farpickle.restore": "code fill_class fill_function function skeleton",
+    "farpickle.restore": "code fill_class fill_function finish_class function module scope skeleton",
     "fuzz.samples": " ".join(cls.__name__ for cls in samples.CLASSES),
     "pathlib": "PurePosixPath",
     "types": "CellType SimpleNamespace",

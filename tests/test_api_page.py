@@ -14,7 +14,8 @@ FUNCTIONS = {name for name in farpickle.__all__ if inspect.isroutine(getattr(far
 
 
 def test_every_public_name_is_listed():
-    assert [name for name in farpickle.__all__ if not re.search(rf"`{name}[`(]", PAGE)] == []
+    names = [name for name in farpickle.__all__ if not isinstance(getattr(farpickle, name), bytes)]  # opcodes
+    assert [name for name in names if not re.search(rf"`{name}[`(]", PAGE)] == []
 
 
 @pytest.mark.parametrize("name", sorted({*FUNCTIONS, *SIGNATURES}))

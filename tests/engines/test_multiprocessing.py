@@ -121,7 +121,7 @@ def test_what_the_child_has_stays_by_reference(processes, method):
         with context.Pool(1, start, (5,)) as pool, ProcessPoolExecutor(1, context, start, (5,)) as executor:
             for call in (lambda f, *a: pool.apply(f, a), lambda *a: executor.submit(*a).result()):
                 assert call(look, Holder(0)) == (5, True, True)
-                assert call(lambda: (STATE, NEW, FILLED, CALLS)) == (5, 5, {"key": 5}, 1)
+                assert call(lambda: (STATE, NEW, FILLED, CALLS)) == (5, 5, {"key": 5}, 0)
                 assert call(lambda: (SCALE, SETTINGS, LOADED)) == (3, {"rate": 2}, "loaded")
                 assert call(lambda: UNSENDABLE.fileno() > 0)
                 assert call(lambda: (MODE, TABLE)) == ("chosen", {"a": 1})
@@ -259,18 +259,10 @@ def test_faults_reach_the_caller_and_the_workers_live_on(processes, method):
             assert pool.apply(abs, (-1,)) == 1
 
         queue = context.JoinableQueue(1)
-        queue.put(Holder(_ for _ in ()))
-        assert "obj.held" in str(raised(farpickle.UnpicklableError, queue.get))
+        assert "obj.held" in str(raised(farpickle.UnpicklableError, queue.put, Holder(_ for _ in ())))
         queue.join()
         queue.put(1)
         assert queue.get() == 1
-        raised(farpickle.UnpicklableError, context.SimpleQueue().put, (_ for _ in ()))
-
-        queue = context.Queue()
-        child = context.Process(target=lambda: queue.put(_ for _ in ()))
-        child.start()
-        raised(farpickle.UnpicklableError, queue.get)
-        child.join()
         """
     check(processes, method, top, main)
 

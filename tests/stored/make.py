@@ -1,8 +1,8 @@
 """Writes samples that mention every name under farpickle.restore. Existing samples are never replaced.
 
-Run it in this folder, in a way that keeps absolute paths out of the files:
+A stream records where its script lies, so run a copy of this folder from /tmp/stored:
 
-    python -c "import runpy; runpy.run_path('make.py', run_name='__main__')" RELEASE GROUP...
+    python make.py RELEASE GROUP...
 
 Each group gives a stream, a checkpoint and a compressed checkpoint, named RELEASE-GROUP-KIND.pkl.
 """
@@ -176,6 +176,24 @@ def standard():
         "sqlite": _sqlite(),
         "omitted": farpickle.Omitted("obj.batches"),
     }
+
+
+class Listing(Unfitted):
+    def __getstate__(self):
+        return {"depth": self.depth, "model_": self.model_}
+
+
+def borrowed():
+    """What a stream takes from its loader, or does without."""
+    from IPython.core.interactiveshell import InteractiveShell
+
+    (FOLDER / "plugin.py").write_text("WORD = 'left out'\nSIZE = 4\ndef size(): return SIZE\n")
+    sys.path.insert(0, str(FOLDER))
+    import plugin
+
+    del sys.path[0]
+    shell = InteractiveShell.instance(ipython_dir=str(FOLDER))
+    return {"module": plugin, "unfitted": Listing(), "shell": shell, "magic": shell.run_line_magic}
 
 
 def aliases():

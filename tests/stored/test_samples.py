@@ -96,6 +96,14 @@ def test_parts_of_a_process(path):
     assert sample["parser"].parse_args(["--name", "a"]).name == "a"
 
 
+@samples("borrowed")
+def test_what_the_loader_lacks(path):
+    sample = farpickle.load(path)
+    assert (sample["module"].size(), vars(sample["unfitted"])) == (4, {"depth": 4})
+    assert isinstance(sample["module"].WORD, str if "stream" in path.stem else farpickle.Omitted)
+    assert repr(sample["shell"]) == repr(sample["magic"]) == "<Omitted The IPython shell>"
+
+
 @samples("weak")
 def test_weak_references(path):
     node, reference, method, dead, values, member = farpickle.load(path)

@@ -11,10 +11,6 @@ _CONNECTION = ("An open connection belongs to one process.", "Send its settings,
 _CURSOR = ("A cursor belongs to its connection.", "Fetch the rows and send those, or send the query.")
 _PROCESS = ("A child process belongs to its parent.", "Send its command or its result, or use omit=.")
 _POOL = ("A pool's workers belong to this process.", _ON_THE_WORKER)
-_INHERITED = (
-    "It can only be shared with a process as that process starts.",
-    "Pass it in Process(args=...) or a pool's initargs, or use one from multiprocessing.Manager().",
-)
 _EVENT_LOOP = (
     "It belongs to this process's event loop.",
     "Await the result here, or start it on the worker.",
@@ -50,9 +46,6 @@ _KINDS = {
     "mmap.mmap": ("A memory map belongs to one process.", "Send the file's path, and map it on the worker."),
     "multiprocessing.pool.Pool": _POOL,
     "multiprocessing.process.AuthenticationString": _PROCESS,
-    "multiprocessing.queues": _INHERITED,
-    "multiprocessing.sharedctypes": _INHERITED,
-    "multiprocessing.synchronize": _INHERITED,
     "select": ("A poller belongs to one process.", _ON_THE_WORKER),
     "sqlite3.Cursor": _CURSOR,
     "ssl.SSLContext": (

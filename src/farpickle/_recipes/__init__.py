@@ -77,6 +77,7 @@ TABLE: dict[str, tuple[str, str]] = {
     "multiprocessing.queues.JoinableQueue": ("immovable", "inherited_only"),
     "multiprocessing.queues.Queue": ("immovable", "inherited_only"),
     "multiprocessing.queues.SimpleQueue": ("immovable", "inherited_only"),
+    "multiprocessing.sharedctypes.SynchronizedBase": ("immovable", "inherited_only"),
     "multiprocessing.synchronize.Barrier": ("immovable", "inherited_only"),
     "multiprocessing.synchronize.Condition": ("immovable", "inherited_only"),
     "multiprocessing.synchronize.Event": ("immovable", "inherited_only"),

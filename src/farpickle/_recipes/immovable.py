@@ -42,7 +42,7 @@ def inherited_only(obj: object, context: Context) -> Any:
         return NotImplemented
     return _refuse(
         context,
-        "A multiprocessing lock or queue reaches another process only through inheritance, as that process starts.",
+        "It reaches another process only through inheritance, as that process starts.",
         "Pass it to Process(args=...) or a pool's initargs, or use one from multiprocessing.Manager().",
         RuntimeError,
     )
