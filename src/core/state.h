@@ -20,7 +20,7 @@
     X(_backward_hooks) X(_untyped_storage) X(args) X(items) X(_drv) X(_parts) X(_raw_paths) \
     X(_root) X(code) X(_value_) X(_member_map_) X(_abc_impl) X(stores_global) X(travelling) \
     X(withhold) X(module_contents) X(__farpickle__) X(__mp_main__) X(__wrapped__) \
-    X(__pydantic_fields__) X(_is_zerotensor) X(func) \
+    X(__pydantic_fields__) X(_is_zerotensor) X(func) X(replace) \
     X(__annotations__) X(__builtins__) X(__class__) X(__dict__) X(__doc__) X(__file__) \
     X(__getattr__) X(__getattribute__) X(__getinitargs__) X(__getnewargs__) \
     X(__getnewargs_ex__) X(__getstate__) X(__init_subclass__) X(__main__) X(__module__) \

@@ -7,6 +7,20 @@ PyObject *script_globals(State *state) {
     return script && PyModule_Check(script) ? PyModule_GetDict(script) : NULL;
 }
 
+PyObject *native_global(PyObject *module_name, PyObject *name) {
+    if (!PyUnicode_CheckExact(module_name) || !PyUnicode_CheckExact(name)) {
+        return NULL;
+    }
+    PyObject *module = PyDict_GetItem(PyImport_GetModuleDict(), module_name);
+    PyObject *found = module && PyModule_CheckExact(module)
+                          ? PyDict_GetItem(PyModule_GetDict(module), name)
+                          : NULL;
+    bool is_native = found && (PyCFunction_CheckExact(found) ||
+                               (PyType_CheckExact(found) &&
+                                !PyType_HasFeature((PyTypeObject *)found, Py_TPFLAGS_HEAPTYPE)));
+    return is_native ? found : NULL;
+}
+
 static bool is_text(PyObject *value, PyObject *text) {
     return value == text || (value && PyUnicode_Check(value) && !PyUnicode_Compare(value, text));
 }

@@ -33,4 +33,9 @@ static inline bool is_code(PyObject *value) {
             (!PyCFunction_GET_SELF(value) || PyModule_Check(PyCFunction_GET_SELF(value))));
 }
 
+/* What an imported module binds under `name`, if that is written in C. Borrowed, or NULL without an
+ * error. Such an object is whole even while its module is being imported, so nothing has to wait.
+ */
+PyObject *native_global(PyObject *module_name, PyObject *name);
+
 #endif

@@ -1,4 +1,5 @@
 /* Objects that a stream only names: globals, extension codes and persistent ids. */
+#include "code/names.h"
 #include "read/reader.h"
 
 /* PyImport_GetModule() waits for a module that another thread is still importing. */
@@ -94,8 +95,8 @@ PyObject *find_global(State *state, PyObject *module_name, PyObject *name, int p
             return NULL;
         }
     }
-    PyObject *obj = look_up(state, module_name, name, protocol);
-    if (!obj) {
+    PyObject *obj = Py_XNewRef(native_global(module_name, name));
+    if (!obj && !(obj = look_up(state, module_name, name, protocol))) {
         explain_missing(state, module_name, name);
     }
     Py_XDECREF(renamed);

@@ -130,18 +130,39 @@ static bool is_untouched(PyObject *code) {
     return untouched;
 }
 
+static bool has_nested_code(PyObject *code) {
+    PyObject *constants = ((PyCodeObject *)code)->co_consts;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(constants); i++) {
+        if (PyCode_Check(PyTuple_GET_ITEM(constants, i))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Reloading code is slow, so a slot keeps the last that was made from these parts. It may be used
- * again for the same globals, or as long as it is untouched. */
-static PyObject *code_in_slot(const LoadedCode *slot, PyObject *globals, PyObject *parts) {
+ * again for the same globals, or as long as it is untouched. Otherwise it can often be copied. */
+static PyObject *code_from_slot(State *state, const LoadedCode *slot, PyObject *globals,
+                                PyObject *parts) {
     if (!are_same_parts(slot->parts, parts)) {
-        return NULL;
+        return new_code(state, parts);
     }
     PyObject *function = weak_target(slot->function);
     bool is_usable = function       ? PyFunction_GET_GLOBALS(function) == globals
                      : slot->script ? slot->script == globals
                                     : is_untouched(slot->code);
     Py_XDECREF(function);
-    return is_usable ? Py_NewRef(slot->code) : NULL;
+    if (is_usable) {
+        return Py_NewRef(slot->code);
+    }
+    /* In Python 3.12, replace() forgets which variables are a comprehension's. */
+    if ((SINCE_3_12 && !SINCE_3_13) || !PyBytes_CheckExact(parts) || has_nested_code(slot->code)) {
+        return new_code(state, parts);
+    }
+    PyObject *original = Py_NewRef(slot->code);
+    PyObject *copy = PyObject_CallMethodNoArgs(original, state->text.replace);
+    Py_DECREF(original);
+    return copy;
 }
 
 static int fill_slot(State *state, LoadedCode *slot, PyObject *parts, PyObject *function) {
@@ -196,8 +217,8 @@ PyObject *make_function(State *state, PyObject *globals, PyObject *cells, PyObje
     uint64_t checksum =
         is_cached ? load_little(PyBytes_AS_STRING(blob) + BLOB_CHECKSUM, sizeof checksum) : 0;
     LoadedCode *slot = &state->loaded_code[checksum % LOADED_CODE_SLOTS];
-    PyObject *code = is_cached ? code_in_slot(slot, globals, parts) : NULL;
-    code = code ? code : new_code(state, parts);
+    PyObject *code =
+        is_cached ? code_from_slot(state, slot, globals, parts) : new_code(state, parts);
     PyObject *function = code ? new_function(state, globals, cells, code) : NULL;
     Py_XDECREF(code);
     if (function && is_cached && fill_slot(state, slot, parts, function) < 0) {

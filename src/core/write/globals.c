@@ -147,6 +147,9 @@ static void forget_address(Address *address) {
 /* Fails unless pickle would accept the address. */
 static int check_address(State *state, PyObject *obj, const Address *address) {
     PyObject *error = state->hook.PicklingError, *module = NULL;
+    if (native_global(address->module, address->name) == obj) {
+        return 0;
+    }
     if (!PyUnicode_Check(address->module) || !PyUnicode_Check(address->name)) {
         PyErr_SetString(error, "its module or its name is not a string");
         return -1;
