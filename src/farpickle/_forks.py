@@ -3,7 +3,6 @@
 That thread does not exist in the child, so its import would never end, and the child's own would wait for it.
 """
 
-import _frozen_importlib  # type: ignore[import-not-found]
 import _thread
 import os
 import sys
@@ -20,7 +19,7 @@ def _forget_module(name: str) -> None:
 
 
 def _abandon_other_threads_imports() -> None:
-    locks = _frozen_importlib._module_locks
+    locks = sys.modules["_frozen_importlib"]._module_locks
     for name, reference in list(locks.items()):
         lock = reference()
         is_abandoned = lock is not None and lock.owner != _thread.get_ident()

@@ -43,7 +43,7 @@ SAVE = join("""
 
 
 def loading(**options):
-    """Prints, for each kind: the versions that ran, whether they ran on this program's globals, and warnings."""
+    """Prints for each kind the versions that ran, whether on this program's globals, and the warnings."""
     return join(f"""
         import farpickle, pickle, warnings
         def outcome(kind):

@@ -14,7 +14,8 @@ from tests.support import run_as_cell
 def test_resumed_schedule_follows_a_global_that_is_bound_after_the_load(processes):
     script = """
         import farpickle, os
-        state = farpickle.load("run.pkl") if os.path.exists("run.pkl") else {"done": 0, "rate": lambda: 2.0**-step}
+        first = {"done": 0, "rate": lambda: 2.0**-step}
+        state = farpickle.load("run.pkl") if os.path.exists("run.pkl") else first
         for step in range(state["done"], state["done"] + 2):
             print(state["rate"]())
         farpickle.save({**state, "done": step + 1}, "run.pkl")
@@ -144,7 +145,8 @@ def test_notebook_class_with_a_magic_is_saved_without_the_shell(processes):
         from IPython.core.interactiveshell import InteractiveShell
         shell = InteractiveShell.instance()
         def run(cell): shell.run_cell(cell).raise_error()
-        run("import farpickle\\nclass Timed:\\n    def run(self):\\n        x = %time 6 * 7\\n        return x")
+        run("import farpickle")
+        run("class Timed:\\n    def run(self):\\n        x = %time 6 * 7\\n        return x")
         """
     folder = {"IPYTHONDIR": str(processes.folder)}
     processes.run(

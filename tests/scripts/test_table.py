@@ -135,7 +135,8 @@ def test_error_names_the_definition(processes):
 def test_worker_runs_the_senders_code_as_it_is_at_the_call(processes, method, version):
     start = f"""
         import farpickle, multiprocessing, operator
-        def outcomes(): return {{kind: set(pool.apply(operator.call, (each,))) for kind, each in samples().items()}}
+        def outcomes():
+            return {{kind: set(pool.apply(operator.call, (each,))) for kind, each in samples().items()}}
         if __name__ == "__main__":
             farpickle.install()
             pool = multiprocessing.get_context({method!r}).Pool(1)

@@ -127,7 +127,8 @@ class Stored(Findings):
         listed = ", ".join(names[:_MOST_NAMES]) + " and more" * (len(names) > _MOST_NAMES)
         keyword = "True" if len(names) > _MOST_NAMES else repr(names)
         text = (
-            f"The stored code reads globals that are not stored: {listed}. This script loads the file as it "
-            f"is. Another program needs its own globals of those names, unless you pass script_globals={keyword}."
+            f"The stored code reads globals that are not stored: {listed}. This script loads the file "
+            "as it is. Another program needs its own globals of those names, unless you pass "
+            f"script_globals={keyword}."
         )
         return [printable(text, len(text))]

@@ -1,4 +1,4 @@
-"""Generators and plain values, which a weights-only load admits beside torch's list. None runs a file's code."""
+"""Generators and plain values, which a weights-only load admits beside torch's list."""
 
 import importlib.util
 import pickle

@@ -35,7 +35,7 @@ def _sealed(obj: Any, workers: receivers.Workers, is_sent_once: bool) -> Any:
     from farpickle._engines.multiprocessing import updates
 
     if type(obj) is functools.partial and not vars(obj):
-        parts = [_sealed(part, workers, is_sent_once) for part in (obj.func, *obj.args)]
+        parts: Any = [_sealed(part, workers, is_sent_once) for part in (obj.func, *obj.args)]
         is_same = all(map(operator.is_, parts, (obj.func, *obj.args)))
         return obj if is_same else functools.partial(*parts, **obj.keywords)
     if (

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copyreg
 import io
-import sys
 import weakref
 
 from farpickle import _core, _registry
@@ -80,7 +79,7 @@ class Serializer:
             pickler = Pickler(io.BytesIO())
             pickler.dispatch_table = reducers_of(self._cloudpickle)
             if self._tracked_by_ray:
-                pickler.reducer_override = self._reduce_if_tracked_by_ray
+                pickler.reducer_override = self._reduce_if_tracked_by_ray  # type: ignore[method-assign]
             self._current = seen, pickler
         return pickler
 
