@@ -55,7 +55,8 @@ static int apply_extras(State *state, PyObject *cls, PyObject *extras) {
  * class is the loader's own. `owner` is the scope, or in the first release the class's id. */
 static PyObject *pending_alias(State *state, const Load *load, PyObject *cls, PyObject *owner) {
     const Scope *scope = as_scope(state, owner);
-    if (!scope && !(load && (scope = (Scope *)load->fallback))) {
+    scope = scope || !load ? scope : (Scope *)load->fallback;
+    if (!scope) {
         return PyUnicode_CheckExact(owner) && is_copy_of(state, cls, owner) ? Py_None : NULL;
     }
     PyObject *address = scope->filling ? PyLong_FromVoidPtr(cls) : NULL;

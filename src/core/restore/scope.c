@@ -65,7 +65,8 @@ Scope *fallback_scope(State *state, Load *load) {
         return scope;
     }
     load->fallback = Py_NewRef(scope);
-    if (scope->code == CODE_CURRENT && (scope->live = Py_XNewRef(script_globals(state)))) {
+    scope->live = scope->code == CODE_CURRENT ? Py_XNewRef(script_globals(state)) : NULL;
+    if (scope->live) {
         scope->relation = MAKER;
         if (join_load(scope, load) < 0) {
             Py_CLEAR(scope);
