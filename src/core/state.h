@@ -90,7 +90,7 @@ typedef struct State {
     struct Plan *plans;
     struct Writer *spare_writer; /* kept between calls, so that small messages allocate nothing */
     struct Reader *spare_reader;
-    struct Load *calling_load; /* from the reader to the restore function that it calls */
+    struct Loading *calling_load; /* from the reader to the restore function that it calls */
     void **numpy_api;
     uint64_t last_epoch;
     size_t unswept; /* bytes loaded since the collector last had a turn */

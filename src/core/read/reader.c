@@ -46,7 +46,7 @@ Reader *reader_acquire(State *state, const ReadOptions *options, bool reads_file
     r->unpickler = NULL;
     r->protocol = 0;
     r->mapped = false;
-    r->load = (Load){.code = options->code, .reads_file = reads_file};
+    r->load = (Loading){.code = options->code, .reads_file = reads_file};
     return r;
 }
 

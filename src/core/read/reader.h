@@ -62,7 +62,7 @@ typedef struct Reader {
     State *state;
     const ReadOptions *options;
     PyObject *unpickler; /* borrowed; NULL for the functions of the module */
-    Load load;
+    Loading load;
     int protocol;
     bool mapped;
     bool expects_many_arenas;

@@ -25,7 +25,7 @@ static bool parse_current_place(State *state, PyObject *given, Place *place) {
     return true;
 }
 
-int parse_place(State *state, Load *load, PyObject *given, Place *place) {
+int parse_place(State *state, Loading *load, PyObject *given, Place *place) {
     Py_ssize_t size = PyTuple_CheckExact(given) ? PyTuple_GET_SIZE(given) : 0;
     if (size == 4 && parse_current_place(state, given, place)) {
         return 0;

@@ -24,7 +24,7 @@ typedef struct {
 } Place;
 
 /* Reads what a stream gives for a place, in any of its forms. `*place` starts out all zero. */
-int parse_place(State *state, Load *load, PyObject *given, Place *place);
+int parse_place(State *state, Loading *load, PyObject *given, Place *place);
 
 /* Returns a Verdict or -1. `*own` is a new reference with USE_OWN, and NULL otherwise. */
 int choose(const Place *place, PyObject **own);

@@ -53,7 +53,7 @@ static int apply_extras(State *state, PyObject *cls, PyObject *extras) {
 
 /* The alias that the class is to get or None, borrowed. NULL, with or without an error, where the
  * class is the loader's own. `owner` is the scope, or in the first release the class's id. */
-static PyObject *pending_alias(State *state, const Load *load, PyObject *cls, PyObject *owner) {
+static PyObject *pending_alias(State *state, const Loading *load, PyObject *cls, PyObject *owner) {
     const Scope *scope = as_scope(state, owner);
     scope = scope || !load ? scope : (Scope *)load->fallback;
     if (!scope) {
@@ -101,7 +101,7 @@ static int finish(State *state, PyObject *const *args, Py_ssize_t count, PyObjec
 
 static PyObject *fill(PyObject *module, PyObject *const *args, Py_ssize_t count, bool is_last) {
     State *state = state_of_module(module);
-    const Load *load = take_load(state);
+    const Loading *load = take_load(state);
     if (count < 2 || count % 2 || !PyType_Check(args[0])) {
         return refuse_arguments(state, "fill_class");
     }

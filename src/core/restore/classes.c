@@ -111,6 +111,10 @@ static PyObject *copy_of_revision(const Place *place, PyObject *const *args, PyO
     cls = cls ? cls : new_revision(place, args, first, alias);
     Py_DECREF(alias);
     PyObject *names = cls ? tracked_field(scope->state, cls, TRACKED_NAMES) : NULL;
+    if (PyErr_Occurred()) {
+        Py_XDECREF(cls);
+        return NULL;
+    }
     /* A message's data equals what the class has, but only it is shared with the message's objects.
      */
     bool is_complete = names && names != Py_None;
@@ -139,7 +143,7 @@ static PyObject *stored_class(const Place *place, PyObject *const *args, bool is
                               bool updates) {
     PyObject *id = args[4], *first = first_id(id);
     PyObject *cls = first ? original_of(place, id, first, is_released) : NULL;
-    if (first && !cls) {
+    if (!cls && !PyErr_Occurred()) {
         cls = updates ? copy_for_worker(place, args, id) : copy_of_revision(place, args, first);
     }
     Py_XDECREF(first);
@@ -179,7 +183,7 @@ static PyObject *placed_class(const Place *place, PyObject *const *args, bool is
 
 PyObject *restore_skeleton(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     State *state = state_of_module(module);
-    Load *load = take_load(state);
+    Loading *load = take_load(state);
     if (count != 6 || !PyType_Check(args[0]) || !PyUnicode_Check(args[1]) ||
         !PyTuple_CheckExact(args[2]) || !PyDict_CheckExact(args[3]) ||
         !PyUnicode_CheckExact(args[4])) {

@@ -90,14 +90,14 @@ static PyObject *placed_function(const Place *place, PyObject *namespace) {
     return function;
 }
 
-static bool wants_current_script(State *state, const Load *load, PyObject *namespace) {
+static bool wants_current_script(State *state, const Loading *load, PyObject *namespace) {
     return load && load->code == CODE_CURRENT &&
            is_script_name(state, PyDict_GetItem(namespace, state->text.__name__));
 }
 
 PyObject *restore_function(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     State *state = state_of_module(module);
-    Load *load = take_load(state);
+    Loading *load = take_load(state);
     if (count != 4 || !PyDict_CheckExact(args[0]) || !blob_of_parts(args[3])) {
         return refuse_arguments(state, "function");
     }
@@ -249,7 +249,7 @@ static int find_verdict(Filling *filling, PyObject *owner) {
 
 PyObject *fill_function(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     State *state = state_of_module(module);
-    Load *load = take_load(state);
+    Loading *load = take_load(state);
     if (count < 2 || count % 2) {
         return refuse_arguments(state, "fill_function");
     }

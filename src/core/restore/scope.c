@@ -3,7 +3,7 @@
 #include "code/names.h"
 #include "restore/api.h"
 
-static Scope *new_scope(State *state, Load *load, Purpose purpose, PyObject *origin) {
+static Scope *new_scope(State *state, Loading *load, Purpose purpose, PyObject *origin) {
     Scope *scope = (Scope *)PyType_GenericAlloc((PyTypeObject *)state->scope_type, 0);
     if (!scope) {
         return NULL;
@@ -16,7 +16,7 @@ static Scope *new_scope(State *state, Load *load, Purpose purpose, PyObject *ori
     return scope;
 }
 
-static int join_load(Scope *scope, Load *load) {
+static int join_load(Scope *scope, Loading *load) {
     if (!load) {
         return 0;
     }
@@ -42,7 +42,7 @@ static int meet_origin(Scope *scope) {
 
 PyObject *restore_scope(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     State *state = state_of_module(module);
-    Load *load = take_load(state);
+    Loading *load = take_load(state);
     int32_t purpose;
     if (count != 2 || !PyLong_CheckExact(args[0]) || !small_int_value(args[0], &purpose) ||
         purpose < FOR_MESSAGE || purpose > FOR_RESULT) {
@@ -56,7 +56,7 @@ PyObject *restore_scope(PyObject *module, PyObject *const *args, Py_ssize_t coun
     return (PyObject *)scope;
 }
 
-Scope *fallback_scope(State *state, Load *load) {
+Scope *fallback_scope(State *state, Loading *load) {
     if (load && load->fallback) {
         return (Scope *)Py_NewRef(load->fallback);
     }
@@ -120,7 +120,7 @@ static int settle(Scope *scope) {
     return warn_of_loss(scope->state, names);
 }
 
-int settle_load(Load *load) {
+int settle_load(Loading *load) {
     for (Py_ssize_t i = 0; load->scopes && i < PyList_GET_SIZE(load->scopes); i++) {
         Scope *scope = (Scope *)PyList_GET_ITEM(load->scopes, i);
         if (scope->lost && settle(scope) < 0) {
@@ -130,7 +130,7 @@ int settle_load(Load *load) {
     return 0;
 }
 
-void forget_load(Load *load) {
+void forget_load(Loading *load) {
     for (Py_ssize_t i = 0; load->scopes && i < PyList_GET_SIZE(load->scopes); i++) {
         Scope *scope = (Scope *)PyList_GET_ITEM(load->scopes, i);
         scope->will_settle = false; /* an Unpickler's memo may bring it into another load */

@@ -25,12 +25,12 @@ typedef enum {
 } Verdict;
 
 /* What farpickle's own reader knows about the load in progress. */
-typedef struct Load {
+typedef struct Loading {
     CodeChoice code;
     bool reads_file;
     PyObject *scopes;   /* a list, or NULL */
     PyObject *fallback; /* the scope of definitions that name none, or NULL */
-} Load;
+} Loading;
 
 typedef struct {
     PyObject ob_base;
@@ -61,14 +61,14 @@ static inline Scope *as_scope(State *state, PyObject *obj) {
 
 /* The load whose reader makes this very call, or NULL. A restore function asks before all else, so
  * that a load which it sets off in turn has keywords of its own. */
-static inline Load *take_load(State *state) {
-    Load *load = state->calling_load;
+static inline Loading *take_load(State *state) {
+    Loading *load = state->calling_load;
     state->calling_load = NULL;
     return load;
 }
 
 /* For a stream of the first release, and for definitions of no known program. */
-Scope *fallback_scope(State *state, Load *load);
+Scope *fallback_scope(State *state, Loading *load);
 
 /* Whether a class that arrives again replaces the attributes of the one that is here: 1, 0, -1. */
 int updates_classes(const Scope *scope);
@@ -77,8 +77,8 @@ int updates_classes(const Scope *scope);
 int note_lost(Scope *scope, PyObject *name, PyObject *spare);
 
 /* For the reader, once it has the whole object. Warns about what was lost. */
-int settle_load(Load *load);
-void forget_load(Load *load);
+int settle_load(Loading *load);
+void forget_load(Loading *load);
 
 /* Makes `*container` with `make` if it is NULL. Returns it, borrowed, or NULL. */
 static inline PyObject *on_first_use(PyObject **container, PyTypeObject *make) {

@@ -159,17 +159,35 @@ static int write_in_steps(Writer *w, PyObject *obj, const Payload *payload, PyOb
     return run_call(&program, obj);
 }
 
-/* Engines look at the shape and the item format of the buffer, so it is the array's own. As with
- * NumPy's reducer, an array that has none stays in the stream, and arrives writable. */
-static int write_with_own_buffer(Writer *w, PyObject *obj, Payload *payload) {
-    PyObject *buffer = PyPickleBuffer_FromObject(obj);
-    if (!buffer) {
-        if (!PyErr_ExceptionMatches(PyExc_ValueError)) {
-            return -1;
+/* What NumPy's reducer lends, or NULL with or without an error. For another order than C's that is
+ * a transposed view, or nothing, depending on its version. */
+static PyObject *lent_buffer(State *state, PyObject *obj) {
+    if (((const Array *)obj)->flags & ARRAY_C_ORDER) {
+        PyObject *buffer = PyPickleBuffer_FromObject(obj);
+        if (!buffer && PyErr_ExceptionMatches(PyExc_ValueError)) {
+            PyErr_Clear();
         }
-        PyErr_Clear();
-        payload->readonly = false;
+        return buffer;
     }
+    PyObject *protocol = PyLong_FromLong(5);
+    PyObject *value =
+        protocol ? PyObject_CallMethodOneArg(obj, state->text.__reduce_ex__, protocol) : NULL;
+    PyObject *arguments = value ? PyTuple_GetItem(value, 1) : NULL;
+    PyObject *first = arguments ? PyTuple_GetItem(arguments, 0) : NULL;
+    PyObject *buffer = first && PyPickleBuffer_Check(first) ? Py_NewRef(first) : NULL;
+    Py_XDECREF(value);
+    Py_XDECREF(protocol);
+    return buffer;
+}
+
+/* Engines look at the shape and the item format of the buffer, so it is NumPy's own. As with its
+ * reducer, an array that has none stays in the stream, and arrives writable. */
+static int write_with_own_buffer(Writer *w, PyObject *obj, Payload *payload) {
+    PyObject *buffer = lent_buffer(w->state, obj);
+    if (!buffer && PyErr_Occurred()) {
+        return -1;
+    }
+    payload->readonly &= buffer != NULL;
     int status = write_in_steps(w, obj, payload, w->options.buffer_callback ? buffer : NULL);
     Py_XDECREF(buffer);
     return status;
@@ -210,10 +228,7 @@ int write_array(Writer *w, PyObject *obj) {
     if (!payload.readonly && !w->options.buffer_callback) {
         return write_in_steps(w, obj, &payload, NULL);
     }
-    /* Its reducer lends these as a transposed view, or not at all, depending on NumPy's version. */
-    bool needs_view =
-        !(array->flags & ARRAY_C_ORDER) && (w->options.buffer_callback || !is_contiguous(array));
-    return needs_view ? DECLINED : write_with_own_buffer(w, obj, &payload);
+    return write_with_own_buffer(w, obj, &payload);
 }
 
 int write_dtype(Writer *w, PyObject *dtype) {
