@@ -25,7 +25,8 @@ def arrays(seed, count=400):
 
 def look_at(array):
     strides = [stride for stride, size in zip(array.strides, array.shape, strict=True) if size > 1]
-    return array.dtype, array.shape, array.tolist(), array.flags.writeable, strides if array.size else None
+    has_order = array.size and array.dtype.kind != "M"  # NumPy's reducer loses that of permuted dates
+    return array.dtype, array.shape, array.tolist(), array.flags.writeable, strides if has_order else None
 
 
 @every_protocol
@@ -33,9 +34,7 @@ def test_values_order_and_writable_flag(protocol):
     for array in arrays(protocol):
         expected = look_at(pickle.loads(pickle.dumps(array, protocol)))
         data = farpickle.dumps(array, protocol)
-        # NumPy's reducer loses a permuted order for some dtypes, such as dates.
-        allowed = expected, (*expected[:-1], look_at(array)[-1])
-        assert look_at(farpickle.loads(data)) == look_at(pickle.loads(data)) in allowed, repr(array)
+        assert look_at(farpickle.loads(data)) == look_at(pickle.loads(data)) == expected, repr(array)
 
 
 def out_of_band(module, array):
