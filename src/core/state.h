@@ -49,7 +49,8 @@
     X(instruction_kinds) X(digest_data) X(process_part) \
     X(adjust_class) X(create_class) X(class_extra) X(split_code) X(patch_code) \
     X(keep_source) X(compile_source) \
-    X(annotations_of) X(reduce_wrapper) X(malformed) X(explain_missing) \
+    X(annotations_of) X(reduce_wrapper) X(malformed) \
+    X(is_interruption) X(explain_missing) \
     X(bytes_left) X(early_attributes) X(is_raw_file) X(refuse_blocked_write) X(new_class_id)
 
 /* Other references that the module owns. */
@@ -107,6 +108,23 @@ static inline State *state_of_module(PyObject *module) { return PyModule_GetStat
 /* For an instance of one of the module's types or of a subclass. */
 static inline State *state_of_instance(PyObject *obj) {
     return state_of_module(PyType_GetModuleByDef(Py_TYPE(obj), &farpickle_module));
+}
+
+/* Whether the error that is set says something about the object or the stream at hand, unlike the
+ * exception of a signal handler or a lack of memory. An error stays set. */
+static inline bool error_is_a_fault(State *state) {
+    if (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError)) {
+        return false;
+    }
+    PyObject *error = take_exception();
+    PyObject *answer = PyObject_CallOneArg(state->hook.is_interruption, error);
+    bool is_fault = answer == Py_False;
+    if (answer) {
+        restore_exception(Py_NewRef(error));
+    }
+    Py_XDECREF(answer);
+    Py_DECREF(error);
+    return is_fault;
 }
 
 /* Makes room for `needed` items in a PyMem array, growing by half at least. */

@@ -6,6 +6,8 @@ import functools
 import sys
 from pickle import PicklingError, UnpicklingError
 
+from farpickle._interruptions import is_interruption
+
 TYPE_CHECKING = False  # importing typing would double the time to import farpickle
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -122,7 +124,9 @@ def malformed(error: Exception) -> Exception:
     kind: type = type(error)
     try:
         both = _malformed_class(kind)(*error.args)
-    except Exception:  # a final class, or a constructor that does not take its own args
+    except Exception as raised:  # a final class, or a constructor that does not take its own args
+        if is_interruption(raised):
+            raise
         both = UnpicklingError(f"{type(error).__name__}: {error}")
     both.__cause__ = error
     return both

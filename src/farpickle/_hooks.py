@@ -11,6 +11,7 @@ import pickle
 import stat
 
 from farpickle import _code, _core, _errors, _recipes, _registry
+from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,8 +65,9 @@ def bytes_left(file: Any) -> int:
             status = os.fstat(raw.fileno())
             if stat.S_ISREG(status.st_mode) and status.st_size:  # files in /proc claim to be empty
                 return max(status.st_size - int(file.tell()), 0)
-    except (OSError, ValueError):
-        pass  # the read that follows reports it
+    except (OSError, ValueError) as error:  # the read that follows reports it
+        if is_interruption(error):
+            raise
     return -1
 
 
@@ -101,6 +103,7 @@ def configure() -> None:
         rename_from_python2=rename_from_python2,
         find_recipe=find_recipe,
         make_findings=make_findings,
+        is_interruption=is_interruption,
         malformed=_errors.malformed,
         explain_missing=_errors.explain_missing,
         bytes_left=bytes_left,

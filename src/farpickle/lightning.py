@@ -12,6 +12,7 @@ import farpickle
 from farpickle._checkpoint.privacy import chosen_globals
 from farpickle._engines import deep_copies
 from farpickle._engines.lightning import checkpoints
+from farpickle._interruptions import is_interruption
 
 __all__ = ["CheckpointIO"]
 
@@ -52,7 +53,9 @@ def _resumable(checkpoint: Any) -> Any:
             if type(state) is dict:
                 try:
                     copy.deepcopy(state)
-                except Exception:
+                except Exception as error:
+                    if is_interruption(error):
+                        raise
                     states[key] = _CopyableState(state)
     return checkpoint
 

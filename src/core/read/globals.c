@@ -69,7 +69,7 @@ void explain_missing(State *state, PyObject *module_name, PyObject *name) {
     PyObject *error = take_exception();
     PyObject *result =
         PyObject_CallFunctionObjArgs(state->hook.explain_missing, error, module_name, name, NULL);
-    if (result || PyErr_ExceptionMatches(PyExc_Exception)) { /* it is right without the note too */
+    if (result || error_is_a_fault(state)) { /* it is right without the note too */
         PyErr_Clear();
         restore_exception(Py_NewRef(error));
     }

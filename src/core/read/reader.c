@@ -118,8 +118,7 @@ int reject_as(Reader *r, PyObject *type, const char *format, ...) {
 
 int blame_stream(Reader *r) {
     resume_collector(r);
-    if (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError) ||
-        PyErr_ExceptionMatches(r->state->hook.UnpicklingError)) {
+    if (PyErr_ExceptionMatches(r->state->hook.UnpicklingError) || !error_is_a_fault(r->state)) {
         return -1;
     }
     PyObject *error = take_exception();

@@ -195,16 +195,36 @@ static int hand_to_file(Output *out, const Payload *payload) {
     return 0;
 }
 
+static void begin_payload(Output *out, Opcode opcode, int width, Py_ssize_t size) {
+    close_frame(out);
+    if (out->alignment) {
+        pad(out, 1 + width);
+    }
+    put_number(out, opcode, (uint64_t)size, (size_t)width);
+}
+
+int output_pieces(Output *out, Py_ssize_t size, PyObject *(*next)(void *), void *source) {
+    begin_payload(out, OP_BYTEARRAY8, sizeof(uint64_t), size);
+    int status = empty_buffer(out);
+    for (Py_ssize_t done = 0; status == 0 && !out->discarding && done < size;) {
+        PyObject *piece = next(source);
+        done += piece ? PyBytes_GET_SIZE(piece) : 0;
+        status = piece ? write_all(out, piece, PyBytes_GET_SIZE(piece)) : -1;
+        Py_XDECREF(piece);
+    }
+    if (status == 0) {
+        out->emptied += size;
+        open_frame(out);
+    }
+    return status;
+}
+
 int output_payload(Output *out, Opcode opcode, int width, const Payload *payload) {
     if (payload->size < FRAME_TARGET) {
         put_number(out, opcode, (uint64_t)payload->size, (size_t)width);
         return payload->size ? append(out, payload) : 0;
     }
-    close_frame(out);
-    if (out->alignment) {
-        pad(out, 1 + width);
-    }
-    put_number(out, opcode, (uint64_t)payload->size, (size_t)width);
+    begin_payload(out, opcode, width, payload->size);
     if (out->write || out->discarding) {
         if (empty_buffer(out) < 0 || (!out->discarding && hand_to_file(out, payload) < 0)) {
             return -1;

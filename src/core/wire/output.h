@@ -63,6 +63,9 @@ int output_next_frame(Output *out);
 /* Writes `opcode`, the length in `width` bytes, and the payload; a large one outside any frame. */
 int output_payload(Output *out, Opcode opcode, int width, const Payload *payload);
 
+/* For a file: a large bytearray of `size` bytes, which `next` gives as bytes objects. */
+int output_pieces(Output *out, Py_ssize_t size, PyObject *(*next)(void *), void *source);
+
 static ALWAYS_INLINE void put_opcode(Output *out, Opcode opcode) { *out->cursor++ = (char)opcode; }
 
 static ALWAYS_INLINE void put_number(Output *out, Opcode opcode, uint64_t number, size_t width) {

@@ -6,6 +6,8 @@ static bool is_contiguous(const Array *array) {
     return array->flags & (ARRAY_C_ORDER | ARRAY_FORTRAN_ORDER);
 }
 
+enum { GATHERED_PIECE = 1024 * 1024 };
+
 static bool is_fortran(const Array *array) {
     return (array->flags & (ARRAY_C_ORDER | ARRAY_FORTRAN_ORDER)) == ARRAY_FORTRAN_ORDER;
 }
@@ -55,41 +57,63 @@ static void copy_row(char *to, const char *from, Py_ssize_t count, Py_ssize_t st
     }
 }
 
-/* The items of a view, which has an axis at least, in C order. Unlike ndarray.copy(), this leaves
- * no uninitialised padding in records. */
-static PyObject *compacted(State *state, const Array *array, Py_ssize_t size) {
-    PyObject *copy = PyBytes_FromStringAndSize(NULL, size);
-    if (!copy) {
-        return NULL;
-    }
-    /* A signal handler may give the array another shape. */
-    Py_ssize_t index[ARRAY_MAX_RANK] = {0}, shape[ARRAY_MAX_RANK], strides[ARRAY_MAX_RANK];
-    memcpy(shape, array->shape, (size_t)array->rank * sizeof *shape);
-    memcpy(strides, array->strides, (size_t)array->rank * sizeof *strides);
-    Py_ssize_t item = dtype_item_size(state, array->dtype), most = COPY_SLICE / item + 1;
-    int last = array->rank - 1;
-    for (Py_ssize_t done = 0, checked = 0, offset = 0; last >= 0 && done < size;) {
-        Py_ssize_t count = Py_MIN(shape[last] - index[last], most);
-        copy_row(PyBytes_AS_STRING(copy) + done, array->data + offset, count, strides[last],
-                 (size_t)item);
-        done += count * item;
-        for (int axis = last; axis >= 0; axis--, count = 1) {
-            offset += strides[axis] * count;
-            if ((index[axis] += count) < shape[axis]) {
+/* Goes through the items of a view, which has an axis at least, in C order. Unlike ndarray.copy(),
+ * this leaves no uninitialised padding in records. */
+typedef struct {
+    const char *next;
+    Py_ssize_t item, left, piece; /* in bytes */
+    int last;
+    /* Copies, since a signal handler may give the array another shape. */
+    Py_ssize_t index[ARRAY_MAX_RANK], shape[ARRAY_MAX_RANK], strides[ARRAY_MAX_RANK];
+} Gatherer;
+
+static void begin_gathering(Gatherer *g, State *state, const Array *array, Py_ssize_t piece) {
+    Py_ssize_t item = dtype_item_size(state, array->dtype);
+    *g = (Gatherer){.next = array->data,
+                    .item = item,
+                    .left = byte_count(state, array),
+                    .piece = Py_MAX(piece - piece % item, item),
+                    .last = array->rank - 1};
+    memcpy(g->shape, array->shape, (size_t)array->rank * sizeof *g->shape);
+    memcpy(g->strides, array->strides, (size_t)array->rank * sizeof *g->strides);
+}
+
+/* The next items, as bytes. */
+static PyObject *gather(void *gatherer) {
+    Gatherer *g = gatherer;
+    Py_ssize_t size = Py_MIN(g->left, g->piece), most = COPY_SLICE / g->item + 1;
+    PyObject *copy = run_signal_handlers() < 0 ? NULL : PyBytes_FromStringAndSize(NULL, size);
+    g->left -= size;
+    for (Py_ssize_t done = 0, checked = 0; copy && g->last >= 0 && done < size;) {
+        Py_ssize_t in_row = g->shape[g->last] - g->index[g->last];
+        Py_ssize_t count = Py_MIN(in_row, Py_MIN(most, (size - done) / g->item));
+        copy_row(PyBytes_AS_STRING(copy) + done, g->next, count, g->strides[g->last],
+                 (size_t)g->item);
+        done += count * g->item;
+        Py_ssize_t offset = 0;
+        for (int axis = g->last; axis >= 0; axis--, count = 1) {
+            offset += g->strides[axis] * count;
+            if ((g->index[axis] += count) < g->shape[axis]) {
                 break;
             }
-            offset -= strides[axis] * shape[axis];
-            index[axis] = 0;
+            offset -= g->strides[axis] * g->shape[axis];
+            g->index[axis] = 0;
         }
+        g->next += offset;
         if (unlikely(done - checked >= COPY_SLICE)) {
             checked = done;
             if (run_signal_handlers() < 0) {
-                Py_DECREF(copy);
-                return NULL;
+                Py_CLEAR(copy);
             }
         }
     }
     return copy;
+}
+
+int put_gathered(Writer *w, PyObject *array) {
+    Gatherer gatherer;
+    begin_gathering(&gatherer, w->state, (const Array *)array, GATHERED_PIECE);
+    return enter_python(w) < 0 ? -1 : output_pieces(&w->out, gatherer.left, gather, &gatherer);
 }
 
 /* Once the stream has the constructor and the dtype, an array needs neither a frame nor Python. */
@@ -141,6 +165,8 @@ static int write_in_steps(Writer *w, PyObject *obj, const Payload *payload, PyOb
     add_value(&program, array->dtype);
     if (buffer) {
         add_value(&program, buffer);
+    } else if (!payload->data && payload->owner != obj) {
+        add_step(&program, STEP_GATHERED, payload->owner);
     } else {
         add_payload(&program, payload, !payload->readonly);
     }
@@ -193,13 +219,17 @@ static int write_with_own_buffer(Writer *w, PyObject *obj, Payload *payload) {
     return status;
 }
 
+/* A file gets a large view piece by piece. */
 static int write_compacted(Writer *w, PyObject *obj, Payload *payload) {
+    bool in_pieces = w->out.write && w->options.protocol >= 5 && payload->size > GATHERED_PIECE;
+    Gatherer gatherer;
+    begin_gathering(&gatherer, w->state, (const Array *)obj, payload->size);
     /* It has two items at least, so these bytes are no shared singleton and may be written to. */
-    payload->owner = compacted(w->state, (const Array *)obj, payload->size);
+    payload->owner = in_pieces ? PyObject_CallMethod(obj, "view", NULL) : gather(&gatherer);
     if (!payload->owner) {
         return -1;
     }
-    payload->data = PyBytes_AS_STRING(payload->owner);
+    payload->data = in_pieces ? NULL : PyBytes_AS_STRING(payload->owner);
     payload->readonly = false;
     int status = write_in_steps(w, obj, payload, NULL);
     Py_DECREF(payload->owner);

@@ -158,8 +158,7 @@ static int check_address(State *state, PyObject *obj, const Address *address) {
         module = PyImport_Import(address->module);
     }
     int found = module ? leads_to(state, module, address->name, obj) : -1;
-    if (!module && PyErr_ExceptionMatches(PyExc_Exception) &&
-        !PyErr_ExceptionMatches(PyExc_MemoryError)) {
+    if (!module && error_is_a_fault(state)) {
         PyErr_Clear();
         PyErr_Format(error, "import of module %R failed", address->module);
     } else if (found == 2 && is_local(address->name)) {

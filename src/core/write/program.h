@@ -44,6 +44,7 @@ typedef enum {
     STEP_UNHOOKED,  /* an object that persistent_id does not see */
     STEP_TEXT,      /* a string, kept out of the memo so that its identity does not show */
     STEP_PAYLOAD,   /* a raw buffer, as bytes or (if `number`) as a bytearray */
+    STEP_GATHERED,  /* the items of a strided array that only the program has, as a bytearray */
     STEP_OPCODE,    /* `number` */
     STEP_SIZE,      /* `number`, as an int */
     STEP_NAME,      /* `number`, a Name */

@@ -10,9 +10,8 @@ static int truth_of(PyObject *answer) {
 }
 
 /* Torch raises for objects with no memory of their own. Their reducer then has the last word. */
-static int decline(void) {
-    if (PyErr_Occurred() &&
-        (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError))) {
+static int decline(State *state) {
+    if (PyErr_Occurred() && !error_is_a_fault(state)) {
         return -1;
     }
     PyErr_Clear();
@@ -72,7 +71,7 @@ int write_storage(Writer *w, PyObject *storage) {
         return -1;
     }
     if (!find_memory(w->state, storage, &payload)) {
-        return decline();
+        return decline(w->state);
     }
     if (payload.size && w->options.buffer_callback) {
         int status = write_out_of_band(w, &payload);
@@ -80,7 +79,7 @@ int write_storage(Writer *w, PyObject *storage) {
             return status;
         }
         if (!find_memory(w->state, storage, &payload)) { /* the callback may have resized it */
-            return decline();
+            return decline(w->state);
         }
     }
     Program program = program_begin(w);
@@ -140,7 +139,7 @@ int write_typed_storage(Writer *w, PyObject *storage) {
         add_opcode(&program, OP_MARK);
         status = run_call(&program, storage);
     } else {
-        status = decline();
+        status = decline(w->state);
     }
     Py_XDECREF(untyped);
     Py_XDECREF(dtype);
@@ -281,6 +280,16 @@ static int write_parts(Writer *w, PyObject *tensor, const TensorParts *parts, bo
     return program_run(&program, tensor);
 }
 
+/* A parameter's reducer drops its hooks without the warning that a tensor's gives. */
+static int warn_of_hooks(PyObject *parameter) {
+    PyObject *hooks = PyImport_ImportModule("torch.utils.hooks");
+    PyObject *result =
+        hooks ? PyObject_CallMethod(hooks, "warn_if_has_hooks", "(O)", parameter) : NULL;
+    Py_XDECREF(hooks);
+    Py_XDECREF(result);
+    return result ? DECLINED : -1;
+}
+
 int write_tensor(Writer *w, PyObject *tensor, bool is_parameter) {
     if (enter_python(w) < 0) {
         return -1;
@@ -288,7 +297,7 @@ int write_tensor(Writer *w, PyObject *tensor, bool is_parameter) {
     TensorParts parts = {0};
     int status = is_ordinary(w->state, tensor) && find_parts(w->state, tensor, &parts)
                      ? write_parts(w, tensor, &parts, is_parameter)
-                     : decline();
+                     : decline(w->state);
     drop_parts(&parts);
-    return status;
+    return status == DECLINED && is_parameter ? warn_of_hooks(tensor) : status;
 }

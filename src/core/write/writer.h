@@ -259,6 +259,7 @@ int write_with_reducer(Writer *w, PyObject *obj, PyObject *reducer, bool may_dec
 int write_with_class_recipe(Writer *w, PyObject *cls);
 int write_function(Writer *w, PyObject *function);
 int write_withheld(Writer *w);
+int put_gathered(Writer *w, PyObject *array);
 int write_class(Writer *w, PyObject *cls);
 int write_code(Writer *w, PyObject *code);
 int write_module(Writer *w, PyObject *module);

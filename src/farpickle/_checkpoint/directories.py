@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from farpickle._checkpoint import scratch, syncing
-from farpickle._checkpoint.atomic_file import AnyPath, blaming, resolve
+from farpickle._checkpoint.atomic_file import AnyPath, blaming, renaming, require_writable, resolve
 from farpickle._checkpoint.permissions import give_permissions, permissions_of
 from farpickle._checkpoint.retrying import retry
 
@@ -73,6 +73,14 @@ def _create(name: str) -> int:
         return os.open(os.devnull, os.O_RDONLY)
 
 
+def _require_whole(name: str, descriptor: int, given: str) -> None:
+    """Another host takes a folder that has not changed for long for a dead writer's, and removes it."""
+    if not os.path.isdir(name) or (
+        os.name != "nt" and not os.path.samestat(os.fstat(descriptor), os.stat(name))
+    ):
+        raise FileNotFoundError(errno.ENOENT, "The new folder was removed while it was written", given)
+
+
 @contextlib.contextmanager
 def atomic_directory(path: AnyPath) -> Iterator[Path]:
     """Yield an empty scratch folder that replaces `path` whole on a clean exit, and is removed on an error.
@@ -83,9 +91,10 @@ def atomic_directory(path: AnyPath) -> Iterator[Path]:
     target, status = resolve(given)
     if status and not stat.S_ISDIR(status.st_mode):
         raise NotADirectoryError(errno.ENOTDIR, "Expected the name of a folder, not of a file", given)
+    require_writable(given, status)
     parent = os.path.dirname(target)
     scratch.sweep(parent)
-    aside = scratch.moved_aside(target)
+    aside = scratch.moved_aside(target) if not status or scratch.is_due(parent) else []
     if aside and not status:  # a writer was killed between its two renames
         with contextlib.suppress(FileNotFoundError):
             _rename_if_free(aside[0], target)
@@ -97,10 +106,12 @@ def atomic_directory(path: AnyPath) -> Iterator[Path]:
             give_permissions(name, old, stat.S_IRWXU)  # no more open than the old one, but writable
         yield Path(name)
         with blaming(given):
+            _require_whole(name, descriptor, given)
             give_permissions(name, old)
             syncing.sync_tree(name)
             moved: list[str] = []
-            _put_in_place(name, target, moved)
+            with renaming(given):
+                _put_in_place(name, target, moved)
             syncing.sync_folder(parent)
         for replaced in aside + moved:
             scratch.remove(replaced)

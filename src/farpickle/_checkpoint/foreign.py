@@ -3,6 +3,8 @@
 import zipfile
 from typing import Any
 
+from farpickle._interruptions import is_interruption
+
 _TORCH = "it was written by torch.save. Open it with torch.load"
 _JOBLIB = "it was written by joblib.dump. Open it with joblib.load"
 _OLD_TORCH_MAGIC = 0x1950A86A20F9469CFC6C
@@ -26,7 +28,9 @@ def _describe_archive(file: Any) -> str:
     try:
         with zipfile.ZipFile(file) as archive:
             names = archive.namelist()
-    except Exception:
+    except Exception as error:
+        if is_interruption(error):
+            raise
         return "it is a zip archive, as torch.save and numpy.savez write, but damaged or packed once more"
     if any(name.endswith("data.pkl") for name in names):
         return _TORCH

@@ -8,6 +8,7 @@ from typing import Any
 
 from farpickle._checkpoint import sniffing
 from farpickle._errors import CorruptError
+from farpickle._interruptions import is_interruption
 
 _LEVEL = 1  # weights are mostly noise, so higher levels cost time and gain little
 _MOST_THREADS = 4  # each holds some 10 MB
@@ -41,11 +42,13 @@ class _Unpacking(io.RawIOBase):
         view = memoryview(buffer).cast("B")[: 1 << 20]  # the codecs copy what they are asked for
         try:
             return int(self._stream.readinto(view))
+        except MemoryError:
+            if self._codec not in ("xz", "lzma"):  # their header can claim 4 GB
+                raise
+            problem = "is damaged, or asks for more memory than is free"
+            raise CorruptError(f"its {self._codec} data {problem}") from None
         except Exception as error:
-            if isinstance(error, MemoryError) and self._codec in ("xz", "lzma"):  # a header can claim 4 GB
-                problem = "is damaged, or asks for more memory than is free"
-                raise CorruptError(f"its {self._codec} data {problem}") from None
-            if isinstance(error, MemoryError) or getattr(error, "errno", None):
+            if is_interruption(error) or isinstance(error, TimeoutError) or getattr(error, "errno", None):
                 raise
             raise CorruptError(f"its {self._codec} data is damaged or cut short ({error})") from None
 

@@ -1,11 +1,12 @@
 """What replaces a file or a folder lets in the same people."""
 
-import contextlib
 import errno
 import os
 import stat
 import sys
 from typing import NamedTuple
+
+from farpickle._interruptions import ignoring
 
 _ACCESS_LISTS = ("system.posix_acl_access", "system.posix_acl_default", "system.nfs4_acl")
 _NONE = (errno.ENODATA, errno.ENOTSUP, errno.ENOENT) if sys.platform == "linux" else ()
@@ -38,7 +39,7 @@ def give_permissions(path: str, old: Permissions | None, extra_mode: int = 0) ->
     if old is None or sys.platform == "win32":
         return
     for owner in (old.status.st_uid, -1):
-        with contextlib.suppress(OSError):
+        with ignoring(OSError):
             os.chown(path, owner, old.status.st_gid)
             break
     if sys.platform == "linux":
@@ -46,5 +47,5 @@ def give_permissions(path: str, old: Permissions | None, extra_mode: int = 0) ->
             os.removexattr(path, name)
         for name, entries in old.access_lists.items():
             os.setxattr(path, name, entries)
-    with contextlib.suppress(OSError):
+    with ignoring(OSError):
         os.chmod(path, stat.S_IMODE(old.status.st_mode) | extra_mode)

@@ -48,7 +48,7 @@ def _holds_no_data(value: Any) -> bool:
     if issubclass(kind, _METHODS):
         owner = value.__self__
         return _holds_no_data(owner) or process.reduce_method(value) is not NotImplemented
-    if any(value is each for each in (os.environ, sys.stdin, sys.stdout, sys.stderr)):
+    if any(value is each for each in (os.environ, sys.stdout, sys.stderr)):
         return True
     if kind.__module__ in ("numpy", "torch") and kind.__name__ in ("bool", "bool_", "dtype", "device"):
         return True

@@ -13,6 +13,7 @@ from farpickle import _core
 from farpickle._checkpoint import foreign, layout, packing, sniffing
 from farpickle._checkpoint.retrying import retry
 from farpickle._errors import CorruptError, ended_early
+from farpickle._interruptions import ignoring, is_interruption
 from farpickle.restore.omitted import loading_checkpoint
 
 _MOST_LIBRARIES = 12
@@ -70,7 +71,9 @@ def _mapping(file: Any, start: int) -> mmap.mmap | None:
         return None
     try:
         return mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_COPY)
-    except OSError:
+    except OSError as error:
+        if is_interruption(error):
+            raise
         return None
 
 
@@ -153,7 +156,7 @@ def explain_failure(file: Any, head: bytes, error: Exception) -> None:
     """For an open file that was read as a plain pickle. Raises a better error if it knows one."""
     kind = foreign.describe(head, file) if head else None
     if not kind and head:
-        with contextlib.suppress(OSError, ValueError):
+        with ignoring(OSError, ValueError):
             reached = file.tell()
             file.seek(max(reached - layout.CHUNK, 0))
             kind = foreign.describe_failed(file, 1)

@@ -4,7 +4,6 @@ A name is .farpickle-TARGET-HOST-PID-RANDOM.tmp. Its writer holds a lock on it w
 A name that ends in .old is a folder that was moved aside, and may be the only copy.
 """
 
-import contextlib
 import os
 import re
 import shutil
@@ -15,12 +14,16 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 
+from farpickle._interruptions import ignoring, is_interruption
+from farpickle._processes import is_running
+
 _NAME = re.compile(
     r"\.farpickle-(?P<target>\w{8})-(?P<host>\w{8})-(?P<pid>\d{1,9})-\w{12}\.(?P<kind>tmp|old)"
 )
 _FOREIGN_AGE_S = 3600  # another machine's locks and processes may be invisible here
-_CROWDED, _CROWDED_PAUSE_S = 5000, 60  # listing such a folder at every save would take quadratic time
-_last_crowded = ("", 0.0)
+_NAMES_PER_SAVE = 200  # listing a larger folder at every save would take quadratic time
+_MOST_FOLDERS = 1000
+_saves_until_sweep: dict[str, int] = {}
 
 
 def _tag(text: str) -> str:
@@ -34,39 +37,19 @@ def name_beside(target: str, kind: str = "tmp") -> str:
     return os.path.join(folder, f".farpickle-{tags}.{kind}")
 
 
-if sys.platform == "win32":
-    import _winapi
-
-    def _try_lock(descriptor: int) -> bool | None:
+def _try_lock(descriptor: int) -> bool | None:
+    """None where the file system has no locks."""
+    if sys.platform == "win32":
         return None
-
-    def _is_running(pid: int) -> bool:
-        try:
-            process = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
-        except OSError as error:
-            return isinstance(error, PermissionError)
-        try:
-            return _winapi.WaitForSingleObject(process, 0) == _winapi.WAIT_TIMEOUT
-        finally:
-            _winapi.CloseHandle(process)
-
-else:
     import fcntl
 
-    def _try_lock(descriptor: int) -> bool | None:
-        """None where the file system has no locks."""
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            return False if isinstance(error, BlockingIOError) else None
-        return True
-
-    def _is_running(pid: int) -> bool:
-        try:
-            os.kill(pid, 0)
-        except OSError as error:
-            return isinstance(error, PermissionError)
-        return True
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        if is_interruption(error):
+            raise
+        return False if isinstance(error, BlockingIOError) else None
+    return True
 
 
 def claim(target: str, create: Callable[[str], int]) -> tuple[str, int]:
@@ -88,43 +71,52 @@ def remove(path: str) -> None:
             _make_writable(path)
             shutil.rmtree(path, ignore_errors=True)
         return
-    with contextlib.suppress(OSError):
+    with ignoring(OSError):
         if os.name == "nt":
             os.chmod(path, stat.S_IWRITE)
         os.unlink(path)
 
 
 def _make_writable(top: str) -> None:
-    with contextlib.suppress(OSError):
+    with ignoring(OSError):
         os.chmod(top, stat.S_IRWXU)
     for folder, folders, files in os.walk(top):
         for name in folders + files if os.name == "nt" else folders:
-            with contextlib.suppress(OSError):
+            with ignoring(OSError):
                 if not os.path.islink(path := os.path.join(folder, name)):
                     os.chmod(path, stat.S_IRWXU)
 
 
 def _leftovers(folder: str) -> Iterator[tuple[str, re.Match[str]]]:
-    global _last_crowded
-    if _last_crowded[0] == folder and time.monotonic() < _last_crowded[1] + _CROWDED_PAUSE_S:
-        return
     try:
         names = os.listdir(folder)
-    except OSError:
+    except OSError as error:
+        if is_interruption(error):
+            raise
         return
-    if len(names) > _CROWDED:
-        _last_crowded = folder, time.monotonic()
+    if len(_saves_until_sweep) > _MOST_FOLDERS:
+        _saves_until_sweep.clear()
+    if not _saves_until_sweep.get(folder):
+        _saves_until_sweep[folder] = len(names) // _NAMES_PER_SAVE
     for name in names:
         if parts := _NAME.fullmatch(name):
             yield os.path.join(folder, name), parts
+
+
+def _last_change(top: str) -> float:
+    """Writing in a subfolder leaves the time of the folder as it was."""
+    paths = [
+        os.path.join(folder, name) for folder, folders, files in os.walk(top) for name in folders + files
+    ]
+    return max(os.lstat(path).st_mtime for path in (top, *paths))
 
 
 def _is_abandoned(path: str, parts: re.Match[str], locked: bool | None) -> bool:
     if locked is False:
         return False
     if parts["host"] != _tag(socket.gethostname()):
-        return time.time() - os.lstat(path).st_mtime > _FOREIGN_AGE_S * (1 if locked else 24)
-    return locked or not _is_running(int(parts["pid"]))
+        return time.time() - _last_change(path) > _FOREIGN_AGE_S * (1 if locked else 24)
+    return locked or not is_running(int(parts["pid"]))
 
 
 def _remove_if_abandoned(path: str, parts: re.Match[str]) -> None:
@@ -135,16 +127,25 @@ def _remove_if_abandoned(path: str, parts: re.Match[str]) -> None:
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
         if _is_abandoned(path, parts, _try_lock(descriptor)):
-            remove(path)
+            # Under another name first: a writer that lives after all then finds nothing, and not a part.
+            os.rename(path, doomed := name_beside(path))
+            remove(doomed)
     finally:
         os.close(descriptor)
 
 
+def is_due(folder: str) -> bool:
+    return not _saves_until_sweep.get(folder)
+
+
 def sweep(folder: str) -> None:
     """Removes what killed writers left, whichever name they were writing."""
+    if not is_due(folder):
+        _saves_until_sweep[folder] = _saves_until_sweep.get(folder, 1) - 1
+        return
     for path, parts in _leftovers(folder):
         if parts["kind"] == "tmp":
-            with contextlib.suppress(OSError):
+            with ignoring(OSError):
                 _remove_if_abandoned(path, parts)
 
 
@@ -153,7 +154,7 @@ def moved_aside(target: str) -> list[str]:
     folder, name = os.path.split(target)
     found = {}
     for path, parts in _leftovers(folder):
-        with contextlib.suppress(OSError):
+        with ignoring(OSError):
             if parts["kind"] == "old" and parts["target"] == _tag(name) and _is_abandoned(path, parts, None):
                 found[path] = os.lstat(path).st_ctime_ns
     return sorted(found, key=found.__getitem__, reverse=True)

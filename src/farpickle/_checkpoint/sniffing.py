@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from farpickle._interruptions import is_interruption
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -38,6 +40,8 @@ def head_of(file: Any) -> bytes | None:
             start = file.tell()
             head = file.read(HEAD)
             file.seek(start)
-    except (AttributeError, OSError, ValueError):
+    except (AttributeError, OSError, ValueError) as error:
+        if is_interruption(error):
+            raise
         return None  # the reader says what is wrong with it
     return head if type(head) is bytes else None

@@ -1,12 +1,12 @@
 """Gets files and names onto the disk."""
 
-import contextlib
 import errno
 import os
 import stat
 import sys
 
 from farpickle._checkpoint.retrying import retry
+from farpickle._interruptions import ignoring
 
 _CANNOT_SYNC_FOLDERS = (errno.EBADF, errno.EINVAL, errno.EACCES, errno.EISDIR, errno.ENOTSUP)
 
@@ -15,7 +15,7 @@ def sync(descriptor: int) -> None:
     if sys.platform == "darwin":  # its fsync stops at the drive's cache
         import fcntl
 
-        with contextlib.suppress(OSError):
+        with ignoring(OSError):
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
     os.fsync(descriptor)

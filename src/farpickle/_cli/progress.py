@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from farpickle._cli import UsageError
+from farpickle._interruptions import ignoring
 
 _DELAY_S = 0.5
 _LARGE = 1 << 25  # bytes; from here on the bar shows at once
@@ -35,7 +36,7 @@ class Bar:
         self._bar: Any = None
         if sys.stderr is not None and sys.stderr.isatty():
             columns, rows = 0, 0  # a terminal may not know its size, and tqdm would then draw nothing
-            with contextlib.suppress(OSError, ValueError):
+            with ignoring(OSError, ValueError):
                 columns, rows = os.get_terminal_size(sys.stderr.fileno())
             self._bar = importlib.import_module("tqdm").tqdm(
                 total=total,

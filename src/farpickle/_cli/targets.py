@@ -58,7 +58,7 @@ def resolve(target: str) -> tuple[object, str]:
             names = vars(importlib.import_module(source))
         doing = f"Evaluating '{expression}'"
         obj = eval(compile(tree, "<target>", "eval"), names)
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - whatever ends the user's script is reported
         failure = _failure(doing, error, source)
         if is_file and isinstance(error, NameError | SystemExit):
             failure = UsageError(f"{failure} The file runs as an import does, without its __main__ block.")

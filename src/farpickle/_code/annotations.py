@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 
+from farpickle._interruptions import is_interruption
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -16,11 +18,15 @@ def annotations_of(owner: Any) -> dict[str, Any]:
 
         try:
             return get_annotations(owner)
-        except Exception:
+        except Exception as error:
+            if is_interruption(error):
+                raise
             texts = get_annotations(owner, format=Format.STRING)
         try:
             values = get_annotations(owner, format=Format.FORWARDREF)
-        except Exception:
+        except Exception as error:
+            if is_interruption(error):
+                raise
             return texts
         return {name: value if isinstance(value, type) else texts[name] for name, value in values.items()}
     else:

@@ -8,6 +8,7 @@ import os
 import sys
 
 from farpickle._code.annotations import annotations_of
+from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -96,7 +97,9 @@ def create_class(metaclass: type, name: str, bases: tuple[type, ...], seed: dict
     maker = next(meta for meta in metaclass.__mro__ if issubclass(meta, type) and is_importable(meta))
     try:
         return _make(maker, metaclass, name, bases, seed, by_value)
-    except Exception:
+    except Exception as error:
+        if is_interruption(error):
+            raise
         # The library wants keywords or a body that only the class statement had.
         if not _is_enum(metaclass):
             maker = abc.ABCMeta if issubclass(metaclass, abc.ABCMeta) else type

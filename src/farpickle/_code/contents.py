@@ -18,6 +18,10 @@ class Unfit(Exception):
 class Probe(Findings):
     """Stops at the first culprit, and gives no warnings."""
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.has_other_party = False
+
     def _refuse(self, *_: object) -> None:
         raise Unfit
 
@@ -36,11 +40,6 @@ class _Digest:
             if self._left < 0:
                 raise Unfit
         self.hash.update(data)
-
-
-class Nowhere:
-    def write(self, data: bytes) -> None:
-        pass
 
 
 def walks(value: object, file: Any, prepare: Callable[[Any], object] | None = None, **options: Any) -> bool:

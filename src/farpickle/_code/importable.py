@@ -4,6 +4,8 @@ import os
 import sys
 from types import ModuleType
 
+from farpickle._interruptions import is_interruption
+
 
 def module_is_importable(module: object) -> bool:
     """False for the script, a module outside sys.modules, and a file that no import would find."""
@@ -33,7 +35,9 @@ def _import_finds(name: str, file: str) -> bool:
     for finder in list(sys.meta_path):
         try:
             spec = finder.find_spec(name, None)
-        except Exception:
+        except Exception as error:
+            if is_interruption(error):
+                raise
             continue
         if spec is not None:
             return not spec.has_location or _is_same_file(spec.origin or file, file)
@@ -56,9 +60,9 @@ def module_of(obj: object, name: str) -> str | None:
         try:
             for part in name.split("."):
                 found = getattr(found, part)
-        except MemoryError:
-            raise
-        except Exception:  # a lazy module may raise anything
+        except Exception as error:  # a lazy module may raise anything
+            if is_interruption(error):
+                raise
             continue
         if found is obj:
             return module_name

@@ -16,6 +16,7 @@ from pickle import UnpicklingError
 from types import FunctionType
 
 from farpickle._code import purposes
+from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,8 +76,9 @@ def _file(name: str) -> tuple[str, str | None]:
         if os.path.isfile(path):  # reading a pipe, such as `python <(...)`, would take its data or wait
             with open(path, "rb") as file:
                 return path, _digest(file.read())
-    except OSError:
-        pass
+    except OSError as error:
+        if is_interruption(error):
+            raise
     return path, None
 
 

@@ -3,9 +3,10 @@
 from typing import Any
 
 from farpickle._code import programs
-from farpickle._code.contents import Nowhere, Probe, walks
+from farpickle._code.contents import Probe, walks
 from farpickle._explain.findings import Findings
 from farpickle._explain.paths import Node
+from farpickle._explain.rehearsal import Nowhere
 from farpickle._registry import is_registered_by_value
 from farpickle.restore.omitted import Omitted, Withheld
 

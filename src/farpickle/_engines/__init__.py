@@ -14,6 +14,7 @@ from _thread import RLock
 
 from farpickle._engines.patches import Patches
 from farpickle._engines.watcher import Watcher
+from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -102,6 +103,8 @@ def _hook(engine: str, name: str, module: ModuleType) -> None:
     try:
         importlib.import_module(f"{__name__}.{engine}").HOOKS[name](module, patches)
     except Exception as error:
+        if is_interruption(error):
+            raise
         if patches.give_up():
             warnings.warn(
                 f"farpickle leaves {engine} alone, since {name} is not as expected "

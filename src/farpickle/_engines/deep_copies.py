@@ -9,9 +9,18 @@ from typing import Any, TypeVar
 
 from farpickle._engines.patches import Patches
 from farpickle._engines.tasks import Pickler
+from farpickle._interruptions import is_interruption
 from farpickle._picklers import Unpickler
 
 T = TypeVar("T")
+
+
+def _findings_at_home(*arguments: Any) -> Any:
+    from farpickle._explain.findings import Findings
+
+    findings = Findings(*arguments)
+    findings.has_other_party = False
+    return findings
 
 
 def round_trip(obj: T) -> T:
@@ -26,7 +35,7 @@ def round_trip(obj: T) -> T:
 
     stream = io.BytesIO()
     pickler: Any = Pickler(stream, 5)
-    pickler.persistent_id = keep
+    pickler.persistent_id, pickler._make_findings = keep, _findings_at_home
     pickler.dump(obj)
     stream.seek(0)
     unpickler: Any = Unpickler(stream)
@@ -40,7 +49,9 @@ def deepcopy(obj: T, memo: dict[int, Any] | None = None) -> T:
     known = len(memo or ())
     try:
         return copy.deepcopy(obj, memo)
-    except Exception:
+    except Exception as error:
+        if is_interruption(error):
+            raise
         for key in list(memo or ())[known:]:  # half-built copies, and the list that keeps originals alive
             del (memo or {})[key]
     result = round_trip(obj)

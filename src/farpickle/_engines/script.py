@@ -8,6 +8,7 @@ import sys
 from types import FunctionType
 
 from farpickle._code.programs import main_globals
+from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,9 @@ def _bindings_of(file: str) -> Bindings | None:
             return read_bindings(loader.get_data(file))
         with open(file, "rb") as source:
             return read_bindings(source.read())
-    except (OSError, SyntaxError, ValueError, RecursionError):
+    except (OSError, SyntaxError, ValueError, RecursionError) as error:
+        if is_interruption(error):
+            raise
         return None
 
 

@@ -1,9 +1,10 @@
 """What to tell the user about an object whose reducer failed."""
 
-import functools
 import sys
-import sysconfig
 from pickle import PicklingError
+
+from farpickle._interruptions import is_interruption
+from farpickle._recipes.parts import library_folders
 
 _GENERAL = "Create it on the worker, leave it out with omit=, or teach its type with farpickle.register."
 _FIX_REDUCER = "Fix its __reduce__ or __getstate__, or leave it out with omit=."
@@ -18,7 +19,9 @@ def described(error: BaseException) -> str:
     """The exception as a sentence."""
     try:
         text = str(error).strip().rstrip(".")
-    except Exception:
+    except Exception as raised:
+        if is_interruption(raised):
+            raise
         text = ""
     if not (text and is_objection(error)):
         text = f"{type(error).__name__}: {text}".removesuffix(": ")
@@ -34,11 +37,6 @@ def is_objection(error: BaseException) -> bool:
     return type(error) in (TypeError, PicklingError)
 
 
-@functools.cache
-def _library_folders() -> tuple[str, str]:
-    return sysconfig.get_path("purelib"), sysconfig.get_path("platlib")
-
-
 def owners_of(error: BaseException) -> set[str]:
     """Whose Python code the exception went through: any of "python", "library" and "user"."""
     owners = set()
@@ -49,7 +47,7 @@ def owners_of(error: BaseException) -> set[str]:
         file = frame.f_code.co_filename
         if package == "farpickle" or package in sys.stdlib_module_names:
             owners.add("python")
-        elif file.startswith(_library_folders()) or file.endswith(("stringsource", "<stringsource>", ".pyx")):
+        elif file.startswith(library_folders()) or file.endswith(("stringsource", "<stringsource>", ".pyx")):
             owners.add("library")
         else:
             owners.add("user")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from farpickle._explain.kinds import known_kind
 from farpickle._explain.messages import Note
 from farpickle._explain.owners import Owners
 from farpickle._explain.paths import Node, PathFinder
+from farpickle._interruptions import is_interruption
 from farpickle._recipes.context import Refusal
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ class Findings:
 
     name = "obj"  # of the root, in paths
     stores_secrets = True
+    is_rehearsal = False
 
     def __init__(
         self,
@@ -51,6 +54,9 @@ class Findings:
         self.portable = portable
         self.purpose = purpose
         self.is_stored = purpose == purposes.CHECKPOINT
+        self.has_other_party = purpose == purposes.TASK
+        self._held: dict[int, object] | None = None
+        self._asked: dict[int, list[object]] = {}
         self._made_finder: PathFinder | None = None
         self.users_hooks: dict[str, object] = {}
         self.cache: dict[Any, Any] = {}
@@ -96,6 +102,37 @@ class Findings:
     def owner(self) -> object:
         return self._owners.of(self._node)
 
+    def ancestors(self) -> Iterator[object]:
+        node = self._node[0]
+        while node is not None:
+            yield node[1]
+            node = node[0]
+
+    def holds(self, obj: object) -> bool:
+        if self._held is None:
+            from farpickle._explain.rehearsal import objects_written
+
+            twin = self._for_rehearsal()
+            self._held, self._asked = objects_written(twin), twin._asked
+        return id(obj) in self._held
+
+    def shares(self, obj: object) -> bool:
+        if self.is_rehearsal:
+            self._asked.setdefault(id(obj), []).append(obj)
+            return False
+        return self.holds(obj) or len(self._asked.get(id(obj), ())) > 1
+
+    def _for_rehearsal(self) -> Findings:
+        """Findings that decide as these do, and report nothing."""
+        twin = copy.copy(self)
+        Findings.__init__(
+            twin, self.root, self.protocol, self.by_value, self.rebuild, False, (), self.purpose
+        )
+        vars(twin).update(
+            is_rehearsal=True, _omissions=self._omissions, _held={}, heavy=None, finish=lambda: None
+        )
+        return twin
+
     def warn(self, text: str) -> None:
         self._differences.append((self._node, text, ""))
 
@@ -126,9 +163,9 @@ class Findings:
         except Refusal as refused:
             self._kinds_raised[refused.kind or TypeError] = None
             self._refuse(node, refused.reason, refused.advice)
-        except (MemoryError, RecursionError):
-            raise
         except Exception as error:
+            if is_interruption(error) or isinstance(error, RecursionError):
+                raise
             self._blame(node, error)
         else:
             return value
@@ -136,6 +173,8 @@ class Findings:
 
     def failed(self, node: Node, error: BaseException) -> Any:
         """A reduce value to try instead, or None for a culprit."""
+        if is_interruption(error):
+            raise error
         value = self.apply(node, lambda obj, context: _recipes.fallback(obj, error, context))
         if value is not NotImplemented:
             return value
@@ -228,7 +267,9 @@ class Findings:
             return None if recipe(node[1], self) is NotImplemented else (node, *advice.NOT_REBUILT)
         except Refusal as refused:
             return node, refused.reason, refused.advice
-        except Exception:
+        except Exception as error:
+            if is_interruption(error):
+                raise
             return None
         finally:
             self.rebuild = False

@@ -9,9 +9,8 @@ from farpickle._explain.paths import Node
 _CONTAINERS = frozenset(
     {dict, list, tuple, set, frozenset, types.MappingProxyType, types.BuiltinMethodType, types.MethodType}
     | {collections.deque, collections.OrderedDict, collections.defaultdict, collections.ChainMap}
+    | {functools.partial}
 )
-# What code refers to is there to be shared, whoever holds the code.
-_CODE = frozenset({types.FunctionType, types.CellType, types.ModuleType, functools.partial})
 
 
 class Owners:
@@ -27,9 +26,8 @@ class Owners:
             if known := self._known.get(id(link)):
                 owner = known[1]
                 break
-            kind = type(link[1])
-            if kind not in _CONTAINERS:
-                owner = None if kind in _CODE else link[1]
+            if type(link[1]) not in _CONTAINERS:
+                owner = link[1]
                 break
             passed.append(link)
             link = link[0]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import types
 from collections import deque
 from typing import Any
 
 from farpickle._explain.shortcuts import Shortcuts
 from farpickle._explain.steps import Layout, Step, fixed, own_dict, parts_of
+from farpickle._interruptions import ignoring, is_interruption
 from farpickle._recipes import full_name
 
 # (the parent's node or None, an object). It holds reducers' temporaries too, and may repeat an object.
@@ -99,7 +99,9 @@ class PathFinder:
         if id(obj) not in self._parts:
             try:
                 self._parts[id(obj)] = obj, parts_of(obj, self._layouts)
-            except Exception:  # an object that resists inspection must not hide the refusal itself
+            except Exception as error:  # an object that resists inspection must not hide the refusal itself
+                if is_interruption(error):
+                    raise
                 self._parts[id(obj)] = obj, {}
         return self._parts[id(obj)][1]
 
@@ -125,7 +127,9 @@ class PathFinder:
             return child, path, 0
         try:
             step = self._shortcuts.step(parent, child)
-        except Exception:  # as in parts()
+        except Exception as error:  # as in parts()
+            if is_interruption(error):
+                raise
             step = None
         steps = (step,) if step else self._steps(parent, child, passed)
         if steps is None:
@@ -154,7 +158,7 @@ class PathFinder:
             return None
         if id(parent) not in self._reduced:
             value: object = None
-            with contextlib.suppress(Exception):
+            with ignoring(Exception):
                 value = parent.__reduce_ex__(self._protocol)
             self._reduced[id(parent)] = _Search(value, (fixed(f".__reduce_ex__({self._protocol})"),))
         return self._reduced[id(parent)].steps_to(child, self)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from farpickle._explain.messages import printable
 from farpickle._explain.steps import is_literal
+from farpickle._interruptions import is_interruption
 
 _STRING_OR_STAR = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|\[\s*\*\s*\]""")
 _BASES: dict[str, Any] = {cls.__name__: cls for cls in (dict, list, tuple, set, frozenset, deque)}
@@ -107,7 +108,9 @@ def matches_of(path: str, root: object) -> list[Match]:
         for at in before:
             try:
                 found += move(at)
-            except Exception:  # under [*], only some items need to have the rest
+            except Exception as error:  # under [*], only some items need to have the rest
+                if is_interruption(error):
+                    raise
                 continue
         if not found:
             kind = printable(type(before[0].obj).__name__)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from farpickle._explain.passwords import has_password
+from farpickle._interruptions import ignoring, is_interruption
 from farpickle._recipes import full_name
 
 
@@ -99,7 +100,9 @@ def _items(obj: Any) -> Parts:
 def own_dict(obj: object) -> dict[Any, Any] | None:
     try:
         found = object.__getattribute__(obj, "__dict__")
-    except Exception:
+    except Exception as error:
+        if is_interruption(error):
+            raise
         return None
     return found if issubclass(type(found), dict) else None
 
@@ -164,7 +167,7 @@ def _function_parts(function: types.FunctionType) -> Parts:
         if is_name(name):
             yield value, fixed(f".{name}")
     yield from _entries(vars(function).items(), ".__dict__")
-    with contextlib.suppress(Exception):  # from 3.14 on they are evaluated here
+    with ignoring(Exception):  # from 3.14 on they are evaluated here
         yield from _entries(function.__annotations__.items(), ".__annotations__")
 
 

@@ -13,6 +13,7 @@ from farpickle._explain.messages import Note
 from farpickle._explain.paths import Node
 from farpickle._explain.report import Report
 from farpickle._explain.sizes import heaviest
+from farpickle._interruptions import is_interruption
 from farpickle._picklers import Pickler
 
 
@@ -90,6 +91,8 @@ def _walk(obj: object, name: str, counter: _Counter, options: dict[str, Any]) ->
     try:
         pickler.dump(obj)
     except Exception as error:
+        if is_interruption(error):
+            raise
         if not surveys or error is counter.error:  # a bad argument or a full disk, not the object
             raise
         surveys[0].fail_whole(advice.described(error), "Explain its parts one by one to narrow it down.")

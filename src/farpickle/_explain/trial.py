@@ -33,7 +33,7 @@ def load_and_exit(result: str) -> NoReturn:
     with warnings.catch_warnings(record=True) as caught:
         try:
             _loaded = _core.load(sys.stdin.buffer)  # kept, so that its finalizers delete nothing
-        except BaseException as error:
+        except BaseException as error:  # noqa: BLE001 - the parent reports whatever ends this process
             reason = f"Loading it in a fresh interpreter fails. {described(error)}"
             advice = " ".join(map(str, getattr(error, "__notes__", ()))) or _LOOK_AT_LOADING
     Path(result).write_text(json.dumps([reason, advice, [str(warning.message) for warning in caught]]))

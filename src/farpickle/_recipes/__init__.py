@@ -22,7 +22,7 @@ TABLE: dict[str, tuple[str, str]] = {
     "argparse.Action": ("arguments", "holder"),
     "argparse._ActionsContainer": ("arguments", "holder"),
     "builtins.classmethod": ("builtin_types", "method_wrapper"),
-    "builtins.memoryview": ("builtin_types", "memory_view"),
+    "builtins.memoryview": ("memory_views", "memory_view"),
     "builtins.odict_items": ("builtin_types", "ordered_items"),
     "builtins.odict_keys": ("builtin_types", "ordered_keys"),
     "builtins.odict_values": ("builtin_types", "ordered_values"),
@@ -121,6 +121,9 @@ TABLE: dict[str, tuple[str, str]] = {
     "builtins.Environment": ("lmdb_environments", "environment"),
     "builtins.Transaction": ("lmdb_environments", "handle"),
     "builtins._Database": ("lmdb_environments", "handle"),
+    "datasets.arrow_dataset.Dataset": ("datasets_on_disk", "dataset"),
+    "datasets.table.ConcatenationTable": ("datasets_on_disk", "table"),
+    "datasets.table.MemoryMappedTable": ("datasets_on_disk", "table"),
     "distributed.client.Client": ("dask_clients", "client"),
     "h5py._hl.attrs.AttributeManager": ("hdf5", "attributes"),
     "h5py.h5d.DatasetID": ("hdf5", "identifier"),
@@ -136,6 +139,9 @@ TABLE: dict[str, tuple[str, str]] = {
     "lmdb.cffi.Environment": ("lmdb_environments", "environment"),
     "loguru._file_sink.FileSink": ("loguru_sinks", "file_sink"),
     "loguru._handler.Handler": ("loguru_sinks", "handler"),
+    "numpy.ma.MaskedArray": ("numpy_subclasses", "masked_array"),
+    "numpy.ma.core.MaskedArray": ("numpy_subclasses", "masked_array"),
+    "numpy.ndarray": ("numpy_subclasses", "array"),
     "numpy.dtypes.DateTime64DType": ("numpy_dtypes", "time_unit"),
     "numpy.dtypes.TimeDelta64DType": ("numpy_dtypes", "time_unit"),
     "numpy.dtypes.VoidDType": ("numpy_dtypes", "aligned_record"),
@@ -183,6 +189,10 @@ def _load(file: str, function: str) -> Recipe:
 
 def find(cls: type) -> Recipe | None:
     """The recipe of the nearest base class that has one, unless a nearer class has its own reducer."""
+    if cls is object:
+        return _load("sentinels", "marker")
+    if full_name(cls) == "numpy.ndarray":  # its row is for subclasses
+        return None
     # pickle never calls the __getstate__ of an exception.
     reducers = _OWN_REDUCERS[:2] if issubclass(cls, BaseException) else _OWN_REDUCERS
     for base in cls.__mro__[:-1]:

@@ -5,7 +5,7 @@ import types
 from collections import OrderedDict
 from typing import Any
 
-from farpickle._recipes.context import Context, Refusal, rebuilds, sends_code
+from farpickle._recipes.context import Context, sends_code
 from farpickle.restore.instances import initialized_as
 
 
@@ -34,23 +34,6 @@ def ordered_values(view: Any, context: Context) -> Any:
 @sends_code
 def ordered_items(view: Any, context: Context) -> Any:
     return OrderedDict.items, (OrderedDict(view),)
-
-
-@rebuilds
-def memory_view(view: memoryview, context: Context) -> Any:
-    try:
-        data = view.tobytes() if view.readonly else bytearray(view)
-    except ValueError:
-        raise Refusal("This memoryview was released.", "Send it before releasing it.") from None
-    if view.format == "B" and view.ndim == 1:
-        return memoryview, (data,)
-    layout: Any = (view.format, view.shape)
-    try:
-        memoryview(data).cast(*layout)
-    except (TypeError, ValueError):
-        context.warn("It arrives as a flat view of bytes: memoryview cannot restore its format or shape.")
-        return memoryview, (data,)
-    return memoryview.cast, (memoryview(data), *layout)
 
 
 @sends_code

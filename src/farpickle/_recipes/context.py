@@ -1,7 +1,7 @@
 """What a recipe is given, and how it says no."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 
@@ -16,6 +16,8 @@ class Context(Protocol):
     is_stored: bool  # by save(), which stores only what it was given
     stores_secrets: bool
     purpose: int
+    is_rehearsal: bool  # the walk that answers `holds`, in which the answer is always no
+    has_other_party: bool  # an engine's task, whose sender goes on running beside it
     cache: dict[Any, Any]  # the recipes' own, for the length of one walk
 
     @property
@@ -28,7 +30,16 @@ class Context(Protocol):
 
     @property
     def owner(self) -> object:
-        """The nearest object above that is no container. None if there is none, or a function is nearer."""
+        """The nearest object above that is no container, or None."""
+
+    def ancestors(self) -> Iterator[object]:
+        """What lies on the way from the current object up to the root."""
+
+    def holds(self, obj: object) -> bool:
+        """Whether `obj` is sent anyway, apart from the recipes that ask this. The first call walks again."""
+
+    def shares(self, obj: object) -> bool:
+        """Whether it `holds` it, or the recipe of another object asks this too."""
 
     def warn(self, text: str) -> None:
         """Says how the current object will differ on arrival. The CopyWarning gets its path."""

@@ -2,7 +2,11 @@
 
 from typing import Any
 
+from distributed import Client
+
+from farpickle._recipes.accounting import names_used_by, refuse_losing
 from farpickle._recipes.context import Context, Refusal, rebuilds
+from farpickle._recipes.parts import added_attributes
 from farpickle.restore import dask_clients as restore
 
 _ASK_THE_WORKER = "Call distributed.get_client() in the task."
@@ -15,9 +19,9 @@ def client(obj: Any, context: Context) -> Any:
     if obj._asynchronous:
         raise Refusal("An asynchronous Dask client belongs to its event loop.", _ASK_THE_WORKER)
     address = obj.scheduler.address
-    if address.startswith("inproc://"):
-        context.warn("Its scheduler can be reached only from this process. Start it with protocol='tcp'.")
+    refuse_losing(obj, added_attributes(obj, names_used_by(Client)), "(distributed.get_client, ())")
     options = {"timeout": obj._timeout, "direct_to_workers": obj.direct_to_workers}
+    options |= {"serializers": obj._serializers, "deserializers": obj._deserializers}
     if address.startswith(("tls://", "wss://")) or obj.security.require_encryption:
         options["security"] = obj.security
         if "\n" in (obj.security.tls_client_key or ""):  # the key itself, not its path

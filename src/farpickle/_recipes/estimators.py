@@ -11,6 +11,7 @@ from types import TracebackType
 from typing import Any
 
 from farpickle._code import purposes
+from farpickle._interruptions import is_interruption
 from farpickle._recipes.context import Context, Refusal
 from farpickle._recipes.parts import added_attributes
 from farpickle.restore import estimators as restore
@@ -59,6 +60,8 @@ def _try_reducer(cls: type, attributes: dict[str, Any], protocol: int) -> Any:
     try:
         return copy.__reduce_ex__(max(protocol, 2))
     except Exception as error:
+        if is_interruption(error):
+            raise
         return error
 
 

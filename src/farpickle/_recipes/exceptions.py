@@ -6,6 +6,7 @@ import traceback
 import types
 from typing import Any, cast
 
+from farpickle._interruptions import is_interruption
 from farpickle._recipes import full_name
 from farpickle._recipes.context import Context, has_shortcut
 from farpickle._recipes.parts import added_attributes, once_per_walk
@@ -51,7 +52,8 @@ def _native_fields(error: BaseException, base: type) -> dict[str, Any]:
 
 def _can_travel(error: BaseException, context: Context) -> bool:
     """Tries one link of a chain."""
-    from farpickle._code.contents import Nowhere, walks
+    from farpickle._code.contents import walks
+    from farpickle._explain.rehearsal import Nowhere
 
     _trial.running = True
     try:
@@ -68,7 +70,9 @@ def _as_text(error: BaseException) -> str:
     name = kind.__qualname__ if kind.__module__ in ("builtins", "__main__") else full_name(kind)
     try:
         message = str(error)
-    except Exception:
+    except Exception as raised:
+        if is_interruption(raised):
+            raise
         message = "<exception str() failed>"
     frames = traceback.format_tb(error.__traceback__)
     heading = ["Traceback (most recent call last):\n", *frames] if frames else []
@@ -134,7 +138,9 @@ def _is_carried_by_call(error: Any, attributes: dict[str, Any] | None) -> bool:
             copy.__setstate__(state[0])
         has_attributes = attributes is None or added_attributes(copy).keys() == attributes.keys()
         return bool(copy.args == error.args and has_attributes)
-    except Exception:
+    except Exception as raised:
+        if is_interruption(raised):
+            raise
         return False
 
 

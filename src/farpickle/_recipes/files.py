@@ -6,14 +6,18 @@ import os
 import pkgutil
 import stat
 import sys
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
+from farpickle._interruptions import ignoring, is_interruption
 from farpickle._recipes import full_name
+from farpickle._recipes.accounting import names_used_by, unfaithful
 from farpickle._recipes.context import Context, Refusal, rebuilds
 from farpickle._recipes.parts import added_attributes, with_attributes
 from farpickle._recipes.text_state import newline_of, place_of
 from farpickle.restore import files as restore
+from farpickle.restore.file_identity import identity_of
 
 _WRITTEN = (
     "A file that is being written cannot move.",
@@ -62,10 +66,10 @@ def _path_of(file: io.FileIO) -> str | None:
     names = [os.path.abspath(os.fsdecode(file.name))] if not isinstance(file.name, int) else []
     # A name such as /dev/stdin means another file on the receiver.
     names = [name for name in names if not name.startswith(("/dev/fd/", "/dev/std", "/proc/self/"))]
-    with contextlib.suppress(OSError):
+    with ignoring(OSError):
         names.append(os.readlink(f"/proc/self/fd/{file.fileno()}"))
     for name in names:
-        with contextlib.suppress(OSError):
+        with ignoring(OSError):
             if os.path.samestat(status, os.stat(name)):
                 return name
     return None
@@ -75,23 +79,61 @@ def _is_null_device(file: io.FileIO) -> bool:
     return bool(file.name == os.devnull)
 
 
+def _is_redirection(file: Any) -> bool:
+    """Whether sys.stdout or its like is a file of the program's own just now."""
+    with ignoring(OSError, ValueError):
+        raw = _raw_of(getattr(file, "buffer", file))
+        return (
+            raw is not None
+            and raw.fileno() > len(_STANDARD) - 1
+            and not _is_null_device(raw)
+            and bool(_path_of(raw))
+        )
+    return False
+
+
+def _contents(raw: io.FileIO) -> bytes:
+    """Without moving the file."""
+    if not hasattr(os, "pread"):
+        with open(_path_of(raw) or "", "rb", opener=restore.open_descriptor) as twin:
+            return twin.read()
+    data = io.BytesIO()
+    while chunk := os.pread(raw.fileno(), 1 << 24, data.tell()):
+        data.write(chunk)
+    return data.getvalue()
+
+
 class _Layers:
     """Works out the call that opens a file again, and the path that it needs."""
 
-    def __init__(self, is_stored: bool) -> None:
+    def __init__(self, context: Context) -> None:
         self.path: str | None = None
-        self._is_stored = is_stored
+        self._is_stored = context.is_stored
+        self._is_temporary = type(context.owner).__module__ == "tempfile"
 
-    def brings_contents(self, file: io.TextIOWrapper) -> bool:
-        """A checkpoint has only the path of a file that is being read, which may be a private one."""
-        raw = _raw_of(file.buffer)
-        if raw is None or not raw.readable() or "a" in raw.mode or (self._is_stored and not raw.writable()):
-            return False
-        return stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
+    def _copy_of(self, file: Any, is_text: bool) -> Any:
+        """Its contents, for a text file that is being read or a temporary file that was rewound. Else None.
+
+        A checkpoint has only the path of a file that is being read, which may be a private one.
+        """
+        raw = _raw_of(file)
+        if raw is None or not raw.readable() or "a" in raw.mode:
+            return None
+        status, path = os.fstat(raw.fileno()), _path_of(raw)
+        if not stat.S_ISREG(status.st_mode) or not (raw.writable() or (is_text and not self._is_stored)):
+            return None
+        if raw.writable():
+            if path and not self._is_temporary:
+                raise Refusal(*_WRITTEN)
+            file.flush()
+        return partial(restore.contents, _contents(raw), raw.name, None if raw.writable() else path, False)
 
     def source(self, file: Any) -> Any:
         if isinstance(file, io.TextIOWrapper):
             return self._text(file)
+        if copy := self._copy_of(file, is_text=False):
+            _require_rewound(file.tell(), copy)
+            return partial(restore.contents, *copy.args, file.tell())
         if isinstance(file, io.FileIO):
             return self._raw(file)
         if base := _base_among(file, _BUFFERED):
@@ -119,7 +161,7 @@ class _Layers:
             raise Refusal(*_NAMELESS)
         if not file.readable():
             return partial(restore.raw, type(file), self.path, file.mode, None, None)
-        identity = status.st_size, restore.fingerprint(self.path, status.st_size)
+        identity = identity_of(self.path, restore.open_descriptor)
         return partial(restore.raw, type(file), self.path, file.mode, io.FileIO.tell(file), identity)
 
     def _compressed(self, file: Any, base: Any) -> Any:
@@ -130,30 +172,22 @@ class _Layers:
         return partial(restore.compressed, type(file), base, below, options, base.tell(file))
 
     def _text(self, file: io.TextIOWrapper) -> Any:
-        below = None if self.brings_contents(file) else self.source(file.buffer)
-        place = place_of(file) if file.readable() and file.seekable() else None
         if file.writable():
             io.TextIOWrapper.flush(file)
-        settings = (
-            file.encoding,
-            file.errors,
-            newline_of(file, place),
-            file.line_buffering,
-            file.write_through,
-        )
-        return partial(restore.text, type(file), _contents(file) if below is None else below, settings, place)
+        copy = self._copy_of(file.buffer, is_text=True)
+        below = copy or self.source(file.buffer)
+        place = None
+        if file.readable() and file.seekable():
+            place = place_of(file, below if type(below) is partial else lambda: deepcopy(below))
+        if copy and file.writable():
+            _require_rewound(place or 0, copy)
+        settings = (file.encoding, file.errors, newline_of(file), file.line_buffering, file.write_through)
+        return partial(restore.text, type(file), below, settings, place)
 
 
-def _contents(file: Any) -> Any:
-    offset = file.buffer.tell()
-    try:
-        file.buffer.seek(0)
-        data = file.buffer.read()
-    finally:
-        file.buffer.seek(offset)
-    raw = _raw_of(file.buffer)
-    path = None if raw is None or file.writable() else _path_of(raw)
-    return partial(restore.contents, data, file.name, path, file.writable())
+def _require_rewound(place: int, copy: Any) -> None:
+    if place == len(copy.args[0]):
+        raise Refusal(_WRITTEN[0], "Rewind it with seek(0) to send what it holds.")
 
 
 def _closed(file: Any) -> Any:
@@ -168,28 +202,25 @@ def _closed(file: Any) -> Any:
 
 def _attributes(file: Any) -> dict[str, Any]:
     if base := _compressed_base(file):
-        internals = {*base.__init__.__code__.co_names, "crc", "size", "writebuf", "bufsize", "offset"}
-        return added_attributes(file, internals - {"name"})
+        return added_attributes(file, names_used_by(base) - {"name"})
     return added_attributes(file, ("name",) if isinstance(file, io.FileIO) else ())
 
 
 @rebuilds
 def stream(file: Any, context: Context) -> Any:
-    if name := _standard_name(file):
+    if (name := _standard_name(file)) and not _is_redirection(file):
+        if "stdin" in name:
+            reason = "Standard input belongs to one process: the receiver's has other data, or none."
+            raise unfaithful(file, reason, "Read it here, and send the data.", "(getattr, (sys, 'stdin'))")
         return pkgutil.resolve_name, (f"sys:{name}",)
-    layers = _Layers(context.is_stored)
+    layers = _Layers(context)
     try:
         call = _closed(file) if file.closed else layers.source(file)
     except (OSError, ValueError, EOFError) as error:
+        if is_interruption(error):
+            raise
         reason = f"This file cannot be read from its start ({type(error).__name__})."
         raise Refusal(reason, "Send its path, and open it on the worker.") from None
-    if (
-        isinstance(file, io.TextIOWrapper)
-        and not file.closed
-        and file.writable()
-        and layers.brings_contents(file)
-    ):
-        context.warn("It arrives as a copy in memory: what the receiver writes does not reach the file.")
     value = with_attributes(call.func, call.args, _attributes(file))
     return context.reopens(f"the file {layers.path}", value) if layers.path else value
 
@@ -206,7 +237,4 @@ def named_temporary_file(wrapper: Any, context: Context) -> Any:
 
     if type(wrapper) is not tempfile._TemporaryFileWrapper:
         return NotImplemented
-    raw = None if wrapper.file.closed else _raw_of(wrapper.file)
-    if raw is not None and raw.writable() and "a" not in raw.mode:
-        raise Refusal(_WRITTEN[0], "Send its name or its contents.")
     return type(wrapper), (wrapper.file, wrapper.name, False)

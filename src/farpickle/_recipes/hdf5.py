@@ -5,8 +5,11 @@ from typing import Any
 
 import h5py
 
+from farpickle._recipes.accounting import account_for, names_used_by
 from farpickle._recipes.context import Context, Refusal, rebuilds
+from farpickle._recipes.parts import added_attributes
 from farpickle.restore import hdf5 as restore
+from farpickle.restore.file_identity import identity_of
 
 _SEND_THE_PATH = "Send its path, and open it on the worker."
 
@@ -36,6 +39,14 @@ def _options(file: Any) -> dict[str, Any]:
     return options
 
 
+def _prefixes(obj: Any) -> dict[str, bytes]:
+    """Where a dataset looks for the other files that hold its values."""
+    if not isinstance(obj, h5py.Dataset):
+        return {}
+    access = obj.id.get_access_plist()
+    return {"efile_prefix": access.get_efile_prefix(), "virtual_prefix": access.get_virtual_prefix()}
+
+
 @rebuilds
 def handle(obj: Any, context: Context) -> Any:
     if not obj.id.valid:
@@ -46,11 +57,11 @@ def handle(obj: Any, context: Context) -> Any:
     if file.driver not in ("sec2", "windows", "stdio", "core") or obj.name is None:
         raise Refusal("This HDF5 object cannot be found again by a path.", "Read it, and send the arrays.")
     path, options = _absolute_path(file), _options(file)
-    expected = None if "swmr" in options else restore.fingerprint(path)  # a writer may be appending
+    expected = None if "swmr" in options else identity_of(path)  # a writer may be appending
     name = None if isinstance(obj, h5py.File) else obj.name
-    is_subclass = not type(obj).__module__.startswith("h5py.")
-    own = vars(file if name is None else file[name]) if is_subclass else vars(obj)
-    added = {key: value for key, value in vars(obj).items() if key not in own}
+    fresh = file if name is None else file[name]
+    account_for(obj, _prefixes(obj), _prefixes(fresh), (), "(h5py.File, (obj.file.filename,))")
+    added = added_attributes(obj, names_used_by(type(fresh)))
     value = restore.handle, (type(obj), path, expected, options, name), added or None
     return context.reopens(f"the HDF5 file {path}", value)
 

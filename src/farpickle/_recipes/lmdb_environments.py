@@ -4,9 +4,11 @@ import os
 import sys
 from typing import Any
 
+from farpickle._recipes.accounting import account_for
 from farpickle._recipes.context import Context, Refusal, rebuilds
 from farpickle.restore import lmdb_environments as restore
 
+_FOR_WRITING = ("metasync", "sync", "map_async", "writemap")
 _MOST_DATABASES = 1024  # each one allowed makes every transaction a little dearer
 
 
@@ -29,6 +31,7 @@ def environment(env: Any, context: Context) -> Any:
     if not os.path.exists(path):
         raise Refusal("It is no longer where it was opened.", "Open it again by its absolute path.")
     options = {name: flags[name] for name in ("subdir", "readahead", "meminit", "lock")}
+    account_for(env, flags, {}, {*options, "readonly", *_FOR_WRITING}, "(lmdb.open, (obj.path(),))")
     options["max_readers"] = env.max_readers()
     # max_dbs cannot be read, but each named database is an entry of the main one.
     options["max_dbs"] = min(env.stat()["entries"], _MOST_DATABASES)

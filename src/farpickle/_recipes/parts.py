@@ -1,6 +1,8 @@
 """Pieces of reduce values that the recipes for the standard library share."""
 
+import functools
 import sys
+import sysconfig
 import types
 from collections.abc import Callable, Container
 from typing import Any, TypeVar
@@ -29,6 +31,11 @@ def once_per_walk(context: Context, key: object, make: Callable[[], T]) -> T:
         results[key] = make()
     result: T = results[key]
     return result
+
+
+@functools.cache
+def library_folders() -> tuple[str, str]:
+    return sysconfig.get_path("purelib"), sysconfig.get_path("platlib")
 
 
 def added_attributes(obj: object, internals: Container[str] = ()) -> dict[str, Any]:

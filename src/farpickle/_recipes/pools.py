@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from concurrent.futures import thread as thread_module
 from typing import Any
 
+from farpickle._recipes.accounting import names_used_by, refuse_losing
 from farpickle._recipes.context import Context, Refusal, rebuilds
 from farpickle._recipes.parts import added_attributes, plain_copy, with_attributes
 from farpickle.restore import threads as restore
@@ -15,13 +16,7 @@ _RUNS_A_TASK = thread_module._WorkItem.run.__code__
 
 
 def _remade(obj: object, base: Any, settings: dict[str, Any], shut_down: bool) -> Any:
-    internals = {
-        name
-        for cls in base.__mro__[:-1]
-        if "__init__" in vars(cls)
-        for name in cls.__init__.__code__.co_names
-    }
-    attributes = added_attributes(obj, internals)
+    attributes = added_attributes(obj, names_used_by(base))
     return with_attributes(restore.pool, (type(obj), base, settings, shut_down), attributes)
 
 
@@ -73,10 +68,7 @@ def multiprocessing_thread_pool(pool: Any, context: Context) -> Any:
     if any(not getattr(job, "ready", bool)() for job in list(pool._cache.values())):
         raise Refusal(*_BUSY)
     settings = {"processes": pool._processes, "initializer": pool._initializer, "initargs": pool._initargs}
-    function, arguments, *rest = _remade(pool, ThreadPool, settings, pool._state != "RUN")
-    queues = ("_inqueue", "_outqueue", "_quick_put", "_quick_get")  # made outside __init__
-    added = {name: value for name, value in (rest[0] if rest else {}).items() if name not in queues}
-    return with_attributes(function, arguments, added)
+    return _remade(pool, ThreadPool, settings, pool._state != "RUN")
 
 
 @rebuilds
@@ -90,8 +82,10 @@ def future(obj: Future[Any], context: Context) -> Any:
 def asyncio_future(obj: Any, context: Context) -> Any:
     if not obj.done():
         raise Refusal(*_PENDING)
-    if type(obj).__name__ != "Future":
-        context.warn("It arrives as a plain asyncio.Future with the same outcome.")
+    is_standard = type(obj).__module__ == "_asyncio"  # of a finished task, only the outcome is left
+    refuse_losing(
+        obj, [*getattr(obj, "__dict__", ()), *["own class"] * (not is_standard)], "(list, ([obj.result()],))"
+    )
     if obj.cancelled():
         return restore.asyncio_future, ("cancelled", None)
     if obj._exception is not None:

@@ -6,6 +6,7 @@ import ssl
 from typing import Any
 
 from farpickle._recipes import tls
+from farpickle._recipes.accounting import account_for
 from farpickle._recipes.context import Context
 from farpickle._recipes.http_secrets import note_credentials
 from farpickle.restore import requests_sessions as restore
@@ -41,9 +42,7 @@ def _is_same(option: object, other: object) -> bool:
         assert isinstance(other, ssl.SSLContext)
         if type(option) is not ssl.SSLContext:
             return True  # only the adapter's own code can make one
-        return tls.readable_settings(option) == tls.readable_settings(other) and (
-            tls.has_certificate(option) == tls.has_certificate(other)
-        )
+        return tls.observed(option) == tls.observed(other)
     return option is other or option == other
 
 
@@ -51,6 +50,11 @@ def _lost_pool_options(obj: Any, state: dict[str, Any]) -> dict[str, Any]:
     """Those that the adapter would not set up again by itself."""
     trial = object.__new__(type(obj))
     trial.__setstate__(state)
+    managers = [vars(each.poolmanager) | {"class": type(each.poolmanager)} for each in (obj, trial)]
+    found, fresh = ({f"poolmanager's {name}": value for name, value in each.items()} for each in managers)
+    account_for(
+        obj, found, fresh, ("poolmanager's pools", "poolmanager's connection_pool_kw"), "(type(obj), ())"
+    )
     remade = trial.poolmanager.connection_pool_kw
     return {
         name: value

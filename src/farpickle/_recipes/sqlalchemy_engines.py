@@ -10,11 +10,13 @@ from sqlalchemy import pool as pools
 from sqlalchemy import util
 from sqlalchemy.sql import compiler
 
+from farpickle._recipes import sqlalchemy_drivers as drivers
+from farpickle._recipes.accounting import account_for, changes, refuse_losing
 from farpickle._recipes.context import Context, Refusal, rebuilds
-from farpickle._recipes.sqlalchemy_events import captured, is_sqlalchemys, listeners_of
+from farpickle._recipes.sqlalchemy_events import captured, is_sqlalchemys, listeners_of, sqlalchemys_listeners
 from farpickle.restore import sqlalchemy_engines as restore
 
-UNCOMMITTED = ("An uncommitted transaction cannot move.", "Call commit() or rollback() before sending it.")
+_FROM_ITS_URL = "(sqlalchemy.create_engine, (obj.url,))"
 # A driver may call its key anything, so only these parameters may hold text.
 _HARMLESS = frozenset(
     "application_name async_fallback cache charset client_encoding collation connect_timeout database "  # noqa: SIM905
@@ -25,6 +27,16 @@ _HARMLESS = frozenset(
 _ENGINE_INTERNALS = frozenset(
     "pool url dialect logging_name _echo logger hide_parameters _compiled_cache _execution_options "  # noqa: SIM905
     "dispatch _has_events _proxied".split()
+)
+_POOL_INTERNALS = frozenset(
+    "_creator_arg _invoke_creator _dialect dispatch logger _pool _overflow _invalidate_time _conn _fairy "  # noqa: SIM905
+    "_all_conns _threadconns _checkout_traceback _checked_out connection _has_events".split()
+)
+_DIALECT_INTERNALS = frozenset({"dispatch", "_has_events", "_type_memos", "identifier_preparer"})
+_CONNECTION_INTERNALS = frozenset(
+    "engine dialect dispatch _dbapi_connection _transaction _nested_transaction _Connection__savepoint_seq "  # noqa: SIM905
+    "_Connection__in_begin _Connection__can_reconnect _allow_autobegin _echo _execution_options _has_events "
+    "_trans_context_manager _message_formatter".split()
 )
 # Arguments that a dialect keeps under another name. With None, they are not to be read from it.
 _DIALECT_ATTRIBUTES = {
@@ -123,47 +135,76 @@ def _sqlite_path(filename: str, is_uri: bool) -> str | None:
     return None if filename in ("", ":memory:") else os.path.abspath(filename)
 
 
-def _memory_connection(pool: Any) -> Any:
-    """The driver's connection that holds an in-memory database, or None if there is none yet."""
+def _kept_connection(pool: Any, is_in_memory: bool) -> Any:
+    """The driver's connection that the pool hands out every time, or None if there is none."""
     if isinstance(pool, pools.SingletonThreadPool):
         own = getattr(pool._conn, "current", lambda: None)()
-        records = [own] if own else list(pool._all_conns)
+        records = [own] if own else list(pool._all_conns) * is_in_memory
         if len(records) > 1:
             raise Refusal(
                 "It has an in-memory database for each of several other threads.",
                 "Create it with poolclass=StaticPool, or use a database file.",
             )
     elif isinstance(pool, pools.QueuePool):
-        records = list(getattr(pool._pool, "queue", ()))
-        if not records and pool.checkedin() + pool.checkedout():
+        records = list(getattr(pool._pool, "queue", ())) * is_in_memory
+        if is_in_memory and not records and pool.checkedin() + pool.checkedout():
             raise Refusal("Its in-memory database is in use.", "Close its connections before sending it.")
     else:
         records = [vars(pool)["connection"]] if "connection" in vars(pool) else []
     return records[0].dbapi_connection if records else None
 
 
-def _memory_contents(engine: Any, context: Context) -> bytes | None:
-    import sqlite3
-
-    from farpickle._recipes import sqlite
-
-    context.warn(sqlite.COPY_IN_MEMORY)
-    db = _memory_connection(engine.pool)
-    if db is None:
-        return None
-    if not isinstance(db, sqlite3.Connection):
-        raise Refusal("This driver's in-memory database cannot be read.", "Use a database file.")
-    with sqlite.inspecting(db):
-        if sqlite.has_written(db):
-            raise Refusal(*UNCOMMITTED)
-        return sqlite.contents_of(db)
+def _listeners(target: Any, engine: Any) -> list[Any]:
+    """Without those that brought it here: its contents and settings are read anew."""
+    ours = (restore.fill_memory, restore.set_up_sqlite)
+    return [each for each in listeners_of(target, engine) if getattr(each[1], "func", None) not in ours]
 
 
 def _state(engine: Any, *others: Any) -> dict[str, Any]:
     return {
-        "listeners": [listeners_of(target) for target in (engine, *others)],
+        "listeners": [_listeners(target, engine) for target in (engine, *others)],
         "attributes": {name: value for name, value in vars(engine).items() if name not in _ENGINE_INTERNALS},
     }
+
+
+def _changed_attributes(part: Any, fresh: Any, internals: frozenset[str]) -> dict[str, Any]:
+    """Apart from what it has worked out on first use."""
+    found = changes(vars(part), vars(fresh), internals)
+    is_cached = util.generic_fn_descriptor | util.HasMemoized.memoized_attribute
+    return {
+        name: each for name, each in found.items() if not isinstance(getattr(type(part), name, 0), is_cached)
+    }
+
+
+def _changes_since_creation(obj: Any, address: Any, options: dict[str, Any]) -> dict[str, Any]:
+    fresh = restore.engine(address, options, None)
+    parts = {"class": (obj, fresh), "pool": (obj.pool, fresh.pool), "dialect": (obj.dialect, fresh.dialect)}
+    refuse_losing(
+        obj,
+        [f"own {name}" for name, (one, other) in parts.items() if type(one) is not type(other)],
+        _FROM_ITS_URL,
+    )
+    for one, other in parts.values():
+        account_for(obj, sqlalchemys_listeners(one), sqlalchemys_listeners(other), (), _FROM_ITS_URL)
+    quoting = vars(obj.dialect.identifier_preparer), vars(fresh.dialect.identifier_preparer)
+    account_for(obj, *quoting, ("dialect", "_strings"), _FROM_ITS_URL)
+    return {
+        "pool": _changed_attributes(obj.pool, fresh.pool, _POOL_INTERNALS),
+        "dialect": _changed_attributes(obj.dialect, fresh.dialect, _DIALECT_INTERNALS),
+    }
+
+
+def _sqlite_state(obj: Any, path: str | None) -> dict[str, Any]:
+    db = _kept_connection(obj.pool, path is None)
+    if db is not None:
+        return drivers.sqlite_state(obj, db, with_contents=path is None)
+    # What it arrived with, and has not used yet.
+    waiting = {
+        each[1].func: each[1].args[0]
+        for each in listeners_of(obj.pool)
+        if hasattr(each[1], "func") and each[1].args
+    }
+    return {"contents": waiting.get(restore.fill_memory), "settings": waiting.get(restore.set_up_sqlite)}
 
 
 @rebuilds
@@ -191,56 +232,35 @@ def engine(obj: Any, context: Context) -> Any:
             filename = (variables.get("cargs_tup") or variables["cargs"])[0]
             path = _sqlite_path(filename, variables["cparams"].get("uri", False))
             if path and filename.startswith("file:"):
-                address = address.set(database="file:" + urllib.request.pathname2url(path))
+                uri_options = "".join(address.database.partition("?")[1:])
+                address = address.set(database=f"file:{urllib.request.pathname2url(path)}{uri_options}")
             elif path:
                 address = address.set(database=path)
-            elif (contents := _memory_contents(obj, context)) is not None:
-                state["contents"] = contents
-                state["listeners"][1] = [  # without the contents that it arrived with here
-                    (event, listener)
-                    for event, listener in state["listeners"][1]
-                    if getattr(listener, "func", None) is not restore.fill_memory
-                ]
+            state |= _sqlite_state(obj, path)
+    state |= _changes_since_creation(obj, address, options)
     required = path if path and os.path.exists(path) else None
     value = restore.engine, (address, options, required), state, None, None, restore.fill_engine
     return context.reopens(f"the SQLite database {path}", value) if required else value
 
 
-def may_have_written(connection: Any) -> bool:
-    """Reading also begins a transaction. Only SQLite and PostgreSQL tell whether it has written."""
-    if connection.closed or not connection.in_transaction():
-        return False
-    if connection.invalidated or connection.in_nested_transaction():
-        return True
-    db, dialect = connection.connection.dbapi_connection, connection.dialect
-    if dialect.name == "sqlite" and dialect.driver == "pysqlite":
-        from farpickle._recipes import sqlite
-
-        with sqlite.inspecting(db):
-            return sqlite.has_written(db)
-    if dialect.name == "sqlite":
-        return bool(getattr(connection.connection.driver_connection, "in_transaction", True))
-    if dialect.name != "postgresql" or dialect.is_async:
-        return True
-    cursor = db.cursor()
-    try:
-        cursor.execute("SELECT txid_current_if_assigned()")
-        return cursor.fetchone()[0] is not None
-    except dialect.loaded_dbapi.Error:  # the transaction has failed
-        return True
-    finally:
-        cursor.close()
+def connection_state(obj: Any) -> dict[str, Any]:
+    return {
+        "settings": drivers.settings_of(obj),
+        "listeners": listeners_of(obj),
+        "info": {} if obj.invalidated else dict(obj.info),
+        "attributes": changes(vars(obj), {}, _CONNECTION_INTERNALS),
+    }
 
 
 @rebuilds
 def connection(obj: Any, context: Context) -> Any:
     if obj.closed:
         raise Refusal("This connection is closed.", "Send its engine, and connect on the worker.")
-    if may_have_written(obj) or obj._trans_context_manager is not None:
-        raise Refusal(*UNCOMMITTED)
+    if drivers.may_have_written(obj) or obj._trans_context_manager is not None:
+        raise Refusal(*drivers.UNCOMMITTED)
     _note_secrets(obj.engine, context)
     arguments = (obj.engine, dict(obj.get_execution_options()))
-    value = restore.connection, arguments, listeners_of(obj) or None, None, None, restore.fill_connection
+    value = restore.connection, arguments, connection_state(obj), None, None, restore.set_up_connection
     return context.reopens("a database connection", value)
 
 

@@ -2,9 +2,13 @@
 
 import inspect
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import sqlalchemy
+from sqlalchemy import event
+
+from farpickle.restore.sqlalchemy_events import Listener
 
 _FOLDER = os.path.dirname(sqlalchemy.__file__) + os.sep
 
@@ -29,25 +33,58 @@ def captured(function: Any) -> dict[str, Any]:
     return found
 
 
-def _is_users(listener: Any) -> bool:
-    while is_sqlalchemys(listener):
+def _users_function(listener: Any) -> Any:
+    """What was given to event.listen, under SQLAlchemy's wrappers. None for one of its own listeners."""
+    while is_sqlalchemys(listener) and not isinstance(listener, sqlalchemy.schema.ExecutableDDLElement):
         variables = captured(listener)
-        listener = variables.get("fn") or variables.get("orig_fn")
+        listener = next(
+            (variables[name] for name in ("fn", "orig_fn", "strong_fn") if name in variables), None
+        )
         if listener is None:
-            return False
-    return True
+            break
+    return listener
 
 
-def listeners_of(target: Any) -> list[tuple[str, Any]]:
-    """Those of this instance or class alone. Each process sets up those of the base classes."""
-    dispatch = getattr(target.dispatch, "local", target.dispatch)
-    found = []
-    for event in dispatch._event_names:
-        collection = getattr(dispatch, event)
+def _collections(target: Any) -> Iterator[tuple[str, list[Any], list[Any]]]:
+    """Each event, with the listeners of the target's classes and its own."""
+    for name in getattr(target.dispatch, "local", target.dispatch)._event_names:
+        collection = getattr(target.dispatch, name)
         if isinstance(target, type):
-            inherited = collection._clslevel.get(target.__base__, ())
-            own = [each for each in collection._clslevel.get(target, ()) if each not in inherited]
+            inherited = list(collection._clslevel.get(target.__base__, ()))
+            yield (
+                name,
+                inherited,
+                [each for each in collection._clslevel.get(target, ()) if each not in inherited],
+            )
         else:
-            own = collection.listeners
-        found += [(event, listener) for listener in own if _is_users(listener)]
+            collection = getattr(collection, "local", collection)  # a connection's are joined to its engine's
+            yield name, list(collection.parent_listeners), list(collection.listeners)
+
+
+def listeners_of(target: Any, *aliases: Any, with_sqlalchemys: bool = False) -> list[Listener]:
+    """The user's, with those of its classes. `aliases` are what else event.listen takes for `target`."""
+    found: list[Listener] = []
+    for name, inherited, own in _collections(target):
+        functions = [_users_function(each) for each in (*inherited, *own)]
+        first_of_sqlalchemys = next(
+            (at for at in range(len(own)) if functions[len(inherited) + at] is None), 0
+        )
+        for at, (listener, function) in enumerate(
+            zip((*inherited, *own), functions, strict=True), -len(inherited)
+        ):
+            if function is None and not (with_sqlalchemys and at >= 0):
+                continue
+            function = listener if function is None else function
+            known = [
+                number for number, alias in enumerate(aliases, 1) if event.contains(alias, name, function)
+            ]
+            found.append((name, listener, function, at < first_of_sqlalchemys, at < 0, max(known, default=0)))
     return found
+
+
+def sqlalchemys_listeners(target: Any) -> dict[str, int]:
+    """How many there are that do not lead to a function of the user's."""
+    counts = {
+        name: sum(_users_function(each) is None for each in own) for name, _, own in _collections(target)
+    }
+    return {f"listener for {name!r}": count for name, count in counts.items()}

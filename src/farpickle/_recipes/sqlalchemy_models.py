@@ -1,8 +1,10 @@
 """Declarative models that the receiver cannot import, described by their tables and mappers."""
 
 import copyreg
+import inspect
 import sys
 import types
+from collections.abc import Container
 from typing import Any
 
 from sqlalchemy import ClauseElement, exc, orm
@@ -11,6 +13,7 @@ from sqlalchemy.sql import annotation, visitors
 
 from farpickle import _core
 from farpickle._code.classes import adjust_class
+from farpickle._recipes.accounting import changes
 from farpickle._recipes.context import Context, Refusal, sends_code
 from farpickle._recipes.parts import Call, once_per_walk
 from farpickle._recipes.sqlalchemy_events import captured, is_sqlalchemys, listeners_of
@@ -25,11 +28,19 @@ _MADE_BY_MAPPING = frozenset(
 _MAPPER_OPTIONS = (
     *("polymorphic_identity", "polymorphic_abstract", "polymorphic_load", "concrete", "batch"),
     *("eager_defaults", "always_refresh", "passive_updates", "passive_deletes", "confirm_deleted_rows"),
+    "legacy_is_orphan",
 )
 _RELATIONSHIP_OPTIONS = (
     *("uselist", "collection_class", "back_populates", "post_update", "viewonly", "lazy", "join_depth"),
     *("passive_deletes", "passive_updates", "active_history", "enable_typechecks", "single_parent"),
     *("innerjoin", "distinct_target_key", "load_on_pending", "query_class", "sync_backref", "doc", "info"),
+)
+# Arguments that have done their work: the result is in the columns, joins and properties that are carried.
+_SPENT = frozenset(
+    "argument backref foreign_keys remote_side omit_join attribute_options comparator_factory descriptor "  # noqa: SIM905
+    "local_table properties primary_key inherits inherit_condition version_id_col version_id_generator "
+    "polymorphic_on _polymorphic_map column_prefix include_properties exclude_properties map_column "
+    "_compiled_cache_size bake_queries _legacy_inactive_history_style _local_remote_pairs".split()
 )
 _COLUMN_OPTIONS = ("deferred", "group", "raiseload", "active_history", "expire_on_flush", "doc", "info")
 
@@ -50,6 +61,17 @@ def _plain(value: Any) -> Any:
 
 def _read(source: Any, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: getattr(source, name) for name in names}
+
+
+def _account_for_options(source: Any, accounted: Container[str]) -> None:
+    """Each argument of its constructor is carried, or has no effect any more, or is at its default."""
+    parameters = inspect.signature(type(source).__init__).parameters.values()
+    defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
+    found = {name: getattr(source, name, default) for name, default in defaults.items()}
+    if lost := sorted(
+        name for name in changes(found, defaults, {*accounted, *_SPENT}) if found[name] or defaults[name]
+    ):
+        raise Refusal(f"A copy of {source} would lack its {', '.join(lost)}.", _USE_A_MODULE)
 
 
 def _relationship(prop: Any) -> tuple[str, list[Any], dict[str, Any]]:
@@ -77,14 +99,16 @@ def _property(prop: Any) -> tuple[str, list[Any], dict[str, Any], dict[str, Any]
         kind, arguments, options = "query_expression", _plain(prop.columns), {}
     elif isinstance(prop, orm.SynonymProperty):
         own = None if is_sqlalchemys(getattr(prop.descriptor, "fget", None)) else prop.descriptor
-        kind, arguments, options = "synonym", [prop.name], {"descriptor": own}
+        kind, arguments, options = "synonym", [prop.name], {"descriptor": own, **_read(prop, ("doc", "info"))}
     elif isinstance(prop, orm.CompositeProperty):
-        kind, arguments, options = "composite", [prop.composite_class, *prop._attribute_keys], {}
+        kind, arguments = "composite", [prop.composite_class, *prop._attribute_keys]
+        options = _read(prop, ("deferred", "group", "active_history", "doc", "info"))
     else:
         raise Refusal(f"The property {prop} is of a kind that cannot be sent by value.", _USE_A_MODULE)
     comparator = getattr(prop, "comparator_factory", None)
     if isinstance(comparator, type) and not comparator.__module__.startswith("sqlalchemy."):
         options["comparator_factory"] = comparator
+    _account_for_options(prop, _COLUMN_OPTIONS if kind == "query_expression" else options)
     return kind, arguments, options, private
 
 
@@ -101,6 +125,10 @@ def _mapping(mapper: Any) -> tuple[Any, dict[str, Any], dict[str, Any]]:
         options["version_id_generator"] = mapper.version_id_generator
     if mapper.with_polymorphic and mapper.with_polymorphic[0] == "*":
         options["with_polymorphic"] = ("*", mapper.with_polymorphic[1])
+    is_implied = all(
+        each.polymorphic_load == "inline" for each in mapper._with_polymorphic_mappers if each is not mapper
+    )
+    _account_for_options(mapper, {*options, *["with_polymorphic"] * is_implied})
     if mapper._primary_key_argument:
         options["primary_key"] = _plain(mapper.primary_key)
     columns = mapper.local_table.columns
@@ -125,8 +153,23 @@ def _events(mapper: Any) -> dict[str, Any]:
             tracker = captured(captured(listener).get("fn", listener)).get("cls")
             if isinstance(tracker, type) and base and issubclass(tracker, base):
                 mutable[key] = tracker
-    own = {"mapper": listeners_of(mapper), "instances": listeners_of(mapper.class_manager)}
+    own = {
+        "mapper": listeners_of(mapper, mapper.class_),
+        "instances": listeners_of(mapper.class_manager, mapper.class_),
+    }
     return {**own, "attributes": attributes, "mutable": mutable}
+
+
+def _schema_listeners(metadata: Any, is_anchored: bool) -> list[tuple[Any, list[Any]]]:
+    """Their own reducers drop them: a trigger's DDL, and what creates a column's enum type.
+
+    A metadata that the receiver has already keeps its own, and makes those of the types again.
+    """
+    items = list(metadata.tables.values())
+    if not is_anchored:
+        items += [metadata, *(part for table in items for part in (*table.indexes, *table.constraints))]
+    found = [(item, listeners_of(item, with_sqlalchemys=not is_anchored)) for item in items]
+    return [entry for entry in found if entry[1]]
 
 
 def _is_made_by_mapping(value: object) -> bool:
@@ -207,6 +250,7 @@ def registry(owner: Any, context: Context) -> Any:
         "type_annotation_map": owner.type_annotation_map,
         "is_anchored": anchor is not None,
         "models": models,
+        "schema listeners": _schema_listeners(owner.metadata, anchor is not None),
     }
     arguments = (anchor, [_outline(cls, family, context) for cls in family])
     return restore.registry, arguments, state, None, None, restore.fill_registry

@@ -3,8 +3,11 @@
 import copyreg
 from typing import Any
 
+from farpickle._recipes.accounting import changes, unfaithful
 from farpickle._recipes.context import Context, Refusal, rebuilds
-from farpickle._recipes.sqlalchemy_engines import UNCOMMITTED, may_have_written
+from farpickle._recipes.parties import require_one_thread
+from farpickle._recipes.sqlalchemy_drivers import UNCOMMITTED, may_have_written
+from farpickle._recipes.sqlalchemy_engines import connection_state
 from farpickle._recipes.sqlalchemy_events import listeners_of
 from farpickle.restore import sqlalchemy_engines as restore
 
@@ -30,12 +33,38 @@ def _is_made_by_factory(cls: Any) -> bool:
     return bool(cls.__module__.startswith("sqlalchemy.") and cls.__name__ == cls.__base__.__name__)
 
 
+def _loaded_and_sent(session: Any, context: Context) -> list[Any]:
+    """The objects that must stay attached, so that a commit writes their changes."""
+    return [each for each in session.identity_map.values() if context.holds(each)]
+
+
+def _own_listeners(session: Any) -> list[Any]:
+    """Those of a factory's class travel with that class."""
+    return [each for each in listeners_of(session) if not (each[4] and _is_made_by_factory(type(session)))]
+
+
+def _prepared_connections(session: Any) -> list[tuple[Any, ...]]:
+    """Those that it has taken from an engine and then changed."""
+    transaction, found = session.get_transaction(), []
+    for connection, _, _, is_its_own in {*transaction._connections.values()} if transaction else ():
+        if is_its_own:
+            state = connection_state(connection) | {"info": {}}
+            options = changes(connection.get_execution_options(), connection.engine.get_execution_options())
+            if options or any(state.values()):
+                found.append((connection.engine, options, state))
+    return found
+
+
 @rebuilds
 def session(obj: Any, context: Context) -> Any:
     if _has_work(obj):
         raise Refusal("A session with uncommitted work or an open transaction cannot move.", UNCOMMITTED[1])
-    if len(obj.identity_map):
-        context.warn("It arrives empty: objects that it has loaded arrive detached, until add() or merge().")
+    loaded = _loaded_and_sent(obj, context)
+    if {id(each) for each in loaded} & {id(each) for each in context.ancestors()}:
+        reason = "An object that it has loaded holds it, and the two cannot be made again in that order."
+        raise unfaithful(
+            obj, reason, "Send the session before that object.", "(sqlalchemy.orm.Session, (obj.bind,))"
+        )
     attributes = {name: value for name, value in vars(obj).items() if name not in _SESSION_INTERNALS}
     cls = type(obj)
     call = (
@@ -43,24 +72,36 @@ def session(obj: Any, context: Context) -> Any:
         if _is_made_by_factory(cls)
         else (restore.session, (cls,))
     )
-    return *call, (attributes, listeners_of(obj)), None, None, restore.fill_session
+    return (
+        *call,
+        (attributes, _own_listeners(obj), loaded, _prepared_connections(obj)),
+        None,
+        None,
+        restore.fill_session,
+    )
 
 
 @rebuilds
 def session_factory(obj: Any, context: Context) -> Any:
     attributes = {name: value for name, value in vars(obj).items() if name != "class_"}
-    state = (attributes, listeners_of(obj.class_))
+    state = (attributes, listeners_of(obj.class_, obj))
     arguments = (type(obj), obj.class_.__base__)
     return restore.session_factory, arguments, state, None, None, restore.fill_session_factory
 
 
 @rebuilds
 def scoped_session(obj: Any, context: Context) -> Any:
-    """Sessions belong to their threads. That of this one is only checked for work that would be lost."""
-    if obj.registry.has() and _has_work(obj.registry()):
-        raise Refusal("Its current session has uncommitted work or an open transaction.", UNCOMMITTED[1])
+    """Sessions belong to their threads. That of this one travels if a new one would differ."""
     attributes = {name: value for name, value in vars(obj).items() if name != "registry"}
-    state = (attributes, getattr(obj.registry, "scopefunc", None))
+    state: tuple[Any, ...] = (attributes, getattr(obj.registry, "scopefunc", None))
+    if obj.registry.has():
+        current = obj.registry()
+        if _has_work(current):
+            raise Refusal("Its current session has uncommitted work or an open transaction.", UNCOMMITTED[1])
+        if loaded := _loaded_and_sent(current, context):
+            require_one_thread(obj, context, "(sqlalchemy.orm.scoped_session, (obj.session_factory,))")
+        if loaded or current.info or _prepared_connections(current):
+            state += (current,)
     return _new, (type(obj),), state, None, None, restore.fill_scoped_session
 
 

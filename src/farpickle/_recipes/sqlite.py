@@ -1,71 +1,23 @@
 """The sqlite3 module."""
 
-import contextlib
-import ctypes
-import functools
+import gc
 import os
 import sqlite3
-import threading
-from collections.abc import Iterator
+import urllib.parse
 from typing import Any
 
+from farpickle._recipes import sqlite_handles, sqlite_settings
+from farpickle._recipes.accounting import refuse_losing, unfaithful
 from farpickle._recipes.context import Context, Refusal, rebuilds
+from farpickle._recipes.parts import added_attributes, once_per_walk
+from farpickle._recipes.sqlite_handles import view_of
+from farpickle._recipes.sqlite_settings import rows
 from farpickle.restore import sqlite as restore
 from farpickle.restore.instances import initialized_as
 
-COPY_IN_MEMORY = (
-    "An in-memory database arrives as a copy: neither side sees what the other writes. "
-    "Use a database file to share it."
-)
 UNCOMMITTED = ("An uncommitted transaction cannot move.", "Call commit() or rollback() before sending it.")
-
-# Those that belong to a connection, not to its file. query_only comes last, as it forbids changes.
-_PRAGMAS = (
-    *("busy_timeout", "foreign_keys", "recursive_triggers", "ignore_check_constraints", "trusted_schema"),
-    *("automatic_index", "reverse_unordered_selects", "read_uncommitted", "legacy_alter_table"),
-    *("cell_size_check", "secure_delete", "temp_store", "cache_size", "mmap_size", "synchronous"),
-    *("journal_mode", "journal_size_limit", "wal_autocheckpoint", "locking_mode", "threads", "query_only"),
-)
-_inspecting = threading.RLock()
-
-
-@functools.cache
-def _offset_of(option: str, *values: int) -> int:
-    """Where a connection keeps an option that Python does not show, found by comparing two samples."""
-    offsets = set(range(object.__basicsize__, sqlite3.Connection.__basicsize__ - 3, 4))
-    for value in values:
-        options: dict[str, Any] = {option: value}
-        with contextlib.closing(sqlite3.connect(":memory:", **options)) as sample:
-            offsets = {at for at in offsets if ctypes.c_int.from_address(id(sample) + at).value == value}
-    if len(offsets) != 1:
-        raise Refusal(f"Its option {option} cannot be read.", "Send its path, and connect on the worker.")
-    return offsets.pop()
-
-
-def _option(db: sqlite3.Connection, name: str, *samples: int) -> ctypes.c_int:
-    return ctypes.c_int.from_address(id(db) + _offset_of(name, *samples))
-
-
-@contextlib.contextmanager
-def inspecting(db: sqlite3.Connection) -> Iterator[None]:
-    """Lets this thread query `db`: process pools and queues pickle on a thread of their own."""
-    with _inspecting:
-        check = _option(db, "check_same_thread", 0, 1)
-        checked, text_factory = check.value, db.text_factory
-        try:
-            if sqlite3.threadsafety == 3:  # SQLite does its own locking
-                check.value = 0
-            db.text_factory = str
-            yield
-        except sqlite3.Error as error:
-            reason = f"Its database cannot be read: {str(error).rstrip('.')}."
-            raise Refusal(reason, "Send its path, and connect on the worker.") from None
-        finally:
-            check.value, db.text_factory = checked, text_factory
-
-
-def _rows(db: sqlite3.Connection, query: str) -> list[Any]:
-    return sqlite3.Cursor(db).execute(query).fetchall()
+_RECONNECT = "(sqlite3.connect, (obj.execute('PRAGMA database_list').fetchone()[2],))"
+_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
 
 def _is_closed(db: sqlite3.Connection) -> bool:
@@ -76,126 +28,107 @@ def _is_closed(db: sqlite3.Connection) -> bool:
     return False
 
 
-def has_written(db: sqlite3.Connection) -> bool:
-    """Whether an open transaction has changed anything. A backup reports such a source as busy."""
+class _Step(Exception):
+    """Ends a backup after its first step."""
+
+
+def _backs_up(view: sqlite3.Connection, name: str, target: sqlite3.Connection, pages: int) -> bool:
+    """A backup reports a source with uncommitted changes as busy."""
 
     def stop(status: int, remaining: int, total: int) -> None:
-        raise StopIteration(status)
+        raise _Step(status)
 
-    for _, name, _ in _rows(db, "PRAGMA database_list") if db.in_transaction else ():
-        with contextlib.closing(sqlite3.connect(":memory:")) as target:
-            try:
-                db.backup(target, pages=1, progress=stop, name=name)
-            except StopIteration as step:
-                if step.value in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-                    return True
-    return False
-
-
-def contents_of(db: sqlite3.Connection, name: str = "main") -> bytes:
-    [(pages,)] = _rows(db, f"PRAGMA {restore.quoted(name)}.page_count")
-    return db.serialize(name=name) if pages else b""
-
-
-def _is_read_only(db: sqlite3.Connection, name: str, pragmas: dict[str, Any]) -> bool:
-    """Only an attempt to write tells. It waits for no lock, and is rolled back."""
-    is_always_in_transaction = db.in_transaction
-    # Setting a pragma can end the queries that are running, so only those that are on are touched.
-    lifted = [pragma for pragma in ("busy_timeout", "query_only") if pragmas[pragma]]
-    for pragma in lifted:
-        _rows(db, f"PRAGMA {pragma} = 0")
     try:
-        if not is_always_in_transaction:
-            _rows(db, "BEGIN")
-        _rows(db, f"PRAGMA {restore.quoted(name)}.incremental_vacuum(1)")
-    except sqlite3.OperationalError as error:
-        return error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_READONLY
-    finally:
-        if db.in_transaction:
-            _rows(db, "ROLLBACK")
-        if is_always_in_transaction:
-            _rows(db, "BEGIN")
-        for pragma in lifted:
-            _rows(db, f"PRAGMA {pragma} = {pragmas[pragma]}")
+        view.backup(target, pages=pages, progress=stop, name=name)
+    except _Step as step:
+        return step.args[0] not in _BUSY
+    return True
+
+
+def has_written(view: sqlite3.Connection) -> bool:
+    """Whether an open transaction has changed anything."""
+    for _, name, _ in rows(view, "PRAGMA database_list") if view.in_transaction else ():
+        with sqlite_handles.sample() as target:
+            if not _backs_up(view, name, target, 1):
+                return True
     return False
 
 
-def _pragmas(db: sqlite3.Connection) -> dict[str, Any]:
-    return {name: rows[0][0] for name in _PRAGMAS if (rows := _rows(db, f"PRAGMA {name}"))}
+def contents_of(view: sqlite3.Connection, name: str = "main") -> bytes:
+    """As they were at one moment between two transactions, whatever another thread does."""
+    with sqlite_handles.sample() as target:
+        if not _backs_up(view, name, target, -1):
+            raise Refusal(*UNCOMMITTED)
+        return target.serialize() if rows(target, "PRAGMA page_count") != [(0,)] else b""
 
 
-def _extensions(db: sqlite3.Connection) -> set[tuple[str, int]]:
-    functions = {(row[0], row[4]) for row in _rows(db, "PRAGMA function_list") if not row[1]}
-    return functions | {(row[1], 0) for row in _rows(db, "PRAGMA collation_list")}
-
-
-@functools.cache
-def _standard_extensions() -> set[tuple[str, int]]:
-    with contextlib.closing(sqlite3.connect(":memory:")) as db:
-        return _extensions(db)
-
-
-def _warn_of_losses(db: sqlite3.Connection, context: Context) -> None:
-    if added := sorted({name for name, _ in _extensions(db) - _standard_extensions()}):
-        context.warn(
-            f"It arrives without its own functions and collations ({', '.join(map(repr, added))}): "
-            "sqlite3 cannot read them back. Create them again on the worker."
-        )
-    if _rows(db, "SELECT 1 FROM sqlite_temp_master LIMIT 1"):
-        context.warn("It arrives without its temporary tables, views and triggers.")
-
-
-def _databases(db: sqlite3.Connection, pragmas: dict[str, Any]) -> list[tuple[str, str | bytes, bool]]:
-    found: list[tuple[str, str | bytes, bool]] = []
-    for _, name, path in _rows(db, "PRAGMA database_list"):
-        if name == "temp":
-            continue
+def _databases(db: sqlite3.Connection, view: sqlite3.Connection, context: Context) -> list[tuple[Any, ...]]:
+    found: list[tuple[Any, ...]] = []
+    owners = once_per_walk(context, _databases, dict[int | None, sqlite3.Connection])
+    for name, path in sqlite_settings.databases(view).items():
         if path and os.path.exists(path):
-            found.append((name, path, _is_read_only(db, name, pragmas)))
-        elif not path or _rows(db, f"PRAGMA {restore.quoted(name)}.journal_mode") == [("memory",)]:
-            found.append((name, contents_of(db, name), False))
-        else:
+            options = sqlite_handles.uri_options(view, name, path)
+            found.append((name, path, urllib.parse.urlencode(options, quote_via=urllib.parse.quote)))
+            continue
+        if path and rows(view, f"PRAGMA {restore.quoted(name)}.journal_mode") != [("memory",)]:
             raise Refusal("Its database file was deleted or moved.", "Connect to a file that exists.")
+        if (identity := sqlite_handles.identity(view, name)) and owners.setdefault(identity, db) is not db:
+            reason = "It shares its in-memory database with another connection, and their copies would not."
+            raise unfaithful(db, reason, "Send one of them, or use a database file.", _RECONNECT)
+        found.append((name, contents_of(view, name), False))
     return found
+
+
+def _type_registrations() -> sqlite_settings.Calls:
+    """A connection with detect_types would give other values without them."""
+    converters = [("register_converter", *entry) for entry in sqlite3.converters.items()]
+    adapters = [("register_adapter", cls, function) for (cls, _), function in sqlite3.adapters.items()]
+    return [call for call in (*converters, *adapters) if not restore.is_standard(call[2])]
 
 
 @rebuilds
 def connection(db: sqlite3.Connection, context: Context) -> Any:
-    state = getattr(db, "__dict__", None) or None
+    attributes = added_attributes(db)
     if _is_closed(db):
-        return restore.closed_connection, (type(db),), state
-    with inspecting(db):
+        return restore.closed_connection, (type(db),), (attributes, []), None, None, restore.configure
+    with view_of(db) as view:
         autocommit = getattr(db, "autocommit", None)
         # With autocommit=False a transaction is always open.
-        if has_written(db) if autocommit is False else db.in_transaction:
+        if has_written(view) if autocommit is False else view.in_transaction:
             raise Refusal(*UNCOMMITTED)
-        pragmas = _pragmas(db)
-        databases = _databases(db, pragmas)
-        _warn_of_losses(db, context)
-    if pragmas["journal_mode"] in ("wal", "delete") or databases[0][2]:
-        del pragmas["journal_mode"]  # the file knows
+        pragmas, calls = sqlite_settings.pragmas(view), sqlite_settings.calls(db, view)
+        refuse_losing(db, sqlite_settings.unreadable(db, view), _RECONNECT)
+        databases = _databases(db, view, context)
     options = {name: getattr(db, name) for name in ("isolation_level", "row_factory", "text_factory")}
     if isinstance(autocommit, bool):
         options["autocommit"] = autocommit
-    detect_types = _option(db, "detect_types", 0, 0x5A5A5A).value
-    value = restore.connection, (type(db), databases, detect_types, list(pragmas.items()), options), state
+    if detect_types := sqlite_handles.detect_types(db):
+        calls += _type_registrations()
+    arguments = type(db), databases, detect_types, list(pragmas.items()), options
+    value = restore.connection, arguments, (attributes, calls), None, None, restore.configure
     paths = [source for _, source, _ in databases if isinstance(source, str)]
-    if len(paths) < len(databases):
-        context.warn(COPY_IN_MEMORY)
     return context.reopens(f"the SQLite database {', '.join(paths)}", value) if paths else value
+
+
+def _has_rows_left(obj: sqlite3.Cursor) -> bool:
+    """It lets go of its statement with the last row."""
+    kinds = [type(part) for part in gc.get_referents(obj)]
+    has_statement = any((kind.__module__, kind.__name__) == ("sqlite3", "Statement") for kind in kinds)
+    return has_statement and obj.description is not None
 
 
 @rebuilds
 def cursor(obj: sqlite3.Cursor, context: Context) -> Any:
     if _is_closed(obj.connection):
         raise Refusal("This cursor's connection is closed.", "Leave it out, or send the rows it fetched.")
-    if obj.description is not None:
-        context.warn("It arrives as a new cursor, without any rows that were not yet fetched.")
+    if _has_rows_left(obj):
+        reason, advice = "A copy would lack the rows that it has yet to fetch.", "Send fetchall()'s rows."
+        raise unfaithful(obj, reason, advice, "(sqlite3.Cursor, (obj.connection,))")
     settings = {"arraysize": obj.arraysize, "row_factory": obj.row_factory}
     state = (getattr(obj, "__dict__", None) or None, settings)
     value = initialized_as, (type(obj), sqlite3.Cursor, obj.connection), state
-    with inspecting(obj.connection):
-        paths = [path for _, _, path in _rows(obj.connection, "PRAGMA database_list") if path]
+    with view_of(obj.connection) as view:
+        paths = list(filter(None, sqlite_settings.databases(view).values()))
     return context.reopens(f"the SQLite database {', '.join(paths)}", value) if paths else value
 
 

@@ -2,57 +2,30 @@
 
 import _thread
 import copy
-import functools
 import gc
 import queue
 import sys
 import threading
-import types
 from collections import deque
 from typing import Any
 
 from farpickle._recipes.context import Context, rebuilds
+from farpickle._recipes.parties import refuse_signalling
 from farpickle._recipes.parts import added_attributes, plain_copy, remade
 from farpickle.restore import threads as restore
 
-# These only pass a lock along, as a variable or an argument.
-_NOT_OWNERS = (
-    type(None),
-    types.FunctionType,
-    types.CellType,
-    types.ModuleType,
-    types.MethodType,
-    types.BuiltinMethodType,
-    functools.partial,
-)
-_HOLDERS = frozenset({"threading", "queue", "asyncio.locks", "asyncio.queues", "concurrent.futures._base"})
-_INNER_NAMES = ("_cond", "_condition", "_finished", "not_empty", "not_full", "all_tasks_done", "finished")
 _CONDITION_INTERNALS = frozenset(vars(threading.Condition()))
 _BROKEN = -2  # the state of a threading.Barrier
 
 
-def _warn_of_copy(obj: object, context: Context, kind: str) -> None:
-    """One warning for a queue, and none for the conditions inside it."""
-    owner = context.owner
-    is_holder = any(base.__module__ in _HOLDERS for base in type(owner).__mro__)
-    if not (is_holder and any(vars(owner).get(name) is obj for name in _INNER_NAMES)):
-        context.warn(
-            "It arrives as a copy, which does not signal across processes. "
-            f"multiprocessing.Manager().{kind}() does."
-        )
-
-
-def _warn_if_unowned(context: Context, kind: str) -> None:
-    if issubclass(type(context.owner), _NOT_OWNERS):
-        context.warn(
-            "It arrives as a new, released lock, which does not signal across processes. "
-            f"multiprocessing.Manager().{kind}() does."
-        )
+def _refuse_signalling(obj: object, context: Context, kind: str) -> None:
+    is_plain_lock = type(obj) is _thread.LockType
+    refuse_signalling(obj, context, kind, "(threading.Lock, ())" if is_plain_lock else "(type(obj), ())")
 
 
 @rebuilds
 def lock(obj: object, context: Context) -> Any:
-    _warn_if_unowned(context, "Lock")
+    _refuse_signalling(obj, context, "Lock")
     if type(obj) is _thread.LockType:
         return _thread.allocate_lock, ()
     return remade(obj, _thread.LockType, (), added_attributes(obj))
@@ -60,7 +33,7 @@ def lock(obj: object, context: Context) -> Any:
 
 @rebuilds
 def reentrant_lock(obj: object, context: Context) -> Any:
-    _warn_if_unowned(context, "RLock")
+    _refuse_signalling(obj, context, "Lock")
     if isinstance(obj, _thread.RLock):
         return remade(obj, _thread.RLock, (), added_attributes(obj))
     return plain_copy(obj, {"_owner": None, "_count": 0})
@@ -68,31 +41,31 @@ def reentrant_lock(obj: object, context: Context) -> Any:
 
 @rebuilds
 def condition(obj: Any, context: Context) -> Any:
-    _warn_of_copy(obj, context, "Condition")
+    _refuse_signalling(obj, context, "Event")
     return remade(obj, threading.Condition, (obj._lock,), added_attributes(obj, _CONDITION_INTERNALS))
 
 
 @rebuilds
 def event(obj: object, context: Context) -> Any:
-    _warn_of_copy(obj, context, "Event")
+    _refuse_signalling(obj, context, "Event")
     return plain_copy(obj, {})
 
 
 @rebuilds
 def semaphore(obj: object, context: Context) -> Any:
-    _warn_of_copy(obj, context, "Semaphore")
+    _refuse_signalling(obj, context, "Semaphore")
     return plain_copy(obj, {})
 
 
 @rebuilds
 def barrier(obj: Any, context: Context) -> Any:
-    _warn_of_copy(obj, context, "Barrier")
+    _refuse_signalling(obj, context, "Event")
     return plain_copy(obj, {"_count": 0, "_state": _BROKEN if obj._state == _BROKEN else 0})
 
 
 @rebuilds
 def thread_queue(obj: Any, context: Context) -> Any:
-    _warn_of_copy(obj, context, "Queue")
+    _refuse_signalling(obj, context, "Queue")
     changes = {"is_shutdown": vars(obj).get("is_shutdown", False)}  # Python 3.13 needs it
     # Other threads go on using the queue. Its mutex cannot be taken: the caller may hold it.
     if type(items := vars(obj).get("queue")) in (deque, list, set):
@@ -103,7 +76,7 @@ def thread_queue(obj: Any, context: Context) -> Any:
 @rebuilds
 def simple_queue(obj: queue.SimpleQueue[Any], context: Context) -> Any:
 
-    _warn_of_copy(obj, context, "Queue")
+    _refuse_signalling(obj, context, "Queue")
     attributes = added_attributes(obj)
     # It cannot be read without taking from it, except by the collector, which lists the items last.
     parts = gc.get_referents(obj)
@@ -125,11 +98,9 @@ def _asyncio_copy(obj: Any, context: Context, kind: str) -> Any:
     changes: dict[str, Any] = {
         name: deque() for name in ("_waiters", "_getters", "_putters") if found.get(name)
     }
+    _refuse_signalling(obj, context, kind if kind in ("Lock", "Queue") else "Event")
     if kind == "Lock":
-        _warn_if_unowned(context, kind)
         changes["_locked"] = False
-    else:
-        _warn_of_copy(obj, context, kind)
     if kind == "Queue":
         changes["_is_shutdown"] = found.get("_is_shutdown", False)
     if kind == "Barrier":

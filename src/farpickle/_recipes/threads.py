@@ -5,10 +5,13 @@ import gc
 import threading
 from typing import Any
 
+from farpickle._recipes.accounting import unfaithful
 from farpickle._recipes.context import Context, Refusal, rebuilds
+from farpickle._recipes.parties import is_on_engines_thread, require_one_thread
 from farpickle._recipes.parts import added_attributes, module_variable, remade, with_attributes
 from farpickle.restore import threads as restore
 
+_EMPTY_LOCAL = "(type(obj), ())"
 _SETTINGS = frozenset({"_target", "_args", "_kwargs", "_name", "_daemonic"})
 _THREAD_INTERNALS = frozenset(vars(threading.Thread(name="sample"))) - _SETTINGS
 
@@ -39,33 +42,46 @@ def _constructor_arguments(obj: threading.local) -> tuple[tuple[Any, ...], dict[
     return parts[last], dicts[0] if len(dicts) > 1 else {}
 
 
+def _has_values_in_any_thread(obj: threading.local) -> bool:
+    """The collector sees a table with a dict for each thread."""
+    tables = [part for part in gc.get_referents(obj) if type(part) is dict]
+    return any(type(each) is dict and each for table in tables for each in list(table.values()))
+
+
+def _refuse_on_engines_thread(obj: object, context: Context, reduce_value: str) -> None:
+    if is_on_engines_thread(context):
+        reason = "The engine pickles it in a thread of its own, which cannot see the caller's values."
+        raise unfaithful(obj, reason, "Send the values themselves.", reduce_value)
+
+
 @rebuilds
 def thread_local(obj: threading.local, context: Context) -> Any:
+    if _has_values_in_any_thread(obj):
+        _refuse_on_engines_thread(obj, context, _EMPTY_LOCAL)
     arguments = (type(obj), *_constructor_arguments(obj))
     values = dict(threading.local.__getattribute__(obj, "__dict__"))
+    if values:
+        require_one_thread(obj, context, _EMPTY_LOCAL)
     slots = added_attributes(obj, values)
     return restore.thread_local, arguments, (values, slots), None, None, restore.fill_thread_local
 
 
-def _value_of(variable: contextvars.ContextVar[Any], values: contextvars.Context) -> tuple[Any, ...]:
-    return (values[variable],) if variable in values else ()
-
-
 @rebuilds
 def context_variable(variable: contextvars.ContextVar[Any], context: Context) -> Any:
+    # A library reads its own variable, and its value there is the receiver's business.
+    if imported := module_variable(variable, context):
+        return imported.function, imported.arguments
+    _refuse_on_engines_thread(variable, context, "(contextvars.ContextVar, (obj.name,))")
     try:
         default: tuple[Any, ...] = (contextvars.Context().run(variable.get),)
     except LookupError:
         default = ()
-    # A library reads its own variable, so a copy of that would do nothing.
-    imported = module_variable(variable, context)
-    made = (
-        (imported.function, imported.arguments)
-        if imported
-        else (restore.context_variable, (variable.name, *default))
-    )
-    value = _value_of(variable, contextvars.copy_context())
-    return (*made, value, None, None, restore.set_variable) if value else made
+    if variable not in contextvars.copy_context():
+        return restore.context_variable, (variable.name, *default)
+    value = (variable.get(),)
+    if context.has_other_party:  # a task may run in another context than the one that loads it
+        default = value
+    return restore.context_variable, (variable.name, *default), value, None, None, restore.set_variable
 
 
 @rebuilds

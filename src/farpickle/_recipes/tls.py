@@ -3,33 +3,20 @@
 import functools
 import os
 import ssl
+import types
 from typing import Any
 
+from farpickle._recipes import tls_handshakes as handshakes
+from farpickle._recipes.accounting import account_for, refuse_losing, unfaithful
 from farpickle._recipes.context import Context, Refusal, rebuilds
 from farpickle.restore import tls as restore
 
-_MAKE_IT_THERE = "Create it, or the client that holds it, on the worker."
+_STANDARD = "(ssl.create_default_context, ())"
 # check_hostname comes first: while it is on, verify_mode cannot be switched off.
 _SETTINGS = (
     *("check_hostname", "verify_mode", "verify_flags", "options", "minimum_version", "maximum_version"),
     *("post_handshake_auth", "hostname_checks_common_name"),
 )
-
-
-def has_certificate(tls: ssl.SSLContext) -> bool:
-    """No call tells. But a server, here one in memory, can only answer a greeting if it has one."""
-    greeting, answer = ssl.MemoryBIO(), ssl.MemoryBIO()
-    client = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(answer, greeting, server_hostname="localhost")
-    server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).wrap_bio(greeting, answer, server_side=True)
-    server.context = tls
-    for side in (client, server):
-        try:
-            side.do_handshake()
-        except ssl.SSLWantReadError:
-            continue
-        except ssl.SSLError:
-            return False
-    return True
 
 
 def _trusted(tls: ssl.SSLContext) -> frozenset[bytes]:
@@ -59,22 +46,54 @@ def _ciphers(tls: ssl.SSLContext) -> str:
     return ":".join([f"@SECLEVEL={tls.security_level}", *names])
 
 
-def readable_settings(tls: ssl.SSLContext) -> tuple[str | bytes, str, dict[str, Any]]:
+def _attributes(tls: ssl.SSLContext) -> dict[str, Any]:
+    """All that its class shows, also what a later Python may add."""
+    kinds = (property, types.GetSetDescriptorType)
+    names = [
+        name for cls in type(tls).__mro__[:-1] for name, each in vars(cls).items() if isinstance(each, kinds)
+    ]
+    return {name: getattr(tls, name) for name in names if not name.startswith("__")}
+
+
+def _settings(tls: ssl.SSLContext, greeting: dict[str, bytes]) -> dict[str, Any]:
     values = {name: getattr(tls, name) for name in _SETTINGS}
-    plain = {name: value if isinstance(value, bool) else int(value) for name, value in values.items()}
-    return _authorities(tls), _ciphers(tls), plain
+    settings: dict[str, Any] = {
+        name: each if isinstance(each, bool) else int(each) for name, each in values.items()
+    }
+    if tls.keylog_filename:
+        settings["keylog_filename"] = os.path.abspath(tls.keylog_filename)
+    if protocols := handshakes.protocols_in(greeting):
+        settings["set_alpn_protocols"] = protocols
+    if curve := handshakes.only_curve_in(greeting):
+        settings["set_ecdh_curve"] = curve
+    return settings
+
+
+def observed(tls: ssl.SSLContext) -> tuple[object, ...]:
+    """Equal for contexts that were set up alike."""
+    return _authorities(tls), _attributes(tls), handshakes.greeting_of(tls), handshakes.has_certificate(tls)
 
 
 @rebuilds
 def tls_context(tls: ssl.SSLContext, context: Context) -> Any:
+    def refusal(reason: str) -> Refusal:
+        return unfaithful(tls, reason, "Create it, or the client that holds it, on the worker.", _STANDARD)
+
     if type(tls) is not ssl.SSLContext or tls.protocol == ssl.PROTOCOL_TLS_SERVER:
-        raise Refusal("The settings of this kind of TLS context cannot be read.", _MAKE_IT_THERE)
-    if has_certificate(tls):
-        raise Refusal("The private key of its TLS certificate cannot be read.", _MAKE_IT_THERE)
+        raise refusal("The settings of this kind of TLS context cannot be read.")
+    if tls.protocol not in (ssl.PROTOCOL_TLS_CLIENT, ssl.PROTOCOL_TLS):
+        raise refusal("It is tied to one TLS version by a deprecated protocol constant.")
+    # A handshake would call them.
+    refuse_losing(tls, [name for name in ("sni_callback", "_msg_callback") if getattr(tls, name)], _STANDARD)
+    if handshakes.has_certificate(tls):
+        raise refusal("The private key of its TLS certificate cannot be read.")
     store = tls.cert_store_stats()
     is_in_folder = not store["x509"] and tls.verify_mode != ssl.CERT_NONE
     if is_in_folder or store["crl"] or store["x509"] != store["x509_ca"]:
-        raise Refusal("The TLS certificates that it trusts or has revoked cannot be read.", _MAKE_IT_THERE)
-    if tls.protocol not in (ssl.PROTOCOL_TLS_CLIENT, ssl.PROTOCOL_TLS):
-        raise Refusal("It is tied to one TLS version by a deprecated protocol constant.", _MAKE_IT_THERE)
-    return restore.client_context, readable_settings(tls), vars(tls) or None
+        raise refusal("The TLS certificates that it trusts or has revoked (capath, a CRL) cannot be read.")
+    greeting = handshakes.greeting_of(tls)
+    ciphers, settings = _ciphers(tls), _settings(tls, greeting)
+    trial = restore.client_context(b"", ciphers, {**settings, "keylog_filename": None})
+    found, fresh = _attributes(tls) | greeting, _attributes(trial) | handshakes.greeting_of(trial)
+    account_for(tls, dict.fromkeys(fresh) | found, fresh, ("protocol", "keylog_filename"), _STANDARD)
+    return restore.client_context, (_authorities(tls), ciphers, settings), vars(tls) or None

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch.nn.utils import parametrize
 
+from farpickle._recipes.accounting import names_used_by
 from farpickle._recipes.context import Context, rebuilds
 from farpickle.restore import torch_modules as restore
 
@@ -38,7 +39,24 @@ def parametrized_module(module: Any, context: Context) -> Any:
 
 @rebuilds
 def script_module(module: Any, context: Context) -> Any:
+    """The archive has copies of its tensors. Those that an optimizer or the like holds too are put back."""
+    named = [*module.named_parameters(remove_duplicate=False), *module.named_buffers(remove_duplicate=False)]
+    tensors = {id(tensor): tensor for _, tensor in named}
+    shared = {key for key, tensor in tensors.items() if module is not context.root and context.shares(tensor)}
+    if context.is_rehearsal:
+        return int, ()
     archive = io.BytesIO()
     torch.jit.save(module, archive)
     archive.seek(0)
-    return torch.jit.load, (archive,)
+    own = (
+        names_used_by(type(module))
+        | names_used_by(torch.jit.RecursiveScriptModule)
+        | set(vars(torch.nn.Module()))
+    )
+    added = {
+        name: each
+        for name, each in vars(module).items()
+        if name not in own and not isinstance(each, torch.ScriptMethod)
+    }
+    state = {name: tensor for name, tensor in named if id(tensor) in shared}, added
+    return torch.jit.load, (archive,), state if any(state) else None, None, None, restore.fill_scripted

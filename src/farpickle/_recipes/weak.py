@@ -1,39 +1,57 @@
 """The weakref module."""
 
+import functools
 import gc
+import sys
 import types
 import weakref
 from typing import Any
 
+from farpickle._recipes.accounting import unfaithful
 from farpickle._recipes.context import Context, rebuilds
-from farpickle._recipes.holding import holdings, lasting
-from farpickle._recipes.parts import added_attributes, remade, with_attributes
+from farpickle._recipes.holding import lasting
+from farpickle._recipes.parts import added_attributes, library_folders, remade, with_attributes
 from farpickle.restore import weak as restore
 from farpickle.restore.instances import fill, initialized_as
 
 _INTERNALS = frozenset({"data", "_remove", "_pending_removals", "_iterating", "_dirty_len"})
 _METHOD_INTERNALS = frozenset({"_func_ref", "_meth_type", "_alive"})
-_SEND_IT_TOO = "Send the target too, or keep a strong reference."
+_DEAD = "(weakref.ref, (set(),))"
 
 
-def _target_to_send(target: object, context: Context) -> object:
+def _refuse_loss(obj: object, what: str, context: Context, reduce_value: str) -> None:
+    if not context.is_rehearsal:
+        reason = f"Nothing else that is sent holds {what}, which would be gone on arrival."
+        raise unfaithful(obj, reason, "Send the target too, or keep a strong reference.", reduce_value)
+
+
+def _target_to_send(obj: object, target: object, context: Context) -> object:
     sent = None if target is None else lasting(target, context)
     if sent is None and target is not None:
-        context.warn(f"It arrives dead: nothing else that is sent holds its target. {_SEND_IT_TOO}")
+        _refuse_loss(obj, f"its target (a {type(target).__qualname__})", context, _DEAD)
     return sent
 
 
-def _warn_of_losses(before: int, after: int, context: Context) -> None:
+def _refuse_losses(obj: object, before: int, after: int, context: Context) -> None:
     if after < before:
-        context.warn(
-            f"It arrives without {before - after} of its {before} entries: "
-            f"nothing else that is sent holds their targets. {_SEND_IT_TOO}"
-        )
+        _refuse_loss(obj, f"{before - after} of its {before} entries", context, "(type(obj), ())")
+
+
+def _is_librarys(owner: object) -> bool:
+    file = getattr(sys.modules.get(type(owner).__module__), "__file__", None) or ""
+    return file.startswith(library_folders())
+
+
+def _is_dispatch_cache(obj: object, context: Context) -> bool:
+    """singledispatch fills it again."""
+    functions = (each for each in context.ancestors() if type(each) is types.FunctionType)
+    clearers = (vars(each).get("_clear_cache") for each in functions if each.__globals__ is vars(functools))
+    return any(getattr(clear, "__self__", None) is obj for clear in clearers)
 
 
 @rebuilds
 def reference(obj: weakref.ref[Any], context: Context) -> Any:
-    target = _target_to_send(weakref.ref.__call__(obj), context)
+    target = _target_to_send(obj, weakref.ref.__call__(obj), context)
     callback = None if target is None else obj.__callback__
     return with_attributes(restore.reference, (type(obj), target, callback), added_attributes(obj))
 
@@ -41,7 +59,7 @@ def reference(obj: weakref.ref[Any], context: Context) -> Any:
 @rebuilds
 def method(obj: weakref.WeakMethod[Any], context: Context) -> Any:
     bound = weakref.WeakMethod.__call__(obj)
-    target = None if bound is None else _target_to_send(bound.__self__, context)
+    target = None if bound is None else _target_to_send(obj, bound.__self__, context)
     function = callback = None
     if bound is not None and target is not None:
         function = bound.__func__
@@ -66,7 +84,7 @@ def _behind(obj: Any) -> object:
 
 @rebuilds
 def proxy(obj: Any, context: Context) -> Any:
-    target = _target_to_send(_behind(obj), context)
+    target = _target_to_send(obj, _behind(obj), context)
     if target is None:
         return restore.dead_proxy, (type(obj) is weakref.CallableProxyType,)
     return weakref.proxy, (target, *gc.get_referents(obj))  # its only referent is the callback
@@ -83,13 +101,10 @@ class _LateMembers:
         return restore.SetFiller, (self.weak_set,), None, None, ((member, None) for member in self.members)
 
 
-def _has_unbuilt_key(members: list[object], context: Any) -> bool:
+def _has_unbuilt_key(members: list[object], context: Context) -> bool:
     """Whether a member that is hashed by its state lies on the way from the root to here."""
     hashed = {id(member) for member in members if type(type(member).__hash__) is types.FunctionType}
-    node = context._node if hashed else None
-    while node and id(node[1]) not in hashed:
-        node = node[0]
-    return bool(node)
+    return bool(hashed) and any(id(each) in hashed for each in context.ancestors())
 
 
 def weak_set(obj: weakref.WeakSet[Any], context: Context) -> Any:
@@ -97,7 +112,8 @@ def weak_set(obj: weakref.WeakSet[Any], context: Context) -> Any:
         return NotImplemented  # pickle carries it
     members = list(weakref.WeakSet.__iter__(obj))
     kept = [sent for member in members if (sent := lasting(member, context)) is not None]
-    _warn_of_losses(len(members), len(kept), context)
+    if not _is_librarys(context.owner):  # which pickle sends, so it is made to do without them
+        _refuse_losses(obj, len(members), len(kept), context)
     state = added_attributes(obj, _INTERNALS)
     if _has_unbuilt_key(kept, context):
         function, arguments = remade(obj, weakref.WeakSet, (), {})
@@ -121,10 +137,12 @@ def _mapping(obj: Any, base: Any, kept: list[tuple[object, object]]) -> Any:
 @rebuilds
 def key_dictionary(obj: weakref.WeakKeyDictionary[Any, Any], context: Context) -> Any:
     items = list(weakref.WeakKeyDictionary.items(obj))
-    if items and id(obj) in holdings(context).dispatch_caches:
-        items = []  # singledispatch fills it again
+    if items and _is_dispatch_cache(obj, context):
+        items = []
+    if context.is_rehearsal:
+        return list, ([value for _, value in items],)  # these it holds strongly
     kept = [(sent, value) for key, value in items if (sent := lasting(key, context)) is not None]
-    _warn_of_losses(len(items), len(kept), context)
+    _refuse_losses(obj, len(items), len(kept), context)
     return _mapping(obj, weakref.WeakKeyDictionary, kept)
 
 
@@ -132,5 +150,7 @@ def key_dictionary(obj: weakref.WeakKeyDictionary[Any, Any], context: Context) -
 def value_dictionary(obj: weakref.WeakValueDictionary[Any, Any], context: Context) -> Any:
     items = list(weakref.WeakValueDictionary.items(obj))
     kept = [(key, sent) for key, value in items if (sent := lasting(value, context)) is not None]
-    _warn_of_losses(len(items), len(kept), context)
+    _refuse_losses(obj, len(items), len(kept), context)
+    if context.is_rehearsal:
+        return list, ([key for key, _ in items],)
     return _mapping(obj, weakref.WeakValueDictionary, kept)

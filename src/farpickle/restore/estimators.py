@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+from farpickle._interruptions import ignoring
 from farpickle.restore.instances import fill
 
 
@@ -40,7 +41,7 @@ def fill_unfitted(estimator: Any, parts: tuple[Any, dict[str, Any], dict[str, bo
     if not hasattr(type(estimator), "__setstate__"):
         set_attributes(estimator, None if type(state) is Unlearned else state)
     elif type(state) is not Unlearned:
-        with contextlib.suppress(Exception):  # it may need a real model, and then `kept` has to do
+        with ignoring(Exception):  # it may need a real model, and then `kept` has to do
             estimator.__setstate__(state)
     fill(estimator, {name: value for name, value in kept.items() if not hasattr(estimator, name)})
     stand_ins = [

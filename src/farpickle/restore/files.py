@@ -4,7 +4,6 @@ A layer's `source` is the stream below it, or a partial that opens that stream. 
 within one call, so that a checkpoint can do without the whole file if that call fails.
 """
 
-import contextlib
 import functools
 import hashlib
 import io
@@ -12,6 +11,8 @@ import os
 import sys
 from typing import Any
 
+from farpickle._interruptions import ignoring, is_interruption
+from farpickle.restore.file_identity import require_same
 from farpickle.restore.instances import initialized_as
 
 _BLOCK = 1 << 16
@@ -19,7 +20,7 @@ _MOST_BLOCKS = 64
 _SHARE_READ_WRITE_DELETE = 7
 
 
-def _open_descriptor(path: str | bytes, flags: int) -> int:
+def open_descriptor(path: str | bytes, flags: int) -> int:
     """Windows opens a file that is deleted on closing only for those who agree to its deletion."""
     try:
         return os.open(path, flags, 0o666)
@@ -30,7 +31,7 @@ def _open_descriptor(path: str | bytes, flags: int) -> int:
 
             access = 0 if flags & os.O_WRONLY else _winapi.GENERIC_READ
             access |= _winapi.GENERIC_WRITE if flags & (os.O_WRONLY | os.O_RDWR) else 0
-            with contextlib.suppress(OSError):  # the first error has the path
+            with ignoring(OSError):  # the first error has the path
                 handle = _winapi.CreateFile(
                     os.fsdecode(path), access, _SHARE_READ_WRITE_DELETE, 0, _winapi.OPEN_EXISTING, 0, 0
                 )
@@ -38,56 +39,58 @@ def _open_descriptor(path: str | bytes, flags: int) -> int:
         raise
 
 
-def fingerprint(path: str | bytes, size: int) -> bytes:
-    """Of the first `size` bytes: all of a small file, and blocks spread over a large one."""
+def _sampled(path: str | bytes, size: int) -> bytes:
+    """How the first release knows a file: all of a small one, and blocks spread over a large one."""
     digest = hashlib.sha256()
     stride = max(_BLOCK, size // _MOST_BLOCKS)
-    with open(path, "rb", opener=_open_descriptor) as file:
+    with open(path, "rb", opener=open_descriptor) as file:
         for start in (*range(0, size, stride), max(size - _BLOCK, 0)):
             file.seek(start)
             digest.update(file.read(min(_BLOCK, size - start)))
     return digest.digest()[:16]
 
 
-def _opened(source: Any) -> Any:
+def opened(source: Any) -> Any:
     return source() if type(source) is functools.partial else source
 
 
-def raw(
-    cls: type, path: str | None, mode: str, offset: int | None, identity: tuple[int, bytes] | None
-) -> Any:
+def raw(cls: type, path: str | None, mode: str, offset: int | None, identity: Any) -> Any:
     """A path of None is the null device. A file that has only grown is the same file."""
-    if path is not None and identity is not None and fingerprint(path, identity[0]) != identity[1]:
+    if path is not None and identity is not None and len(identity) > 2:
+        require_same(path, identity, open_descriptor)
+    elif path is not None and identity is not None and _sampled(path, identity[0]) != identity[1]:
         raise OSError(f"{path!r} is not the file that the sender was reading: its contents differ")
-    file = initialized_as(cls, io.FileIO, os.devnull if path is None else path, mode, True, _open_descriptor)
+    file = initialized_as(cls, io.FileIO, os.devnull if path is None else path, mode, True, open_descriptor)
     if offset is not None:
         io.FileIO.seek(file, offset)
     return file
 
 
 def buffered(cls: type, base: Any, source: Any, offset: int | None) -> Any:
-    file = initialized_as(cls, base, _opened(source))
+    file = initialized_as(cls, base, opened(source))
     if offset is not None:
         base.seek(file, offset)
     return file
 
 
-def contents(data: bytes, name: object, path: str | None, writable: bool) -> Any:
+def contents(data: bytes, name: object, path: str | None, writable: bool, offset: int = 0) -> Any:
     """The file at `path` if it starts with `data`, and else `data` itself."""
     if path is not None and os.path.isfile(path):
         try:
             with open(path, "rb") as candidate:
                 if candidate.read(len(data)) == data:
                     return open(path, "rb")
-        except OSError:
-            pass  # the copy serves as well
+        except OSError as error:  # the copy serves as well
+            if is_interruption(error):
+                raise
     memory: Any = io.BytesIO(data)
     memory.name = name
+    memory.seek(offset)
     return memory if writable else io.BufferedReader(memory)
 
 
 def text(cls: type, source: Any, settings: tuple[Any, ...], place: int | None) -> Any:
-    file = initialized_as(cls, io.TextIOWrapper, _opened(source), *settings)
+    file = initialized_as(cls, io.TextIOWrapper, opened(source), *settings)
     if place is not None:
         io.TextIOWrapper.seek(file, place)
     return file
@@ -95,7 +98,7 @@ def text(cls: type, source: Any, settings: tuple[Any, ...], place: int | None) -
 
 def compressed(cls: type, base: Any, source: Any, options: dict[str, Any], offset: int | None) -> Any:
     """An offset of None gives a closed file."""
-    below = _opened(source)
+    below = opened(source)
     below.seek(0)
     file = base.__new__(cls)
     is_gzip = base.__name__ == "GzipFile"

@@ -4,11 +4,13 @@ import hashlib
 import os
 from typing import Any
 
+from farpickle.restore.file_identity import require_same
+
 _SAMPLE_BYTES = 1 << 16
 
 
-def fingerprint(path: str) -> bytes:
-    """Of the size and both ends, so that a copy on another machine counts as the same file."""
+def _sampled(path: str) -> bytes:
+    """How the first release knows a file: by its size and both ends."""
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
         head = file.read(_SAMPLE_BYTES)
@@ -16,11 +18,13 @@ def fingerprint(path: str) -> bytes:
         return hashlib.sha256(b"%d:%b%b" % (size, head, file.read())).digest()[:16]
 
 
-def handle(cls: Any, path: str, expected: bytes | None, options: dict[str, Any], name: str | None) -> Any:
+def handle(cls: Any, path: str, expected: Any, options: dict[str, Any], name: str | None) -> Any:
     """The file itself if `name` is None."""
     import h5py
 
-    if expected is not None and fingerprint(path) != expected:
+    if isinstance(expected, tuple):
+        require_same(path, expected, may_grow=False)
+    elif expected is not None and _sampled(path) != expected:
         raise OSError(f"{path} is not the file that the sender had open: its contents differ")
     if name is not None:
         found = h5py.File(path, "r", **options)[name]

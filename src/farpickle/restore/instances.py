@@ -3,6 +3,8 @@
 from types import MemberDescriptorType
 from typing import Any
 
+from farpickle._code.programs import live_globals
+
 
 def initialized_as(cls: type, base: Any, *arguments: object) -> Any:
     """An instance of `cls` set up by its base class alone, since its own constructor may take anything."""
@@ -21,6 +23,16 @@ def fill(obj: object, attributes: dict[str, Any]) -> None:
             object.__getattribute__(obj, "__dict__")[name] = value
         else:
             slot.__set__(obj, value)
+
+
+def marker_of_script(definition: Any, name: str) -> object:
+    """The loader's own marker of this name if `definition`, whose code compares with it, is its own too."""
+    live = live_globals()
+    if isinstance(definition, type):
+        is_own = live.get(definition.__qualname__.partition(".")[0]) is definition
+    else:
+        is_own = getattr(definition, "__globals__", None) is live
+    return live[name] if is_own and type(live.get(name)) is object else object()
 
 
 def constructed_as(cls: type, base: Any, *arguments: object) -> Any:

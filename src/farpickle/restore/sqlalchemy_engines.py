@@ -4,20 +4,9 @@ import functools
 from typing import Any
 
 from farpickle.restore.omitted import Omitted
+from farpickle.restore.sqlalchemy_events import Listener, add_listeners
 
-Listeners = list[tuple[str, Any]]
-
-
-def add_listeners(target: Any, listeners: Listeners) -> None:
-    """Bypasses event.listen, since they still have the wrappers that it gave them on the sender."""
-    for event, listener in listeners:
-        dispatch = getattr(target.dispatch, "local", target.dispatch)  # a connection joins its engine's
-        collection = getattr(dispatch, event)
-        if isinstance(target, type):
-            collection.update_subclass(target)
-            collection._clslevel[target].append(listener)
-        else:
-            collection.for_modify(dispatch).listeners.append(listener)
+Listeners = list[Listener]
 
 
 def engine(url: Any, options: dict[str, Any], required_file: str | None) -> Any:
@@ -37,16 +26,27 @@ def fill_memory(contents: bytes, db: Any, record: object) -> None:
         fill(db, contents)
 
 
+def set_up_sqlite(settings: tuple[Any, Any], db: Any, record: object = None) -> None:
+    from farpickle.restore import sqlite
+
+    sqlite.set_pragmas(db, settings[0])
+    sqlite.configure(db, ({}, settings[1]))
+
+
 def fill_engine(obj: Any, state: dict[str, Any]) -> None:
     if type(obj) is Omitted:  # made from an engine whose database is gone
         return
     if contents := state.get("contents"):
         add_listeners(obj.pool, [("connect", functools.partial(fill_memory, contents))])
+    if settings := state.get("settings"):
+        add_listeners(obj.pool, [("connect", functools.partial(set_up_sqlite, settings))])
     for target, listeners in zip((obj, obj.pool, obj.dialect), state["listeners"], strict=False):
-        add_listeners(target, listeners)
+        add_listeners(target, listeners, obj)
         if listeners:
             target._has_events = True
     vars(obj).update(state["attributes"])
+    vars(obj.pool).update(state.get("pool", {}))
+    vars(obj.dialect).update(state.get("dialect", {}))
 
 
 def option_engine(parent: Any, options: dict[str, Any]) -> Any:
@@ -64,6 +64,22 @@ def fill_connection(obj: Any, listeners: Listeners) -> None:
     obj._has_events = True
 
 
+def set_up_connection(obj: Any, state: dict[str, Any]) -> None:
+    if type(obj) is Omitted:
+        return
+    db = obj.connection.dbapi_connection
+    if state["settings"] and obj.dialect.name == "sqlite":
+        set_up_sqlite(state["settings"], db)
+    elif state["settings"]:  # PostgreSQL's
+        with db.cursor() as cursor:
+            cursor.executemany("SELECT set_config(%s, %s, false)", state["settings"])
+        db.commit()
+    if state["listeners"]:
+        fill_connection(obj, state["listeners"])
+    obj.info.update(state["info"])
+    vars(obj).update(state["attributes"])
+
+
 def session(cls: Any) -> Any:
     from sqlalchemy.orm import Session
 
@@ -72,9 +88,18 @@ def session(cls: Any) -> Any:
     return obj
 
 
-def fill_session(obj: Any, state: tuple[dict[str, Any], Listeners]) -> None:
-    attributes, listeners = state
+def fill_session(obj: Any, state: tuple[Any, ...]) -> None:
+    """The first release has neither loaded objects nor connections."""
+    from sqlalchemy import inspect
+
+    attributes, listeners, loaded, connections = (*state, (), ())[:4]
     vars(obj).update(attributes)
+    for each in map(inspect, loaded):  # add() would begin a transaction
+        each.session_id = obj.hash_key
+        obj.identity_map.add(each)
+    for bind, options, settings in connections:
+        if type(bind) is not Omitted:
+            set_up_connection(obj.connection({"bind": bind}, options or None), settings)
     add_listeners(obj, listeners)
 
 
@@ -96,7 +121,7 @@ def session_factory(cls: Any, base: type) -> Any:
 def fill_session_factory(factory: Any, state: tuple[dict[str, Any], Listeners]) -> None:
     attributes, listeners = state
     vars(factory).update(attributes)
-    add_listeners(factory.class_, listeners)
+    add_listeners(factory.class_, listeners, factory)
 
 
 def factory_session(base: type, listeners: Listeners) -> Any:
@@ -105,12 +130,14 @@ def factory_session(base: type, listeners: Listeners) -> Any:
     return session(cls)
 
 
-def fill_scoped_session(obj: Any, state: tuple[dict[str, Any], Any]) -> None:
+def fill_scoped_session(obj: Any, state: tuple[Any, ...]) -> None:
     from sqlalchemy.orm import scoped_session
 
-    attributes, scope = state
+    attributes, scope, *current = state
     scoped_session.__init__(obj, attributes["session_factory"], scope)
     vars(obj).update(attributes)
+    if current:
+        obj.registry.set(*current)
 
 
 def fill_async_session(obj: Any, attributes: dict[str, Any]) -> None:

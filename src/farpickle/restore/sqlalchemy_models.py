@@ -10,7 +10,7 @@ from typing import Any
 
 from farpickle import _core
 from farpickle._code.classes import create_class
-from farpickle.restore.sqlalchemy_engines import add_listeners
+from farpickle.restore.sqlalchemy_events import add_listeners
 
 _models: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
 _identities: weakref.WeakKeyDictionary[type, str] = weakref.WeakKeyDictionary()
@@ -122,18 +122,24 @@ def fill_registry(owner: Any, state: dict[str, Any]) -> None:
         if attributes.get("metadata") is state["metadata"]:
             attributes["metadata"] = owner.metadata
         _set_attributes(cls, attributes)
+    known = set() if is_new else set(owner.metadata.tables)
     for cls, _, mapping, _ in arriving:
         if mapping:
             _map(owner, cls, *(mapping if is_new else _moved(mapping, owner.metadata)))
     owner.configure(cascade=True)
+    for item, listeners in state.get("schema listeners", ()):
+        if is_new:
+            add_listeners(item, listeners)
+        elif item.key not in known:
+            add_listeners(_moved(item, owner.metadata), listeners)
     for cls, _, _, events in arriving:
         if events:
             _listen(cls, events)
 
 
 def _listen(cls: Any, events: dict[str, Any]) -> None:
-    add_listeners(cls.__mapper__, events["mapper"])
-    add_listeners(cls._sa_class_manager, events["instances"])
+    add_listeners(cls.__mapper__, events["mapper"], cls)
+    add_listeners(cls._sa_class_manager, events["instances"], cls)
     for key, mutable in events["mutable"].items():
         mutable.associate_with_attribute(getattr(cls, key))
     for key, (listeners, needs_old_value) in events["attributes"].items():

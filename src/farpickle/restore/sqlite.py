@@ -7,6 +7,8 @@ import pathlib
 import sqlite3
 from typing import Any
 
+from farpickle.restore import instances
+
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
@@ -18,12 +20,13 @@ def require_file(path: str) -> None:
         raise FileNotFoundError(errno.ENOENT, "The sender's SQLite database is not here", path)
 
 
-def _uri(path: str, read_only: bool) -> str:
+def _uri(path: str, options: str | bool) -> str:
+    """The first release says only whether the database is read-only."""
     require_file(path)
     uri = pathlib.Path(path).as_uri()
     if not uri.startswith("file:///"):
         uri = "file://" + uri.removeprefix("file:")  # SQLite wants a Windows share in the path
-    return f"{uri}?mode={'ro' if read_only else 'rw'}"
+    return f"{uri}?{options if isinstance(options, str) else 'mode=ro' if options else 'mode=rw'}"
 
 
 def fill(db: sqlite3.Connection, contents: bytes) -> None:
@@ -34,15 +37,40 @@ def fill(db: sqlite3.Connection, contents: bytes) -> None:
             source.backup(db)
 
 
+def set_pragmas(db: sqlite3.Connection, pragmas: list[tuple[str, int | str]]) -> None:
+    for name, value in pragmas:
+        sqlite3.Cursor(db).execute(f"PRAGMA {name} = {value}").fetchall()
+
+
+def is_standard(function: object) -> bool:
+    """Whether it is one of the converters and adapters that the sqlite3 module brings, or None."""
+    return function is None or getattr(function, "__module__", None) == "sqlite3.dbapi2"
+
+
+def configure(db: Any, state: tuple[dict[str, Any], list[tuple[Any, ...]]]) -> None:
+    """Each call is the name of a method and its arguments. The receiver's own converters stay."""
+    attributes, calls = state
+    instances.fill(db, attributes)
+    for name, *arguments in calls:
+        if name == "register_converter":
+            if is_standard(sqlite3.converters.get(arguments[0])):
+                sqlite3.register_converter(*arguments)
+        elif name == "register_adapter":
+            if is_standard(sqlite3.adapters.get((arguments[0], sqlite3.PrepareProtocol))):
+                sqlite3.register_adapter(*arguments)
+        else:
+            getattr(sqlite3.Connection, name)(db, *arguments)
+
+
 def connection(
     cls: type[sqlite3.Connection],
-    databases: list[tuple[str, str | bytes, bool]],
+    databases: list[tuple[str, str | bytes, str | bool]],
     detect_types: int,
     pragmas: list[tuple[str, int | str]],
     options: dict[str, Any],
 ) -> sqlite3.Connection:
-    """Each database is its name, its path or contents, and whether it is read-only. The first is main."""
-    places = [":memory:" if isinstance(source, bytes) else _uri(source, ro) for _, source, ro in databases]
+    """Each database is its name, its path or contents, and the options of its URI. The first is main."""
+    places = [":memory:" if isinstance(source, bytes) else _uri(source, how) for _, source, how in databases]
     db = sqlite3.Connection.__new__(cls)
     # Engines load an object on one thread and use it on another.
     one_thread = sqlite3.threadsafety < 3
@@ -57,8 +85,7 @@ def connection(
             fill(db, source)
         elif isinstance(source, bytes) and source:
             db.deserialize(source, name=name)
-    for name, value in pragmas:
-        run(f"PRAGMA {name} = {value}").fetchall()
+    set_pragmas(db, pragmas)
     for name, value in options.items():
         if hasattr(db, name):
             setattr(db, name, value)

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def client_context(authorities: str | bytes, ciphers: str | None, settings: dict[str, Any]) -> ssl.SSLContext:
-    """`authorities` is "certifi", "system", or the certificates in DER."""
+    """`authorities` is "certifi", "system", or the certificates in DER. A setting may name a method."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if authorities == "certifi":
         import certifi
@@ -18,6 +18,8 @@ def client_context(authorities: str | bytes, ciphers: str | None, settings: dict
     if ciphers:
         context.set_ciphers(ciphers)
     for name, value in settings.items():
-        if getattr(context, name) != value:
+        if name.startswith("set_"):
+            getattr(context, name)(value)
+        elif getattr(context, name) != value:
             setattr(context, name, value)
     return context

@@ -1,5 +1,6 @@
 """torch modules. Streams name these functions, so they cannot change."""
 
+import functools
 from typing import Any
 
 
@@ -12,3 +13,14 @@ def parametrized(cls: Any, names: list[str]) -> Any:
     for name in names:
         parametrize._inject_property(module, name)
     return module
+
+
+def fill_scripted(module: Any, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
+    """The tensors are named as in a state dict."""
+    tensors, attributes = state
+    for path, tensor in tensors.items():
+        *children, name = path.split(".")
+        functools.reduce(lambda parent, child: parent.getattr(child), children, module._c).setattr(
+            name, tensor
+        )
+    vars(module).update(attributes)

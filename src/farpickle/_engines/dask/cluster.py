@@ -12,6 +12,7 @@ from typing import Any
 from farpickle import _engines
 from farpickle._engines.dask import absence
 from farpickle._engines.patches import Patches
+from farpickle._interruptions import is_interruption
 
 PROCESS = os.urandom(8).hex()  # by which a scheduler or worker sees that it shares the client's process
 
@@ -57,6 +58,8 @@ async def _hook_cluster(client: Any) -> None:
             answers = await client.scheduler.register_worker_plugin(plugin=plugin, name=name, idempotent=True)
         reasons = [each["exception_text"] for each in (answer, *answers.values()) if each["status"] != "OK"]
     except Exception as error:
+        if is_interruption(error):
+            raise
         reasons = [repr(error)]
     if reasons and client.status == "running":
         warnings.warn(

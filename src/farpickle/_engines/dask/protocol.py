@@ -15,6 +15,7 @@ from farpickle._engines.patches import Patches
 from farpickle._engines.tasks import Pickler, with_tensors_in_band
 from farpickle._explain.findings import Findings
 from farpickle._explain.paths import Node
+from farpickle._interruptions import is_interruption
 
 _PROTOCOL = "distributed.protocol.pickle"
 
@@ -141,6 +142,8 @@ def hook_messages(module: ModuleType, patches: Patches) -> None:
         try:
             return forward(x, **options)
         except Exception as error:
+            if is_interruption(error):
+                raise
             return forward(Task(x.key, _fail, error), **options)
 
     patches.replace(module, "pickle", SimpleNamespace(**{**vars(original), "dumps": dumps}))

@@ -16,6 +16,7 @@ from farpickle._engines.patches import Patches
 from farpickle._engines.tasks import Pickler
 from farpickle._explain.findings import Findings
 from farpickle._explain.paths import Node
+from farpickle._interruptions import is_interruption
 from farpickle._recipes.context import Recipe
 
 
@@ -54,6 +55,7 @@ class _Fingerprinting(Findings):
     def __init__(self, numbers: list[int], *arguments: Any) -> None:
         super().__init__(*arguments)
         self._numbers = numbers
+        self.has_other_party = False
 
     def warn(self, text: str) -> None:
         pass
@@ -94,7 +96,9 @@ def hook(module: ModuleType, patches: Patches) -> None:
         buffers: list[PickleBuffer] = []
         try:
             stream = cloudpickle.dumps(obj, protocol=protocol, buffer_callback=buffers.append)
-        except Exception:
+        except Exception as error:
+            if is_interruption(error):
+                raise
             return pickle.dumps(_fingerprint(obj), protocol)
         for buffer in buffers:
             buffer_callback(buffer)

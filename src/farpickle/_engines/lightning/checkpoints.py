@@ -9,6 +9,7 @@ import os
 
 from farpickle._checkpoint import sniffing
 from farpickle._engines import deep_copies
+from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,12 +53,12 @@ def _serialized(checkpoint: object) -> io.BytesIO:
 
     try:
         torch.save(checkpoint, buffer := io.BytesIO())
-    except MemoryError:
-        raise
-    except Exception:
-        pass  # outside this handler, our error is not buried under pickle's
+    except Exception as error:
+        if is_interruption(error):
+            raise
     else:
         return buffer
+    # Outside the handler, our error is not buried under pickle's.
     from farpickle._checkpoint import private_pickle
 
     torch.save(checkpoint, buffer := io.BytesIO(), pickle_module=private_pickle)
@@ -105,11 +106,17 @@ def hook_io(module: Any, patches: Patches) -> None:
         if (path := local_path(filepath)) is None:
             own(checkpoint, filepath)
             return
-        from farpickle._checkpoint.atomic_file import atomic_file
+        from farpickle._checkpoint.atomic_file import require_writable, write_for_engine
 
+        if os.path.isfile(path) and not os.path.islink(path):
+            try:
+                require_writable(path, os.stat(path))
+            except PermissionError:  # Lightning's own save decides what becomes of such a file
+                own(checkpoint, filepath)
+                return
         buffer = _serialized(checkpoint)
-        with in_place_of_a_link(path) as name, atomic_file(name) as file:
-            file.write(buffer.getbuffer())
+        with in_place_of_a_link(path) as name:
+            write_for_engine(name, lambda file: file.write(buffer.getbuffer()))
 
     patches.replace(module, "_atomic_save", save)
     hook_loading(module, patches)

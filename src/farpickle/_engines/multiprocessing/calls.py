@@ -1,13 +1,13 @@
-"""A pool pickles its tasks later, in a thread. What they need of the script is taken at the call."""
+"""A pool pickles its tasks later, in a thread. Here that is done at the call, in the caller's thread.
+
+A task that cannot be pickled goes to the pool as it is, whose own attempt reports that as its result.
+"""
 
 from __future__ import annotations
 
 import functools
 import operator
-import pickle
-from types import FunctionType
 
-from farpickle._code.programs import SCRIPT_NAMES
 from farpickle._engines.multiprocessing import pickler, receivers
 
 TYPE_CHECKING = False
@@ -30,26 +30,23 @@ class _Loaded:
         """functools.partial takes only what is callable."""
 
 
-def _sealed(obj: Any, workers: receivers.Workers, is_sent_once: bool) -> Any:
-    """A function that goes by value, with its globals as they are now. Anything else stays as it is."""
-    from farpickle._engines.multiprocessing import updates
+class _SealingQueue:
+    """Stands for the queue from which a pool's thread takes its tasks."""
 
-    if type(obj) is functools.partial and not vars(obj):
-        parts: Any = [_sealed(part, workers, is_sent_once) for part in (obj.func, *obj.args)]
-        is_same = all(map(operator.is_, parts, (obj.func, *obj.args)))
-        return obj if is_same else functools.partial(*parts, **obj.keywords)
-    if (
-        type(obj) is not FunctionType
-        or obj.__module__ not in SCRIPT_NAMES
-        or updates.goes_by_name(obj, workers)
-    ):
-        return obj
-    stream = pickler.stream_for(workers, obj, is_sent_once)
-    if stream is None:  # the pool's own attempt reports what is wrong, as the task's result
-        return obj
-    if stream != workers.last_sealed:  # many waiting calls share one copy
-        workers.last_sealed = stream
-    return _Loaded(pickle.loads, workers.last_sealed)
+    def __init__(self, queue: Any, workers: receivers.Workers) -> None:
+        self._queue, self._workers = queue, workers
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._queue, name)
+
+    def put(self, entry: Any) -> None:
+        if entry is None or entry[1] is not None:  # imap takes its items only as they are needed
+            self._queue.put(entry)
+            return
+        for task in entry[0]:
+            if (written := pickler.written_for(self._workers, task, pickler.WrittenTask)) is not None:
+                written.numbers = task[:2]
+            self._queue.put(([task if written is None else written], None))
 
 
 def _updating(function: Any, call: object, workers: receivers.Workers) -> Any:
@@ -59,24 +56,24 @@ def _updating(function: Any, call: object, workers: receivers.Workers) -> Any:
     return function if update is None else _Loaded(operator.getitem, (update, function), 1)
 
 
-def _one_call(workers: receivers.Workers | None, function: Any, arguments: Any, keywords: Any) -> Any:
-    if workers is None or type(arguments) not in (tuple, list):
-        return function, arguments
-    sealed, *sealed_arguments = (_sealed(part, workers, True) for part in (function, *arguments))
-    return _updating(sealed, (function, arguments, keywords), workers), tuple(sealed_arguments)
-
-
 def _workers_of(pool: Any) -> receivers.Workers | None:
-    return receivers.workers_at(getattr(pool._inqueue, "_writer", None))
+    pipe = getattr(pool._inqueue, "_writer", None)
+    workers = receivers.workers_at(pipe)
+    sends_plainly = getattr(pool._quick_put, "__self__", None) is pipe  # joblib's has its own pickler
+    if workers is not None and sends_plainly and type(pool._taskqueue) is not _SealingQueue:
+        pool._taskqueue = _SealingQueue(pool._taskqueue, workers)
+    return workers
 
 
-def _hook_mapping(pool_class: Any, name: str, waits: bool, patches: Patches) -> None:
+def _hook_mapping(pool_class: Any, name: str, patches: Patches) -> None:
     own = getattr(pool_class, name)
 
     @functools.wraps(own)
     def method(self: Any, func: Any, iterable: Any, *rest: Any, **options: Any) -> Any:
         if (workers := _workers_of(self)) is not None:
-            func = _updating(func if waits else _sealed(func, workers, False), (func, iterable), workers)
+            is_lazy = name.startswith("imap") and type(self._taskqueue) is _SealingQueue
+            written = pickler.written_for(workers, func, pickler.Written, False) if is_lazy else None
+            func = _updating(func if written is None else written, (func, iterable), workers)
         return own(self, func, iterable, *rest, **options)
 
     patches.replace(pool_class, name, method)
@@ -87,11 +84,13 @@ def hook_pool(module: Any, patches: Patches) -> None:
 
     @functools.wraps(own)
     def apply_async(self: Any, func: Any, args: Any = (), kwds: Any = {}, *rest: Any, **options: Any) -> Any:  # noqa: B006
-        return own(self, *_one_call(_workers_of(self), func, args, kwds), kwds, *rest, **options)
+        if (workers := _workers_of(self)) is not None:
+            func = _updating(func, (func, args, kwds), workers)
+        return own(self, func, args, kwds, *rest, **options)
 
     patches.replace(module.Pool, "apply_async", apply_async)
     for name in ("map", "starmap", "map_async", "starmap_async", "imap", "imap_unordered"):
-        _hook_mapping(module.Pool, name, name in ("map", "starmap"), patches)
+        _hook_mapping(module.Pool, name, patches)
 
 
 def hook_executor(module: Any, patches: Patches) -> None:
@@ -101,10 +100,14 @@ def hook_executor(module: Any, patches: Patches) -> None:
     def submit(self: Any, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         pipe = getattr(self._call_queue, "_writer", None)
         if pipe is not None and not self._processes:  # they start with the first task
-            receivers.expect_workers(
-                pipe, self._mp_context.get_start_method(), self._initializer, self._initargs
-            )
-        function, arguments = _one_call(receivers.workers_at(pipe), function, arguments, keywords)
-        return own(self, function, *arguments, **keywords)
+            method = self._mp_context.get_start_method()
+            receivers.expect_workers(pipe, method, self._initializer, self._initargs)
+        if (workers := receivers.workers_at(pipe)) is None:
+            return own(self, function, *arguments, **keywords)
+        function = _updating(function, (function, arguments, keywords), workers)
+        whole = functools.partial(operator.call, function, *arguments, **keywords)
+        if (written := pickler.written_for(workers, whole, pickler.Written)) is None:
+            return own(self, function, *arguments, **keywords)
+        return own(self, written)
 
     patches.replace(module.ProcessPoolExecutor, "submit", submit)

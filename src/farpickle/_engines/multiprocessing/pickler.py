@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import functools
 import io
+import operator
 import pickle
 import sys
+import weakref
 from types import MethodType
 
 import farpickle
 from farpickle import _registry
 from farpickle._engines import tasks
 from farpickle._engines.multiprocessing import receivers
+from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,11 +26,49 @@ if TYPE_CHECKING:
 class Written:
     """A queue's item that has been pickled already."""
 
-    def __init__(self, stream: memoryview) -> None:
-        self.stream = stream
+    def __init__(self, *pieces: bytes | memoryview) -> None:
+        self._pieces = pieces
 
-    def __reduce__(self) -> tuple[Any, ...]:  # for a queue that still has it after uninstall()
-        return pickle.loads, (bytes(self.stream),)
+    @property
+    def stream(self) -> bytes | memoryview:
+        return self._pieces[0] if len(self._pieces) == 1 else b"".join(self._pieces)
+
+    def __reduce__(self) -> tuple[Any, ...]:  # inside another message, or after uninstall()
+        loads = _Resolved("multiprocessing.reduction:ForkingPickler.loads")
+        return operator.call, (loads, bytes(self.stream))
+
+    def __call__(self) -> None:
+        """It may stand for a function."""
+
+
+class WrittenTask(Written):
+    """A pool reads the numbers of its job and its place from it."""
+
+    numbers: tuple[int, int]
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.numbers[index]
+
+
+class _Resolved(str):
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import pkgutil
+
+        return pkgutil.resolve_name, (str(self),)
+
+
+class _SharedPieces:
+    """A file that shares pieces with the task before, so that tasks with one large argument cost little."""
+
+    def __init__(self, last: Written | None) -> None:
+        self.pieces: list[Any] = []
+        self._last = last._pieces if last is not None else ()
+
+    def write(self, data: bytes) -> None:
+        piece, at = bytes(data), len(self.pieces)
+        self.pieces.append(self._last[at] if at < len(self._last) and self._last[at] == piece else piece)
 
 
 class _Pickler(tasks.Pickler):
@@ -52,9 +93,10 @@ def _refuse_handle(obj: object) -> NoReturn:
     raise pickle.PicklingError("a handle can be received only once")
 
 
-def stream_for(workers: receivers.Workers, obj: object, is_sent_once: bool) -> bytes | None:
+def _pieces_for(workers: receivers.Workers, obj: object, is_sent_once: bool) -> list[bytes] | None:
     """`obj` as the pool would pickle it now, or None if that cannot be done ahead."""
-    pickler: Any = _Pickler(io.BytesIO())
+    file = _SharedPieces(workers.last_written())
+    pickler: Any = _Pickler(file, pickle.DEFAULT_PROTOCOL)
     pickler.dispatch_table = table = _reducers()
     if not is_sent_once:
         handles = sys.modules["multiprocessing.reduction"].ForkingPickler._extra_reducers
@@ -62,10 +104,20 @@ def stream_for(workers: receivers.Workers, obj: object, is_sent_once: bool) -> b
         table.update({cls: _refuse_handle for cls in handles if cls not in code})
     try:
         with receivers.sending_to(workers):
-            stream: bytes = pickler._dumps(obj, pickle.DEFAULT_PROTOCOL)
-    except Exception:
+            pickler.dump(obj)
+    except Exception as error:
+        if is_interruption(error):
+            raise
         return None
-    return stream
+    return file.pieces
+
+
+def written_for(workers: receivers.Workers, obj: object, kind: Any, is_sent_once: bool = True) -> Any:
+    if (pieces := _pieces_for(workers, obj, is_sent_once)) is None:
+        return None
+    written = kind(*pieces)
+    workers.last_written = weakref.ref(written)
+    return written
 
 
 def _apply_updates(found: Any) -> None:
@@ -89,8 +141,8 @@ def hook(reduction: Any, patches: Patches) -> None:
         return made
 
     def dumps(cls: type, obj: object, protocol: int | None = None) -> Any:
-        if type(obj) is Written:
-            return obj.stream
+        if type(obj) in (Written, WrittenTask):
+            return obj.stream  # type: ignore[attr-defined]
         if cls is not forking:
             return own_dumps(cls, obj, protocol)
         shared.dispatch_table = _reducers()

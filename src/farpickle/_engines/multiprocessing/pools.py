@@ -6,6 +6,7 @@ import functools
 import sys
 
 import farpickle
+from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ def guard_worker(tasks: Any, results: Any) -> None:
         try:
             return farpickle.loads(stream)
         except Exception as error:
+            if is_interruption(error):
+                raise
             error.add_note("The worker could not load this task.")
             return *_job_and_index(stream), _raise, (error,), {}
 
@@ -78,6 +81,8 @@ def _receive_result(pipe: Any) -> Any:
     try:
         return farpickle.loads(stream)
     except Exception as error:
+        if is_interruption(error):
+            raise
         error.add_note("The task ran, but its result could not be loaded.")
         return *_job_and_index(stream), (False, error)
 

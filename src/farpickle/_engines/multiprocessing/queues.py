@@ -6,6 +6,7 @@ import functools
 import sys
 
 from farpickle._engines.multiprocessing.pickler import Written
+from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ def hook(queues: Any, patches: Patches) -> None:
                 try:
                     obj = Written(queues._ForkingPickler.dumps(obj))
                 except Exception as error:
+                    if is_interruption(error):
+                        raise
                     if sys._getframe(1).f_globals.get("__name__") != "torch.utils.data._utils.worker":
                         raise
                     obj = obj[0], _RaisesInTheLoader(error)  # type: ignore[index]

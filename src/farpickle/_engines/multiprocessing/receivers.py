@@ -16,7 +16,7 @@ from farpickle._registry import is_registered_by_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
     from farpickle._engines.multiprocessing.updates import Key
@@ -113,7 +113,7 @@ class Workers(Child):
         super().__init__()
         self.first = self.last = first
         self.inherits_memory = first.inherits_memory
-        self.last_sealed = b""
+        self.last_written: Callable[[], Any] = lambda: None  # a weak reference to the latest task
         self._assigned, used = initializers.globals_of(initializer, arguments)
         live = programs.live_globals()
         self._filled = {name: _contents(live[name]) for name in used if initializers.can_fill(live, name)}

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from farpickle._code.contents import Nowhere, Unfit, walks
+from farpickle._code.contents import Unfit, walks
 from farpickle._code.programs import SCRIPT_NAMES
+from farpickle._explain.rehearsal import Nowhere
 
 Has = Callable[[str, str], bool]
 

@@ -33,14 +33,17 @@ def _local_path(filesystem: Any, path: str) -> str | None:
     return None
 
 
-def _copy_file(filesystem: Any, source: str, target: str) -> None:
+def _copy_file(filesystem: Any, source: str, target: str, may_replace: bool = True) -> bool:
     import shutil
 
-    from farpickle._checkpoint.atomic_file import atomic_file
+    from farpickle._checkpoint.atomic_file import write_for_engine
 
-    # Left to itself, Arrow would unpack a file whose name ends in .gz.
-    with filesystem.open_input_stream(source, compression=None) as stream, atomic_file(target) as file:
-        shutil.copyfileobj(stream, file, _CHUNK)
+    def write(file: Any) -> None:
+        # Left to itself, Arrow would unpack a file whose name ends in .gz.
+        with filesystem.open_input_stream(source, compression=None) as stream:
+            shutil.copyfileobj(stream, file, _CHUNK)
+
+    return write_for_engine(target, write, may_replace)
 
 
 def _copy(filesystem: Any, source: str, target: str) -> None:
@@ -49,13 +52,14 @@ def _copy(filesystem: Any, source: str, target: str) -> None:
     if filesystem.get_file_info(source).type != arrow.FileType.Directory:
         _copy_file(filesystem, source, target)
         return
+    may_replace = True  # a mount that cannot rename is asked once
     for entry in filesystem.get_file_info(arrow.FileSelector(source, recursive=True)):
         path = os.path.join(target, os.path.relpath(entry.path, source or os.curdir))
         if entry.type == arrow.FileType.Directory:
             os.makedirs(path, exist_ok=True)
         elif entry.type == arrow.FileType.File:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            _copy_file(filesystem, entry.path, path)
+            may_replace = _copy_file(filesystem, entry.path, path, may_replace)
 
 
 def hook(storage: Any, patches: Patches) -> None:

@@ -9,6 +9,7 @@ import io
 import sys
 
 from farpickle import _engines
+from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,7 +85,9 @@ def _spare(ray: Any, obj: object) -> bytes | None:
     file = io.BytesIO()
     try:
         Uncounting(file).dump(obj)
-    except Exception:
+    except Exception as error:
+        if is_interruption(error):
+            raise
         return None
     return file.getvalue() if file.tell() <= _LARGEST_WITH_SPARE else None
 

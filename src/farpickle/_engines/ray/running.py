@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import gc
 import pickle
 import uuid
 
 from farpickle._engines.ray.exports import Arrival
+from farpickle._interruptions import ignoring
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def _hook_actor(ray: Any, handle: Any) -> None:
     """Queues a call that does nothing, with an argument that hooks the actor as it loads."""
     stream = ray.cloudpickle.cloudpickle.dumps(Arrival(pickle.dumps(id)))
     # The actor may be of another language, have a full queue, or belong to an earlier cluster.
-    with contextlib.suppress(Exception):
+    with ignoring(Exception):
         if handle._ray_cluster_and_job == ray._private.worker.global_worker.current_cluster_and_job:
             handle.__ray_call__.remote(_Exported(stream))
 
