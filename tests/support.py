@@ -38,6 +38,15 @@ def run_as_cell(source, **names):
     return namespace
 
 
+class Unfitted:
+    """Travels with a CopyWarning."""
+
+    fit = get_params = None
+
+    def __getstate__(self):
+        return {"model_": self.model_}
+
+
 def join(*pieces):
     return "\n".join(textwrap.dedent(piece) for piece in pieces) + "\n"
 

@@ -21,20 +21,22 @@ def _was_given_its_caller(frame: FrameType) -> bool:
     """As a handler is, after the signal's number. It may have uninstalled itself since."""
     if str(frame.f_globals.get("__name__")).partition(".")[0] == "farpickle":
         return False  # asking a running frame for its variables would keep them alive
-    code, variables = frame.f_code, frame.f_locals
-    values = [variables.get(name) for name in code.co_varnames[: code.co_argcount + 1]]
-    if values and type(values[-1]) is tuple:
+    code, values = frame.f_code, list(map(frame.f_locals.get, frame.f_code.co_varnames))
+    del values[code.co_argcount + 1 :]
+    if values and type(values[-1]) is tuple:  # *arguments
         values[-1:] = values[-1]
-    pairs = zip(values, values[1:], strict=False)  # noqa: RUF007
-    return any(type(number) is int and caller is frame.f_back is not None for number, caller in pairs)
+    for at in range(1, len(values)):  # noqa: SIM110 - CPython 3.11 leaks a closure that it cannot allocate
+        if type(values[at - 1]) is int and values[at] is frame.f_back is not None:
+            return True
+    return False
 
 
 def is_interruption(error: BaseException) -> bool:
     if not isinstance(error, Exception) or isinstance(error, MemoryError):
         return True
-    handlers = [_signal.getsignal(number) for number in range(1, _signal.NSIG)]
-    codes = {id(_code_of(handler)) for handler in handlers if callable(handler)}
     step = error.__traceback__
+    handlers = filter(callable, map(_signal.getsignal, range(1, _signal.NSIG if step else 0)))
+    codes = set(map(id, map(_code_of, handlers)))
     while step:
         if id(step.tb_frame.f_code) in codes or _was_given_its_caller(step.tb_frame):
             return True

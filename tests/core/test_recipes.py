@@ -130,10 +130,10 @@ def test_standard_streams_are_the_receivers_own(processes):
     )
 
 
-def test_logger_that_nobody_can_look_up_arrives_with_a_warning():
-    with pytest.warns(farpickle.CopyWarning, match=r"obj\['log'\]") as caught:
-        assert round_trip({"log": logging.Logger("loose")})["log"] is logging.getLogger("loose")
-    assert "farpickle" not in caught[0].filename.split("/")[-2:]
+def test_logger_that_nobody_can_look_up_is_copied():
+    copy = round_trip(logging.Logger("loose", logging.ERROR))
+    assert (copy.name, copy.level, copy.parent) == ("loose", logging.ERROR, None)
+    assert "loose" not in logging.Logger.manager.loggerDict
 
 
 @pytest.mark.parametrize("cls", [types.FunctionType, types.CodeType, types.ModuleType, type({}.keys())])

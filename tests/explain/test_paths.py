@@ -13,7 +13,7 @@ import pytest
 
 import farpickle
 from tests.core.test_refusals import HIDING_PLACES, Plain, refusal
-from tests.support import STRICT
+from tests.support import STRICT, Unfitted
 
 URL = "postgresql://app:hun@ter2@db/main"
 
@@ -131,10 +131,11 @@ def test_what_would_be_rebuilt_is_refused_by_its_own_name(options):
     assert "rebuild=True" in problem.advice
 
 
-@pytest.mark.parametrize(("count", "text"), [(50, "obj[*]  (queue.Queue, 50 of them)"), (2000, "1,997 more")])
+@pytest.mark.parametrize(("count", "text"), [(50, "Unfitted, 50 of them)"), (2000, "1,997 more")])
 def test_many_copies_give_one_short_warning(count, text):
     with pytest.warns(farpickle.CopyWarning) as caught:
-        farpickle.dumps([queue.Queue() for _ in range(count)])
+        farpickle.dumps([Unfitted() for _ in range(count)])
     (warning,) = caught
+    assert warning.filename == __file__
     assert text in str(warning.message)
     assert len(str(warning.message)) < 1000

@@ -11,7 +11,7 @@ import pytest
 
 import farpickle
 from tests.core.test_refusals import Plain, refusal
-from tests.support import every_protocol
+from tests.support import Unfitted, every_protocol
 
 
 class Calls:
@@ -52,10 +52,10 @@ def test_largest_names_the_data_that_a_closure_captured(make):
 def test_rebuilt_and_warnings_are_listed_and_not_emitted():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        report = farpickle.explain(Plain(lock=threading.Lock(), jobs=queue.Queue()))
+        report = farpickle.explain(Plain(lock=threading.Lock(), jobs=queue.Queue(), model=Unfitted()))
     assert report.ok
-    assert [entry.path for entry in report.rebuilt] == ["obj.lock", "obj.jobs"]
-    assert [warning.path for warning in report.warnings] == ["obj.jobs"]
+    assert [entry.path for entry in report.rebuilt] == ["obj.lock", "obj.jobs", "obj.model"]
+    assert [warning.path for warning in report.warnings] == ["obj.model"]
 
 
 @pytest.mark.parametrize("error", [KeyError("lost"), RecursionError("lost")])

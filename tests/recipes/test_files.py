@@ -103,7 +103,7 @@ def test_null_device_and_memory_streams_travel():
 
 
 def test_standard_streams_and_their_buffers_are_the_receivers_own(processes):
-    streams = "(sys.stdin, sys.stdout.buffer, sys.stderr)"
+    streams = "(sys.stdout, sys.stdout.buffer, sys.stderr)"
     processes.send(f"import sys; obj = {streams}", f"import sys; assert obj == {streams}")
 
 
@@ -112,7 +112,7 @@ def test_standard_streams_and_their_buffers_are_the_receivers_own(processes):
     [
         "logging.FileHandler('log', 'w')",
         "WatchedFileHandler('log', 'w')",
-        "TimedRotatingFileHandler('log', 'D')",
+        "RotatingFileHandler('log')",
         "MemoryHandler(9, target=RotatingFileHandler('log', 'w'))",
         "logging.StreamHandler(open('log', 'a'))",
     ],

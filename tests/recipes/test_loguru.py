@@ -3,9 +3,7 @@ import pytest
 pytest.importorskip("loguru")
 
 
-@pytest.mark.parametrize(
-    "options", ["mode='w'", "enqueue=True", "rotation='1 MB', retention=2", "delay=True"]
-)
+@pytest.mark.parametrize("options", ["mode='w'", "enqueue=True", "delay=True"])
 def test_a_file_sink_appends_to_the_senders_file(processes, options):
     processes.send(
         f"""
@@ -18,3 +16,11 @@ def test_a_file_sink_appends_to_the_senders_file(processes, options):
         "obj.debug('quiet'); obj.info('receiver')",
     )
     assert (processes.folder / "run.log").read_text().splitlines() == ["1 sender", "1 receiver"]
+
+
+@pytest.mark.parametrize("option", ["rotation='1 MB'", "retention=2", "compression='gz'"])
+def test_a_sink_that_moves_its_file_is_refused(processes, option):
+    source = f"import farpickle; from loguru import logger; logger.add('run.log', {option})"
+    assert option.partition("=")[0] in processes.run(
+        source, "print(farpickle.explain(logger).problems[0].reason)"
+    )

@@ -70,6 +70,43 @@ def test_a_worker_reads_and_writes_through_the_engine(url, processes):
     engine.dispose()
 
 
+@pytest.mark.parametrize(
+    ("statement", "question"),
+    [
+        ("set default_transaction_read_only = on", "show transaction_read_only"),
+        ("set search_path = pg_catalog", "show search_path"),
+        ("set statement_timeout = '3s'", "show statement_timeout"),
+        ("set role pg_monitor", "select current_user"),
+    ],
+)
+def test_setting_of_a_connection_arrives_in_effect(url, statement, question):
+    engine = sa.create_engine(url, poolclass=sa.NullPool)
+    with engine.connect() as db, engine.connect() as fresh:
+        db.execute(sa.text(statement))
+        db.commit()
+        with round_trip(db) as copy:
+            assert db.connection.dbapi_connection.info.transaction_status.name == "IDLE"
+            answers = [each.scalar(sa.text(question)) for each in (fresh, db, copy)]
+    assert answers[0] != answers[1] == answers[2]
+
+
+@pytest.mark.parametrize(
+    ("statement", "name"),
+    [
+        ("set transaction read only", "read-only transaction"),
+        ("set local lock_timeout = 5", "lock_timeout"),
+        ("select pg_advisory_lock(1)", "advisory lock"),
+        ("create temp table scratch (x int); commit", "temporary scratch"),
+        ("listen jobs; commit", "LISTEN jobs"),
+        ("set session authorization pg_monitor; commit", "session authorization"),
+    ],
+)
+def test_state_of_a_sessions_connection_is_refused_by_name(url, statement, name):
+    with orm.Session(sa.create_engine(url, poolclass=sa.NullPool)) as session:
+        session.execute(sa.text(statement))
+        assert name in farpickle.explain(session).problems[0].reason
+
+
 def test_only_a_session_that_has_written_is_refused_and_no_text_has_the_password(url):
     engine = sa.create_engine(url)
     with orm.Session(engine) as session, warnings.catch_warnings(record=True) as warned:

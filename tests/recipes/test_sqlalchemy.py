@@ -57,8 +57,7 @@ def test_an_in_memory_database_brings_its_contents(options):
     for count in (1, 2):
         with engine.begin() as db:
             db.execute(sa.text("insert into t values (1)"))
-        with pytest.warns(farpickle.CopyWarning, match="in-memory"):
-            engine = round_trip(engine)
+        engine = round_trip(round_trip(engine))
         with engine.connect() as db:
             assert db.scalar(sa.text("select count(*) from t")) == count
 

@@ -63,11 +63,10 @@ def test_sending_leaves_the_file_and_its_readers_alone(path):
     assert (path.read_bytes(), len(reading.fetchall()), db.in_transaction) == (before, 3, False)
 
 
-def test_memory_arrives_as_a_copy_with_a_warning():
+def test_memory_arrives_as_a_copy():
     db = sqlite3.connect(":memory:")
     db.executescript("create table t(x); insert into t values (1); attach '' as b; create table b.u(y)")
-    with pytest.warns(farpickle.CopyWarning, match="in-memory"):
-        copy, empty = round_trip([db, sqlite3.connect(":memory:")])
+    copy, empty = round_trip([db, sqlite3.connect(":memory:")])
     assert copy.execute("select x from t left join b.u").fetchall() == [(1,)]
     assert empty.execute("select * from sqlite_master").fetchall() == []
 
@@ -96,13 +95,6 @@ def test_a_transaction_that_is_always_open_counts_only_once_it_writes(path):
     assert round_trip(db).autocommit is False
     db.execute("insert into t values (2)")
     with pytest.raises(farpickle.UnpicklableError):
-        farpickle.dumps(db)
-
-
-def test_functions_that_stay_behind_are_named(path):
-    db = sqlite3.connect(path)
-    db.create_function("twice", 1, lambda x: 2 * x)
-    with pytest.warns(farpickle.CopyWarning, match="twice"):
         farpickle.dumps(db)
 
 

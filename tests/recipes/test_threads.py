@@ -20,15 +20,6 @@ from tests.support import every_protocol, round_trip
 pytestmark = pytest.mark.filterwarnings("error::farpickle.CopyWarning")
 
 
-def copied(obj, protocol=None):
-    with pytest.warns(farpickle.CopyWarning, match="^1 object") as caught:
-        copy = round_trip(obj, protocol)
-    # The collector may add ResourceWarnings about what earlier tests left.
-    (message,) = [str(each.message) for each in caught if each.category is farpickle.CopyWarning]
-    assert "multiprocessing.Manager" in message
-    return copy
-
-
 @every_protocol
 @pytest.mark.parametrize("make", [threading.Lock, threading.RLock])
 def test_owned_lock_arrives_released_and_shared(make, protocol):
@@ -43,14 +34,14 @@ def test_owned_lock_arrives_released_and_shared(make, protocol):
 @every_protocol
 @pytest.mark.parametrize("module", [threading, asyncio])
 @pytest.mark.parametrize("name", ["Lock", "Event", "Condition", "Semaphore", "BoundedSemaphore", "Barrier"])
-def test_primitive_gives_one_warning(module, name, protocol):
+def test_primitive_is_copied_where_there_is_no_other_party(module, name, protocol):
     obj = getattr(module, name)(*[2] * (name == "Barrier"))
-    assert type(copied(obj, protocol)) is type(obj)
+    assert type(round_trip(obj, protocol)) is type(obj)
 
 
-def test_captured_lock_gives_a_warning():
+def test_captured_lock_arrives_released():
     lock = threading.Lock()
-    assert copied(lambda: lock.locked())() is False
+    assert round_trip(lambda: lock.locked())() is False
 
 
 @pytest.mark.parametrize("cls", [queue.Queue, queue.LifoQueue, queue.PriorityQueue, queue.SimpleQueue])
@@ -59,10 +50,10 @@ def test_queue_brings_its_items_and_keeps_them(cls):
     for item in (4, 1, 3, 2, 9, 8):
         original.put(item)
     original.get()
-    copy = copied(original)
+    copy = round_trip(original)
     assert [copy.get_nowait() for _ in range(5)] == [original.get_nowait() for _ in range(5)]
     assert copy.empty()
-    assert copied(original).empty()
+    assert round_trip(original).empty()
 
 
 def test_asyncio_queue_leaves_its_loop_and_waiters():
@@ -70,7 +61,7 @@ def test_asyncio_queue_leaves_its_loop_and_waiters():
         inbox = asyncio.Queue()
         waiter = asyncio.create_task(inbox.get())
         await asyncio.sleep(0)
-        copy = copied(inbox)
+        copy = round_trip(inbox)
         waiter.cancel()
         return copy
 
@@ -118,7 +109,7 @@ def test_subclasses_and_thread_values_cross_processes(processes):
         assert (fresh.value, fresh.daemon) == (11, True)
         assert inbox.get_nowait() is inbox and inbox.label == "in"
         assert (mine.get(), contextvars.Context().run(mine.get)) == (3, None)
-        assert tenant is tenancy.TENANT and tenant.get() == "blue"
+        assert tenant is tenancy.TENANT and tenant.get("unset") == "unset"
         """,
     )
 

@@ -64,10 +64,39 @@ def test_cycle_through_a_parent_that_is_hashed_by_its_state(weaken, follow):
 
 
 @every_kind
-def test_target_that_nothing_sent_holds_is_dead_with_a_warning(weaken, follow):
+def test_target_that_nothing_sent_holds_is_refused(weaken, follow):
     node = Node()
-    with pytest.warns(farpickle.CopyWarning, match="nothing else"):
-        assert follow(round_trip(weaken(node))) is None
+    with pytest.raises(farpickle.UnpicklableError, match="Nothing else"):
+        farpickle.dumps(weaken(node))
+
+
+class Forgetful:
+    def __getstate__(self):
+        return {"weak": self.weak}
+
+
+@every_kind
+def test_target_that_only_a_dropped_attribute_holds_is_refused(weaken, follow):
+    forgetful, plain = Forgetful(), Node()
+    forgetful.strong = plain.strong = Node()
+    forgetful.weak = plain.weak = weaken(plain.strong)
+    for holder, omit in ((forgetful, ()), (plain, ["obj.strong"])):
+        with pytest.raises(farpickle.UnpicklableError, match=r"obj\.weak"):
+            farpickle.dumps(holder, omit=omit)
+
+
+def test_reference_in_a_class_finds_its_target_elsewhere_in_a_checkpoint(processes):
+    script = """
+        import farpickle, weakref
+        class Run:
+            pass
+        run = Run()
+        Run.current = weakref.ref(run)
+        farpickle.save(run, "run.pkl")
+        copy = farpickle.load("run.pkl", code="saved")
+        assert copy.current() is copy is not run
+        """
+    processes.run(script)
 
 
 @every_kind
@@ -82,15 +111,13 @@ def test_importable_targets_go_by_name():
 
 
 def test_proxies_follow_the_copy_or_arrive_dead():
-    node, lost = Node(), Node()
-    with pytest.warns(farpickle.CopyWarning, match=r"obj\[2\]"):
-        proxy, copy, orphan, dead = round_trip(
-            [weakref.proxy(node), node, weakref.proxy(lost), weakref.proxy(Node())]
-        )
+    node = Node()
+    proxy, copy, dead = round_trip([weakref.proxy(node), node, weakref.proxy(Node())])
     assert proxy.itself() is copy
-    for gone in range(2):
-        with pytest.raises(ReferenceError):
-            (orphan, dead)[gone].itself()
+    with pytest.raises(ReferenceError):
+        dead.itself()
+    with pytest.raises(farpickle.UnpicklableError, match="Nothing else"):
+        farpickle.dumps(weakref.proxy(node))
 
 
 def test_subclass_keeps_its_attributes():

@@ -104,7 +104,7 @@ if True:
 
 def failing():
     value = 0
-    return 1 / value  # the line
+    return 1 / value
 
 
 def last_frame():

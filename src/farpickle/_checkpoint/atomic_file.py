@@ -71,8 +71,12 @@ def _is_a_descriptor(path: str) -> bool:
 
 def require_writable(given: str, status: os.stat_result | None) -> None:
     """Renaming asks only the folder, and would pass over what its owner has write-protected."""
+    if status is None or (
+        status.st_mode & stat.S_IWUSR and (os.name == "nt" or status.st_uid == os.geteuid())
+    ):
+        return
     as_whom = {"effective_ids": True} if os.access in os.supports_effective_ids else {}
-    if status and not os.access(given, os.W_OK, **as_whom) and os.access(given, os.F_OK, **as_whom):
+    if not os.access(given, os.W_OK, **as_whom) and os.access(given, os.F_OK, **as_whom):
         raise PermissionError(errno.EACCES, "It is write-protected, so it is not replaced", given)
 
 

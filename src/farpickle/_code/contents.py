@@ -1,6 +1,7 @@
 """Walks whose stream is not kept: to compare contents, or to see whether something can travel."""
 
 import hashlib
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,13 @@ class Probe(Findings):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.has_other_party = False
+
+    def within(self, outer: Any) -> "Probe":
+        """For a part of what `outer` walks, whose other parts may hold the target of a weak reference."""
+        own = self.ancestors
+        vars(self).update(holds=outer.holds, is_rehearsal=outer.is_rehearsal, shares=lambda _: False)
+        vars(self)["ancestors"] = lambda: itertools.chain(own(), [outer._node[1]], outer.ancestors())
+        return self
 
     def _refuse(self, *_: object) -> None:
         raise Unfit

@@ -23,7 +23,7 @@ def _is_named(module: str, qualname: str) -> bool:
 
 def _can_travel(value: object, findings: Findings) -> bool:
     def make_probe(*arguments: Any) -> Probe:
-        probe = _WithOmissions(*arguments)
+        probe = _WithOmissions(*arguments).within(findings)
         for name in ("omitted_ids", "omitted_types"):
             setattr(probe, name, getattr(findings, name, None))
         return probe

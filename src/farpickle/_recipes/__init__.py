@@ -171,6 +171,7 @@ TABLE: dict[str, tuple[str, str]] = {
     "ssl.SSLContext": ("tls", "tls_context"),
     "torch.jit._script.RecursiveScriptModule": ("torch_objects", "script_module"),
     "torch.jit._trace.TracedModule": ("torch_objects", "script_module"),
+    "torch.utils.data.dataloader.DataLoader": ("torch_objects", "data_loader"),
     "torch.utils.tensorboard.writer.SummaryWriter": ("tensorboard", "summary_writer"),
     "torch._C.Generator": ("torch_objects", "generator"),
 }

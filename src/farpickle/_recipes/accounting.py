@@ -4,6 +4,7 @@ freshly made object, or the object is refused. So a new version of a library mak
 
 import functools
 import numbers
+import re
 import types
 from collections import deque
 from collections.abc import Container, Iterable, Mapping
@@ -64,11 +65,13 @@ def changes(
 
 def how_to_copy(obj: object, reduce_value: str) -> str:
     """The line with which a user takes over. `reduce_value` is an expression in terms of `obj`."""
-    return f"farpickle.register({full_name(type(obj))!r}, lambda obj: {reduce_value})"
+    modules = re.findall(r"(?<![\w.])(?!obj\.)([a-z][\w.]*)\.\w+", reduce_value)
+    imports = "".join(f"import {module}; " for module in dict.fromkeys(modules))
+    return f"{imports}farpickle.register({full_name(type(obj))!r}, lambda obj: {reduce_value})"
 
 
 def unfaithful(obj: object, reason: str, advice: str, reduce_value: str) -> Refusal:
-    return Refusal(reason, f"{advice} For a disconnected copy, call {how_to_copy(obj, reduce_value)}")
+    return Refusal(reason, f"{advice} For a disconnected copy: {how_to_copy(obj, reduce_value)}")
 
 
 def refuse_losing(obj: object, names: Iterable[str], reduce_value: str) -> None:

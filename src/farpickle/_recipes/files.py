@@ -211,7 +211,9 @@ def stream(file: Any, context: Context) -> Any:
     if (name := _standard_name(file)) and not _is_redirection(file):
         if "stdin" in name:
             reason = "Standard input belongs to one process: the receiver's has other data, or none."
-            raise unfaithful(file, reason, "Read it here, and send the data.", "(getattr, (sys, 'stdin'))")
+            raise unfaithful(
+                file, reason, "Read it here, and send the data.", "(pkgutil.resolve_name, ('sys:stdin',))"
+            )
         return pkgutil.resolve_name, (f"sys:{name}",)
     layers = _Layers(context)
     try:

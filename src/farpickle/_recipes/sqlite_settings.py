@@ -51,6 +51,7 @@ def pragmas(view: sqlite3.Connection) -> dict[str, Any]:
         raise Refusal("Its authorizer hides its settings.", sqlite_handles.CONNECT_THERE)
     if (encoding := _answers(view, ["encoding"])["encoding"]) != "UTF-8":
         found["encoding"] = repr(encoding)
+    found |= _answers(view, ["locking_mode"])  # that of databases yet to be attached
     # Asking for max_page_count takes a lock, which an open transaction would keep.
     each = _OF_EACH_DATABASE + ("max_page_count",) * (not view.in_transaction)
     for name, path in databases(view).items():
@@ -58,6 +59,8 @@ def pragmas(view: sqlite3.Connection) -> dict[str, Any]:
         found |= _answers(view, [prefix + pragma for pragma in each])
         if not path or found[f"{prefix}journal_mode"] in ("wal", "delete"):  # the file knows
             del found[f"{prefix}journal_mode"]
+        if found[f"{prefix}secure_delete"] > 1:  # as a number it would mean ON
+            found[f"{prefix}secure_delete"] = "FAST"
         if not path:
             del found[f"{prefix}locking_mode"]
     if _answers(view, ["cache_spill"]) == {"cache_spill": 0}:

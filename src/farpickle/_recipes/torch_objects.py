@@ -9,6 +9,7 @@ from torch.nn.utils import parametrize
 
 from farpickle._recipes.accounting import names_used_by
 from farpickle._recipes.context import Context, rebuilds
+from farpickle._recipes.parts import plain_copy
 from farpickle.restore import torch_modules as restore
 
 
@@ -26,6 +27,13 @@ def generator(obj: torch.Generator, context: Context) -> Any:
     make, arguments, state = obj.__reduce__()[:3]
     parts = [_ArrivesAsTensor(bytearray(part.tolist())) if torch.is_tensor(part) else part for part in state]
     return make, arguments, tuple(parts)
+
+
+def data_loader(loader: Any, context: Context) -> Any:
+    """It keeps its iterator only for the persistent workers, and each epoch starts that anew."""
+    if not context.rebuild or vars(loader).get("_iterator") is None:
+        return NotImplemented
+    return plain_copy(loader, {"_iterator": None})
 
 
 def parametrized_module(module: Any, context: Context) -> Any:

@@ -42,11 +42,11 @@ def _is_librarys(owner: object) -> bool:
     return file.startswith(library_folders())
 
 
-def _is_dispatch_cache(obj: object, context: Context) -> bool:
+def _is_dispatch_cache(context: Context) -> bool:
     """singledispatch fills it again."""
-    functions = (each for each in context.ancestors() if type(each) is types.FunctionType)
-    clearers = (vars(each).get("_clear_cache") for each in functions if each.__globals__ is vars(functools))
-    return any(getattr(clear, "__self__", None) is obj for clear in clearers)
+    function = next((each for each in context.ancestors() if type(each) is types.FunctionType), None)
+    is_of_functools = function is not None and function.__globals__ is vars(functools)
+    return is_of_functools and function.__code__.co_qualname.startswith("singledispatch")  # type: ignore[union-attr]
 
 
 @rebuilds
@@ -137,7 +137,7 @@ def _mapping(obj: Any, base: Any, kept: list[tuple[object, object]]) -> Any:
 @rebuilds
 def key_dictionary(obj: weakref.WeakKeyDictionary[Any, Any], context: Context) -> Any:
     items = list(weakref.WeakKeyDictionary.items(obj))
-    if items and _is_dispatch_cache(obj, context):
+    if items and _is_dispatch_cache(context):
         items = []
     if context.is_rehearsal:
         return list, ([value for _, value in items],)  # these it holds strongly

@@ -38,6 +38,12 @@ def add_listeners(target: Any, listeners: list[Listener], *aliases: Any) -> None
         collection = getattr(target.dispatch, event)
         if was_on_class and _identity(function) in map(_identity, _of_its_classes(target, collection)):
             continue
-        key = _EventKey((target, *aliases)[alias], event, function, target, _fn_wrap=listener)
+        key = _EventKey(
+            (target, *aliases)[alias],
+            event,
+            function,
+            target,
+            _fn_wrap=None if listener is function else listener,
+        )
         collection = collection.for_modify(target.dispatch)
         (collection.insert if is_first else collection.append)(key, False)
