@@ -25,7 +25,7 @@ def _was_given_its_caller(frame: FrameType) -> bool:
     del values[code.co_argcount + 1 :]
     if values and type(values[-1]) is tuple:  # *arguments
         values[-1:] = values[-1]
-    for at in range(1, len(values)):  # noqa: SIM110 - CPython 3.11 leaks a closure that it cannot allocate
+    for at in range(1, len(values)):  # CPython 3.11 leaks a closure that it cannot allocate
         if type(values[at - 1]) is int and values[at] is frame.f_back is not None:
             return True
     return False

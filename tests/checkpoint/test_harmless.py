@@ -120,7 +120,7 @@ ARRAYS = {
     "memmap": "numpy.memmap('mapped', 'f8', 'w+', shape=(3000, 4000))[:, ::2]",
     "chararray": "numpy.char.array(numpy.full(2_000_000, 'abcdef'))",
     "dates": "numpy.arange(6_000_000).astype('M8[s]').reshape(100, 200, 300).transpose(1, 0, 2)",
-    "read-only": "numpy.broadcast_to(numpy.ones((100, 200, 300), 'M8[s]').transpose(1, 0, 2), (200, 100, 300))",
+    "read-only": "numpy.frombuffer(bytes(48_000_000), 'M8[s]').reshape(100, 200, 300).transpose(1, 0, 2)",
     "swapped": "numpy.ones(6_000_000, '>f8')",
 }
 
@@ -148,7 +148,8 @@ def test_checkpoint_outlives_a_dataset_on_disk(processes):
         import datasets, farpickle, shutil, warnings
         datasets.Dataset.from_dict({"a": [1, 2]}).save_to_disk("rows")
         rows = datasets.load_from_disk("rows")
-        state = {"step": 3, "data": datasets.DatasetDict(train=datasets.concatenate_datasets([rows, rows]).select([3]))}
+        train = datasets.concatenate_datasets([rows, rows]).select([3])
+        state = {"step": 3, "data": datasets.DatasetDict(train=train)}
         with warnings.catch_warnings(record=True) as told:
             warnings.simplefilter("always")
             farpickle.save(state, "state.pkl")

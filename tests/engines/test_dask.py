@@ -258,7 +258,8 @@ def test_an_asynchronous_client_that_is_older_than_install(processes):
             async def main():
                 async with distributed.Client(scheduler_file="scheduler.json", asynchronous=True) as client:
                     farpickle.install("dask")
-                    made = await client.submit(types.SimpleNamespace, lock=threading.Lock())
+                    owner = types.SimpleNamespace(lock=threading.Lock())
+                    made = await client.submit(lambda each: each, owner)
                     assert made.lock.acquire()
 
             asyncio.run(main())

@@ -7,7 +7,7 @@ PRELUDE = """
     from concurrent.futures import ProcessPoolExecutor
     class Owner:
         def __init__(self, held): self.held = [held]
-    def kind_of(owner): return type(owner.held[0])
+    def kind_of(owner): return type(owner.held[0]).__name__
     def refusal(call, *arguments):
         try: call(*arguments)
         except Exception as error: return f"{error} {error.__cause__}"
@@ -22,7 +22,8 @@ ENGINES = {
     ),
     "joblib": ("__import__('joblib').Parallel(2)", "engine([(f, a, {})])[0]", "Manager()"),
     "dask": (
-        "__import__('distributed').Client(n_workers=1, host='127.0.0.1', protocol='tcp', dashboard_address=None)",
+        "__import__('distributed').Client("
+        "n_workers=1, host='127.0.0.1', protocol='tcp', dashboard_address=None)",
         "engine.submit(f, *a, pure=False).result()",
         "distributed.",
     ),
@@ -56,7 +57,7 @@ def test_what_signals_is_refused_unless_an_object_owns_it(processes, engine):
                 for task in ((id, each), (id, {"a": [each]}), (functools.partial(id, each),)):
                     text = refusal(call, *task)
                     assert "there to signal" in text and any(name in text for name in OWN), text
-                assert call(kind_of, Owner(each)) is type(each)
+                assert call(kind_of, Owner(each)) == type(each).__name__
             results, lock = queue.SimpleQueue(), threading.Lock()
             assert "there to signal" in refusal(call, results.put, 1)
             assert "there to signal" in refusal(call, lambda: results.put(1))

@@ -1,4 +1,4 @@
-"""Goes through a library's settings one at a time. Each arrives in effect in another process, or is refused."""
+"""Goes through a library's settings. Each arrives in effect in another process, or is refused."""
 
 import pytest
 
@@ -10,7 +10,7 @@ def each(cases):
 
 
 def assert_in_effect(processes, make, change, look, helpers="", on_both_sides=""):
-    """`look` is an expression whose value the change alters, and which the copy gives as the original does."""
+    """`look` is an expression that the change alters. The copy must give what the original does."""
     shown = join(
         helpers,
         f"def look(obj):\n    try: return repr({look})\n    except Exception as error: return repr(error)",

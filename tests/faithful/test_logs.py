@@ -93,7 +93,7 @@ def test_copy_leaves_rotating_to_the_original_while_that_lives(tmp_path):
 
 @rotates
 def test_copy_rotates_once_its_sender_is_gone(processes):
-    source = "import logging.handlers\nobj = logging.handlers.RotatingFileHandler('log', maxBytes=25, backupCount=1)"
+    source = "from logging.handlers import *\nobj = RotatingFileHandler('log', maxBytes=25, backupCount=1)"
     processes.send(
         source, "import logging\nfor n in range(6): obj.handle(logging.makeLogRecord({'msg': f'{n:09}'}))"
     )

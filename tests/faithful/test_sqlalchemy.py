@@ -208,7 +208,7 @@ def test_setting_of_a_model(processes, change, outcome):
         ("obj = engine(); obj.dialect.identifier_preparer.initial_quote = '['", "initial_quote"),
         ("obj = engine().connect(); obj.connection.create_function('twice', 1, abs)", "function 'twice'"),
         (
-            "obj = orm.Session(engine()); ask(obj, 'SELECT 1'); obj.connection().connection.set_progress_handler(int, 9)",
+            "obj = orm.Session(engine()); obj.connection().connection.set_progress_handler(int, 9)",
             "progress handler",
         ),
         (

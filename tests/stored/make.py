@@ -14,8 +14,10 @@ import contextlib
 import contextvars
 import dataclasses
 import enum
+import functools
 import gzip
 import logging
+import logging.handlers
 import os
 import queue
 import shutil
@@ -30,6 +32,7 @@ import weakref
 from pathlib import Path
 
 import farpickle
+from farpickle.restore import logs, sqlalchemy_engines
 
 SAMPLES = Path("samples").absolute()
 FOLDER = Path("/tmp/farpickle-00000000")  # the tests put a name of the same length in its place
@@ -194,6 +197,59 @@ def borrowed():
     del sys.path[0]
     shell = InteractiveShell.instance(ipython_dir=str(FOLDER))
     return {"module": plugin, "unfitted": Listing(), "shell": shell, "magic": shell.run_line_magic}
+
+
+MISSING = object()
+
+
+class Slot:
+    def __init__(self):
+        self.value = MISSING
+
+    def is_empty(self):
+        return self.value is MISSING
+
+
+def settings():
+    db = sqlite3.connect(":memory:")
+    db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 1)
+    handler = logging.handlers.RotatingFileHandler(FOLDER / "train.log", maxBytes=6, backupCount=1)
+    handler.shouldRollover = functools.partial(logs.should_roll_over, handler, ("a-host", 1), True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    tls.set_alpn_protocols(["spoken"])
+    (FOLDER / "rows.txt").write_text("first\nsecond\n")
+    file = open(FOLDER / "rows.txt", "rb")  # noqa: SIM115
+    return {"db": db, "handler": handler, "tls": tls, "slot": Slot(), "file": file}
+
+
+def _hear(db, record):
+    db.execute("PRAGMA foreign_keys = ON")
+
+
+def attached():
+    import datasets
+    import pyarrow
+    import sqlalchemy as sa
+    import torch
+
+    engine = sa.create_engine("sqlite://", poolclass=sa.StaticPool)
+    sa.event.listen(engine, "connect", _hear, insert=True)
+    connection = engine.connect()
+    connection.exec_driver_sql("PRAGMA query_only = ON")
+    layer = torch.jit.script(torch.nn.Linear(1, 1, bias=False))
+    table = pyarrow.table({"a": [1]})
+    with pyarrow.ipc.new_stream(str(FOLDER / "rows.arrow"), table.schema) as writer:
+        writer.write(table)
+    mapped = datasets.table.MemoryMappedTable.from_file(str(FOLDER / "rows.arrow"))
+    return {
+        "engine": farpickle.loads(farpickle.dumps(engine)),
+        "connection": connection,
+        "layer": layer,
+        "weight": layer.weight,
+        "rows": datasets.Dataset(mapped, fingerprint="0"),
+        "set up": functools.partial(sqlalchemy_engines.set_up_sqlite, ([("foreign_keys", 1)], [])),
+    }
 
 
 def aliases():

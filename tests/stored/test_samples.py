@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 import farpickle
+from farpickle._recipes.tls_handshakes import greeting_of, protocols_in
 from tests.stored.sample_files import SAMPLES, of_group, unpacked
 
 WRITTEN_FOLDER = b"/tmp/farpickle-00000000"
@@ -102,6 +103,37 @@ def test_what_the_loader_lacks(path):
     assert (sample["module"].size(), vars(sample["unfitted"])) == (4, {"depth": 4})
     assert isinstance(sample["module"].WORD, str if "stream" in path.stem else farpickle.Omitted)
     assert repr(sample["shell"]) == repr(sample["magic"]) == "<Omitted The IPython shell>"
+
+
+@samples("settings")
+def test_settings(folder, path):
+    (folder / "rows.txt").write_text("first\nsecond\n")
+    sample = load_in(folder, path)
+    assert (sample["db"].getlimit(sqlite3.SQLITE_LIMIT_ATTACHED), sample["slot"].is_empty()) == (1, True)
+    assert (sample["file"].readline(), protocols_in(greeting_of(sample["tls"]))) == (b"first\n", ["spoken"])
+    for text in ("one", "two"):
+        sample["handler"].handle(logging.makeLogRecord({"msg": text}))
+    for key in ("db", "handler", "file"):
+        sample[key].close()
+    assert [(folder / name).read_text() for name in ("train.log.1", "train.log")] == ["one\n", "two\n"]
+
+
+@pytest.mark.parametrize("path", of_group("attached", "checkpoint", "compressed"), ids=lambda path: path.stem)
+@pytest.mark.filterwarnings("ignore")
+def test_what_is_attached_to_a_connection_or_a_module(path):
+    for library in ("datasets", "sqlalchemy"):
+        pytest.importorskip(library)
+    torch = pytest.importorskip("torch")
+    sample = farpickle.load(path)
+    torch.nn.init.constant_(sample["weight"], 3)
+    assert (sample["layer"](torch.ones(1)).item(), type(sample["rows"])) == (3, farpickle.Omitted)
+    with contextlib.closing(sqlite3.connect(":memory:")) as db:
+        sample["set up"](db)
+        assert db.execute("PRAGMA foreign_keys").fetchall() == [(1,)]
+    for connection in (sample["connection"], sample["engine"].connect()):
+        assert [
+            connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("foreign_keys", "query_only")
+        ] == [1, 1]
 
 
 @samples("weak")

@@ -188,13 +188,14 @@ static int write_in_steps(Writer *w, PyObject *obj, const Payload *payload, PyOb
 /* What NumPy's reducer lends, or NULL with or without an error. For another order than C's that is
  * a transposed view, or nothing, depending on its version. */
 static PyObject *lent_buffer(State *state, PyObject *obj) {
-    if (((const Array *)obj)->flags & ARRAY_C_ORDER) {
-        PyObject *buffer = PyPickleBuffer_FromObject(obj);
-        if (!buffer && PyErr_ExceptionMatches(PyExc_ValueError)) {
-            PyErr_Clear();
-        }
-        return buffer;
+    PyObject *own = PyPickleBuffer_FromObject(obj);
+    if (!own && PyErr_ExceptionMatches(PyExc_ValueError)) {
+        PyErr_Clear();
     }
+    if (!own || ((const Array *)obj)->flags & ARRAY_C_ORDER) {
+        return own;
+    }
+    Py_DECREF(own);
     PyObject *protocol = PyLong_FromLong(5);
     PyObject *value =
         protocol ? PyObject_CallMethodOneArg(obj, state->text.__reduce_ex__, protocol) : NULL;

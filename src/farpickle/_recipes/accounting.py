@@ -91,9 +91,13 @@ def account_for(
     refuse_losing(obj, changes(found, fresh, accounted), reduce_value)
 
 
-@functools.cache
 def names_used_by(base: type) -> frozenset[str]:
     """The attributes that a class keeps for itself, for one that cannot be made just to compare."""
+    return _names_used_by(base)
+
+
+@functools.cache
+def _names_used_by(base: type) -> frozenset[str]:
     members = [value for cls in base.__mro__[:-1] for value in vars(cls).values()]
     functions = [getattr(each, "fget", None) or getattr(each, "__wrapped__", each) for each in members]
     return frozenset(

@@ -19,7 +19,14 @@ def client(obj: Any, context: Context) -> Any:
     if obj._asynchronous:
         raise Refusal("An asynchronous Dask client belongs to its event loop.", _ASK_THE_WORKER)
     address = obj.scheduler.address
-    refuse_losing(obj, added_attributes(obj, names_used_by(Client)), "(distributed.get_client, ())")
+    added = added_attributes(obj, names_used_by(Client))
+    # Dask's extensions add their methods to each client.
+    own = [
+        name
+        for name, each in added.items()
+        if not str(getattr(each, "__module__", "")).startswith("distributed.")
+    ]
+    refuse_losing(obj, own, "(distributed.get_client, ())")
     options = {"timeout": obj._timeout, "direct_to_workers": obj.direct_to_workers}
     options |= {"serializers": obj._serializers, "deserializers": obj._deserializers}
     if address.startswith(("tls://", "wss://")) or obj.security.require_encryption:

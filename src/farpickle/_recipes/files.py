@@ -10,6 +10,7 @@ from copy import deepcopy
 from functools import partial
 from typing import Any
 
+from farpickle._descriptors import open_descriptor
 from farpickle._interruptions import ignoring, is_interruption
 from farpickle._recipes import full_name
 from farpickle._recipes.accounting import names_used_by, unfaithful
@@ -95,7 +96,7 @@ def _is_redirection(file: Any) -> bool:
 def _contents(raw: io.FileIO) -> bytes:
     """Without moving the file."""
     if not hasattr(os, "pread"):
-        with open(_path_of(raw) or "", "rb", opener=restore.open_descriptor) as twin:
+        with open(_path_of(raw) or "", "rb", opener=open_descriptor) as twin:
             return twin.read()
     data = io.BytesIO()
     while chunk := os.pread(raw.fileno(), 1 << 24, data.tell()):
@@ -133,7 +134,7 @@ class _Layers:
             return self._text(file)
         if copy := self._copy_of(file, is_text=False):
             _require_rewound(file.tell(), copy)
-            return partial(restore.contents, *copy.args, file.tell())
+            return partial(copy.func, *copy.args, file.tell())
         if isinstance(file, io.FileIO):
             return self._raw(file)
         if base := _base_among(file, _BUFFERED):
@@ -161,7 +162,7 @@ class _Layers:
             raise Refusal(*_NAMELESS)
         if not file.readable():
             return partial(restore.raw, type(file), self.path, file.mode, None, None)
-        identity = identity_of(self.path, restore.open_descriptor)
+        identity = identity_of(self.path)
         return partial(restore.raw, type(file), self.path, file.mode, io.FileIO.tell(file), identity)
 
     def _compressed(self, file: Any, base: Any) -> Any:

@@ -1,7 +1,7 @@
 """Fields of the standard library's C objects that no getter shows. Each is found by comparing samples."""
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from farpickle._recipes.context import Refusal
@@ -23,7 +23,7 @@ def the_only(offsets: Iterable[int], what: str) -> int:
     return found[0]
 
 
-def offset_of(what: str, samples: list[tuple[object, int]], kind: Any = ctypes.c_size_t) -> int:
+def offset_of(what: str, samples: Sequence[tuple[object, int]], kind: Any = ctypes.c_size_t) -> int:
     """Where each sample holds its number."""
     offsets = offsets_in(type(samples[0][0]), kind)
     return the_only(

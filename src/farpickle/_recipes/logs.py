@@ -32,7 +32,7 @@ def logger(obj: logging.Logger, context: Context) -> Any:
 
 @rebuilds
 def _unlisted_logger(obj: logging.Logger, context: Context) -> Any:
-    attributes = added_attributes(obj) | {"_cache": {}}
+    attributes: dict[str, Any] = added_attributes(obj) | {"_cache": {}}
     if attributes.get("manager") is logging.Logger.manager:
         del attributes["manager"]
     return remade(obj, logging.Logger, (obj.name,), attributes)

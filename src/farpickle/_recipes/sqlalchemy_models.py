@@ -4,7 +4,7 @@ import copyreg
 import inspect
 import sys
 import types
-from collections.abc import Container
+from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import ClauseElement, exc, orm
@@ -63,7 +63,7 @@ def _read(source: Any, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: getattr(source, name) for name in names}
 
 
-def _account_for_options(source: Any, accounted: Container[str]) -> None:
+def _account_for_options(source: Any, accounted: Iterable[str]) -> None:
     """Each argument of its constructor is carried, or has no effect any more, or is at its default."""
     parameters = inspect.signature(type(source).__init__).parameters.values()
     defaults = {each.name: each.default for each in parameters if each.default is not each.empty}

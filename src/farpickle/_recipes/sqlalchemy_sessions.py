@@ -12,6 +12,7 @@ from farpickle._recipes.sqlalchemy_events import listeners_of
 from farpickle.restore import sqlalchemy_engines as restore
 
 _new = vars(copyreg)["__newobj__"]
+_ON_ITS_ENGINE = "(sqlalchemy.orm.Session, (obj.bind,))"
 _SESSION_INTERNALS = frozenset(
     "identity_map _new _deleted _flushing _warn_on_events _transaction _nested_transaction hash_key "  # noqa: SIM905
     "dispatch _trans_context_manager".split()
@@ -48,7 +49,10 @@ def _prepared_connections(session: Any) -> list[tuple[Any, ...]]:
     transaction, found = session.get_transaction(), []
     for connection, _, _, is_its_own in {*transaction._connections.values()} if transaction else ():
         if is_its_own:
-            state = connection_state(connection) | {"info": {}}
+            try:
+                state: dict[str, Any] = connection_state(connection) | {"info": {}}
+            except Refusal as refusal:
+                raise unfaithful(session, refusal.reason, "Send its engine.", _ON_ITS_ENGINE) from None
             options = changes(connection.get_execution_options(), connection.engine.get_execution_options())
             if options or any(state.values()):
                 found.append((connection.engine, options, state))
@@ -62,9 +66,7 @@ def session(obj: Any, context: Context) -> Any:
     loaded = _loaded_and_sent(obj, context)
     if {id(each) for each in loaded} & {id(each) for each in context.ancestors()}:
         reason = "An object that it has loaded holds it, and the two cannot be made again in that order."
-        raise unfaithful(
-            obj, reason, "Send the session before that object.", "(sqlalchemy.orm.Session, (obj.bind,))"
-        )
+        raise unfaithful(obj, reason, "Send the session before that object.", _ON_ITS_ENGINE)
     attributes = {name: value for name, value in vars(obj).items() if name not in _SESSION_INTERNALS}
     cls = type(obj)
     call = (

@@ -59,7 +59,7 @@ def view_of(db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(view))
     try:
         slot.value = field(db, _HANDLE).value
-        statement = view("SELECT 1")  # type: ignore[operator]
+        statement = view("SELECT 1")
         yield view
         del statement  # with it, SQLite kept the memory even if another thread closed the connection
     except sqlite3.Error as error:
@@ -104,7 +104,8 @@ def uri_options(view: sqlite3.Connection, name: str, path: str) -> dict[str, str
     if (library := _library()) is None:
         return {"mode": _mode_of_descriptors(path)}
     database = field(view, _HANDLE, ctypes.c_void_p), name.encode()
-    file, options = ctypes.c_void_p(library.sqlite3_db_filename(*database)), {}
+    file = ctypes.c_void_p(library.sqlite3_db_filename(*database))
+    options: dict[str, str] = {}
     while key := library.sqlite3_uri_key(file, len(options)):
         if key.decode() in options:
             break

@@ -46,7 +46,8 @@ def _like_heeds_case(view: sqlite3.Connection) -> bool:
 
 
 def pragmas(view: sqlite3.Connection) -> dict[str, Any]:
-    found, own = {}, _answers(view, _OF_THE_CONNECTION)
+    found: dict[str, Any] = {}
+    own = _answers(view, _OF_THE_CONNECTION)
     if len(own) < len(_fresh("pragmas")) or not databases(view):
         raise Refusal("Its authorizer hides its settings.", sqlite_handles.CONNECT_THERE)
     if (encoding := _answers(view, ["encoding"])["encoding"]) != "UTF-8":

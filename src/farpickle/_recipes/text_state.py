@@ -62,7 +62,7 @@ def _skip(file: _Text, most: float = float("inf")) -> int:
     return count
 
 
-def place_of(file: _Text, open_twin: Callable[[], Any]) -> int:
+def place_of(file: Any, open_twin: Callable[[], Any]) -> int:
     """What tell() returns, also after next() has switched it off. The twin has the same bytes."""
     with ignoring(OSError):
         return _Text.tell(file)

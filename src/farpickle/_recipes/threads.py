@@ -5,6 +5,7 @@ import gc
 import threading
 from typing import Any
 
+from farpickle._code.programs import is_worker
 from farpickle._recipes.accounting import unfaithful
 from farpickle._recipes.context import Context, Refusal, rebuilds
 from farpickle._recipes.parties import is_on_engines_thread, require_one_thread
@@ -48,16 +49,19 @@ def _has_values_in_any_thread(obj: threading.local) -> bool:
     return any(type(each) is dict and each for table in tables for each in list(table.values()))
 
 
-def _refuse_on_engines_thread(obj: object, context: Context, reduce_value: str) -> None:
-    if is_on_engines_thread(context):
-        reason = "The engine pickles it in a thread of its own, which cannot see the caller's values."
-        raise unfaithful(obj, reason, "Send the values themselves.", reduce_value)
+def _has_a_value_in_any_context(variable: object) -> bool:
+    return any(type(each).__name__.startswith("hamt") for each in gc.get_referrers(variable))
+
+
+def _out_of_sight(obj: object, reduce_value: str) -> Refusal:
+    reason = "The engine pickles it in a thread of its own, which cannot see the caller's values."
+    return unfaithful(obj, reason, "Send the values themselves.", reduce_value)
 
 
 @rebuilds
 def thread_local(obj: threading.local, context: Context) -> Any:
-    if _has_values_in_any_thread(obj):
-        _refuse_on_engines_thread(obj, context, _EMPTY_LOCAL)
+    if is_on_engines_thread(context) and _has_values_in_any_thread(obj):
+        raise _out_of_sight(obj, _EMPTY_LOCAL)
     arguments = (type(obj), *_constructor_arguments(obj))
     values = dict(threading.local.__getattribute__(obj, "__dict__"))
     if values:
@@ -71,7 +75,8 @@ def context_variable(variable: contextvars.ContextVar[Any], context: Context) ->
     # A library reads its own variable, and its value there is the receiver's business.
     if imported := module_variable(variable, context):
         return imported.function, imported.arguments
-    _refuse_on_engines_thread(variable, context, "(contextvars.ContextVar, (obj.name,))")
+    if is_on_engines_thread(context) and not is_worker() and _has_a_value_in_any_context(variable):
+        raise _out_of_sight(variable, "(contextvars.ContextVar, (obj.name,))")
     try:
         default: tuple[Any, ...] = (contextvars.Context().run(variable.get),)
     except LookupError:

@@ -56,6 +56,7 @@ def script_module(module: Any, context: Context) -> Any:
     archive = io.BytesIO()
     torch.jit.save(module, archive)
     archive.seek(0)
+    inner = vars(module).get("_actual_script_module", module)  # a traced module puts attributes there
     own = (
         names_used_by(type(module))
         | names_used_by(torch.jit.RecursiveScriptModule)
@@ -63,7 +64,7 @@ def script_module(module: Any, context: Context) -> Any:
     )
     added = {
         name: each
-        for name, each in vars(module).items()
+        for name, each in (vars(module) | vars(inner)).items()
         if name not in own and not isinstance(each, torch.ScriptMethod)
     }
     state = {name: tensor for name, tensor in named if id(tensor) in shared}, added

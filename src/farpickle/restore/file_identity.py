@@ -3,10 +3,10 @@
 import functools
 import os
 import time
-from collections.abc import Callable
-from typing import Any
 
 import xxhash
+
+from farpickle._descriptors import open_descriptor
 
 # Its size, a digest of that many bytes or None, and the time of its last change.
 Identity = tuple[int, bytes | None, int]
@@ -17,9 +17,9 @@ _TICK_NS = 20_000_000  # a file's clock is coarse, so a change within one tick d
 _SETTLED_NS = 3_000_000_000
 
 
-def _digest(path: str | bytes, size: int, opener: Callable[..., int] | None, *stamp: int) -> bytes:
+def _digest(path: str | bytes, size: int, *stamp: int) -> bytes:
     digest = xxhash.xxh3_128()
-    with open(path, "rb", opener=opener) as file:
+    with open(path, "rb", opener=open_descriptor) as file:
         while size and (chunk := file.read(min(size, _CHUNK))):
             digest.update(chunk)
             size -= len(chunk)
@@ -29,30 +29,30 @@ def _digest(path: str | bytes, size: int, opener: Callable[..., int] | None, *st
 _remembered_digest = functools.lru_cache(maxsize=256)(_digest)
 
 
-def _digest_of(path: str | bytes, size: int, opener: Callable[..., int] | None) -> bytes:
+def _digest_of(path: str | bytes, size: int) -> bytes:
     status = os.stat(path)
     if time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) < _SETTLED_NS:
-        return _digest(path, size, opener)
+        return _digest(path, size)
     stamp = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return _remembered_digest(path, size, opener, *stamp)
+    return _remembered_digest(path, size, *stamp)
 
 
-def identity_of(path: str | bytes, opener: Any = None) -> Identity:
+def identity_of(path: str | bytes) -> Identity:
     status = os.stat(path)
     if status.st_size <= LARGEST_HASHED:
-        return status.st_size, _digest_of(path, status.st_size, opener), 0
+        return status.st_size, _digest_of(path, status.st_size), 0
     if abs(time.time_ns() - status.st_mtime_ns) < _TICK_NS:
         time.sleep(_TICK_NS / 1e9)
     return status.st_size, None, status.st_mtime_ns
 
 
-def require_same(path: str | bytes, identity: Identity, opener: Any = None, may_grow: bool = True) -> None:
+def require_same(path: str | bytes, identity: Identity, may_grow: bool = True) -> None:
     size, digest, changed = identity
     status = os.stat(path)
     if digest is None and (status.st_size, status.st_mtime_ns) != (size, changed):
         difference = "its size or time of change differs. A copy of a file over 1 GiB must keep that time"
     elif digest is not None and (
-        (status.st_size != size and not may_grow) or _digest_of(path, size, opener) != digest
+        (status.st_size != size and not may_grow) or _digest_of(path, size) != digest
     ):
         difference = "its contents differ"
     else:

@@ -8,35 +8,15 @@ import functools
 import hashlib
 import io
 import os
-import sys
 from typing import Any
 
-from farpickle._interruptions import ignoring, is_interruption
+from farpickle._descriptors import open_descriptor
+from farpickle._interruptions import is_interruption
 from farpickle.restore.file_identity import require_same
 from farpickle.restore.instances import initialized_as
 
 _BLOCK = 1 << 16
 _MOST_BLOCKS = 64
-_SHARE_READ_WRITE_DELETE = 7
-
-
-def open_descriptor(path: str | bytes, flags: int) -> int:
-    """Windows opens a file that is deleted on closing only for those who agree to its deletion."""
-    try:
-        return os.open(path, flags, 0o666)
-    except PermissionError:
-        if sys.platform == "win32":
-            import _winapi
-            import msvcrt
-
-            access = 0 if flags & os.O_WRONLY else _winapi.GENERIC_READ
-            access |= _winapi.GENERIC_WRITE if flags & (os.O_WRONLY | os.O_RDWR) else 0
-            with ignoring(OSError):  # the first error has the path
-                handle = _winapi.CreateFile(
-                    os.fsdecode(path), access, _SHARE_READ_WRITE_DELETE, 0, _winapi.OPEN_EXISTING, 0, 0
-                )
-                return msvcrt.open_osfhandle(handle, flags & (os.O_APPEND | os.O_NOINHERIT))
-        raise
 
 
 def _sampled(path: str | bytes, size: int) -> bytes:
@@ -57,7 +37,7 @@ def opened(source: Any) -> Any:
 def raw(cls: type, path: str | None, mode: str, offset: int | None, identity: Any) -> Any:
     """A path of None is the null device. A file that has only grown is the same file."""
     if path is not None and identity is not None and len(identity) > 2:
-        require_same(path, identity, open_descriptor)
+        require_same(path, identity)
     elif path is not None and identity is not None and _sampled(path, identity[0]) != identity[1]:
         raise OSError(f"{path!r} is not the file that the sender was reading: its contents differ")
     file = initialized_as(cls, io.FileIO, os.devnull if path is None else path, mode, True, open_descriptor)

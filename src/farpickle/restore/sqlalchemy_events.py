@@ -32,7 +32,9 @@ def add_listeners(target: Any, listeners: list[Listener], *aliases: Any) -> None
     """Bypasses event.listen, which would wrap them again. One that a class here has is not added twice."""
     from sqlalchemy.event.registry import _EventKey
 
-    whole = [each if len(each) > 2 else (*each, each[1], False, False, 0) for each in listeners]
+    whole: list[Listener] = [
+        each if len(each) > 2 else (*each, each[1], False, False, 0) for each in listeners
+    ]
     ordered = [each for each in reversed(whole) if each[3]] + [each for each in whole if not each[3]]
     for event, listener, function, is_first, was_on_class, alias in ordered:
         collection = getattr(target.dispatch, event)

@@ -51,14 +51,18 @@ class _FirstWalk(Findings):
         super().finish()
 
 
-class _Quiet(Findings):
-    """For an object that has had its warnings: from an earlier walk, or in the client."""
+class _Forwarding(Findings):
+    """For a task that has had its warnings and refusals, in the client."""
 
     def warn(self, text: str) -> None:
         pass
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.has_other_party = False
 
-class _QuietFirstWalk(_Quiet, _FirstWalk):
+
+class _FirstForwarding(_Forwarding, _FirstWalk):
     pass
 
 
@@ -134,7 +138,7 @@ def hook_messages(module: ModuleType, patches: Patches) -> None:
     """A task that the scheduler cannot send on would end its connection to the worker, and hang the job."""
     from dask._task_spec import GraphNode, Task
 
-    original, forward = module.pickle, _make_dumps(_QuietFirstWalk, _Quiet)
+    original, forward = module.pickle, _make_dumps(_FirstForwarding, _Forwarding)
 
     def dumps(x: Any, **options: Any) -> Any:
         if not isinstance(x, GraphNode):

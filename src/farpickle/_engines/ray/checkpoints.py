@@ -38,12 +38,14 @@ def _copy_file(filesystem: Any, source: str, target: str, may_replace: bool = Tr
 
     from farpickle._checkpoint.atomic_file import write_for_engine
 
-    def write(file: Any) -> None:
-        # Left to itself, Arrow would unpack a file whose name ends in .gz.
-        with filesystem.open_input_stream(source, compression=None) as stream:
+    # As a stream, Arrow would unpack a file whose name ends in .gz.
+    with filesystem.open_input_file(source) as stream:
+
+        def write(file: Any) -> None:
+            stream.seek(0)
             shutil.copyfileobj(stream, file, _CHUNK)
 
-    return write_for_engine(target, write, may_replace)
+        return write_for_engine(target, write, may_replace)
 
 
 def _copy(filesystem: Any, source: str, target: str) -> None:
