@@ -95,7 +95,7 @@ class PythonVersionError(UnpicklingError):
 
 
 class CopyWarning(UserWarning):
-    """An object arrives as a copy that differs from the original in the way described."""
+    """A part stays behind, or a stored definition runs in place of a lost one."""
 
     __module__ = "farpickle"
 

@@ -77,6 +77,10 @@ def test_a_worker_reads_and_writes_through_the_engine(url, processes):
         ("set search_path = pg_catalog", "show search_path"),
         ("set statement_timeout = '3s'", "show statement_timeout"),
         ("set role pg_monitor", "select current_user"),
+        (
+            "create view tenant as select current_setting('app.tenant', true); set app.tenant = 7",
+            "select * from tenant",
+        ),
     ],
 )
 def test_setting_of_a_connection_arrives_in_effect(url, statement, question):

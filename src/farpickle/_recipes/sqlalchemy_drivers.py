@@ -13,9 +13,18 @@ _RECONNECT = "(type(obj), (obj.engine,))"
 _FROM_ITS_URL = "(sqlalchemy.create_engine, (obj.url,))"
 _SQLALCHEMYS_FUNCTIONS = {"function 'regexp'", "function 'floor'"}
 _IDLE, _IN_TRANSACTION = 0, 2  # libpq's states
-_POSTGRESQL_SETTINGS = """
+# An application's own settings, such as a tenant, are in no list. They count where the database reads them.
+_POSTGRESQL_SETTINGS = r"""
     SELECT name || '=' || setting FROM pg_settings WHERE source = 'session' AND name NOT LIKE 'transaction%'
     UNION ALL SELECT 'role=' || current_setting('role') WHERE current_setting('role') <> 'none'
+    UNION ALL SELECT DISTINCT found[1] || '=' || current_setting(found[1], true) FROM (
+        SELECT concat(qual, with_check) FROM pg_policies
+        UNION ALL SELECT prosrc FROM pg_proc WHERE prosrc LIKE '%current_setting%'
+        UNION ALL SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+        UNION ALL SELECT definition FROM pg_views WHERE schemaname NOT IN ('pg_catalog', 'information_schema')
+    ) AS code (text), regexp_matches(text, $$current_setting\(\s*'(\w+\.[\w.]+)'$$, 'g') AS found
+    WHERE current_setting(found[1], true) <> '' AND NOT EXISTS (
+        SELECT FROM pg_db_role_setting WHERE found[1] || '=' || current_setting(found[1], true) = ANY (setconfig))
 """
 _POSTGRESQL_STATE = """
     SELECT 'read-only transaction' WHERE current_setting('transaction_read_only') = 'on'

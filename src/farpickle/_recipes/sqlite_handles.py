@@ -55,19 +55,20 @@ def view_of(db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
     view = sqlite3.connect(":memory:", isolation_level=None, cached_statements=0, check_same_thread=False)
     slot = field(view, _HANDLE)
     own = slot.value
+    statements = []  # while there is one, SQLite keeps the memory even if another thread closes the connection
     # If Ctrl-C skips the clean-up, the view leaks. Freeing it would close the user's connection.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(view))
     try:
         slot.value = field(db, _HANDLE).value
-        statement = view("SELECT 1")
+        statements.append(view("SELECT 1"))
         yield view
-        del statement  # with it, SQLite kept the memory even if another thread closed the connection
     except sqlite3.Error as error:
         if is_interruption(error):
             raise
         raise Refusal(f"Its database cannot be read: {str(error).rstrip('.')}.", CONNECT_THERE) from None
     finally:
         slot.value = own
+        statements.clear()
         view.close()
         ctypes.pythonapi.Py_DecRef(ctypes.py_object(view))
 
