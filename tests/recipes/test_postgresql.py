@@ -55,6 +55,9 @@ def test_a_worker_reads_and_writes_through_the_engine(url, processes):
     engine = sa.create_engine(url, isolation_level="SERIALIZABLE", connect_args={"application_name": "far"})
     with engine.begin() as db:
         db.execute(sa.text("create table job as select 1 as id"))
+    (tables := sa.MetaData()).reflect(engine)  # which fills the dialect's caches
+    assert "job" in tables.tables
+    assert len(farpickle.dumps(engine)) < 5000
     processes.load(
         farpickle.dumps(engine),
         """

@@ -24,7 +24,8 @@ _POSTGRESQL_SETTINGS = r"""
         UNION ALL SELECT definition FROM pg_views WHERE schemaname NOT IN ('pg_catalog', 'information_schema')
     ) AS code (text), regexp_matches(text, $$current_setting\(\s*'(\w+\.[\w.]+)'$$, 'g') AS found
     WHERE current_setting(found[1], true) <> '' AND NOT EXISTS (
-        SELECT FROM pg_db_role_setting WHERE found[1] || '=' || current_setting(found[1], true) = ANY (setconfig))
+        SELECT FROM pg_db_role_setting
+        WHERE found[1] || '=' || current_setting(found[1], true) = ANY (setconfig))
 """
 _POSTGRESQL_STATE = """
     SELECT 'read-only transaction' WHERE current_setting('transaction_read_only') = 'on'

@@ -32,7 +32,18 @@ _POOL_INTERNALS = frozenset(
     "_creator_arg _invoke_creator _dialect dispatch logger _pool _overflow _invalidate_time _conn _fairy "  # noqa: SIM905
     "_all_conns _threadconns _checkout_traceback _checked_out connection _has_events".split()
 )
-_DIALECT_INTERNALS = frozenset({"dispatch", "_has_events", "_type_memos", "identifier_preparer"})
+_DIALECT_HELPERS = ("identifier_preparer", "type_compiler_instance")
+_DIALECT_INTERNALS = frozenset(
+    {
+        "dispatch",
+        "_has_events",
+        "_type_memos",
+        "_psycopg_adapters_map",
+        "_hstore_oids",
+        "type_compiler",
+        *_DIALECT_HELPERS,
+    }
+)
 _CONNECTION_INTERNALS = frozenset(
     "engine dialect dispatch _dbapi_connection _transaction _nested_transaction _Connection__savepoint_seq "  # noqa: SIM905
     "_Connection__in_begin _Connection__can_reconnect _allow_autobegin _echo _execution_options _has_events "
@@ -176,6 +187,12 @@ def _changed_attributes(part: Any, fresh: Any, internals: frozenset[str]) -> dic
     }
 
 
+def _is_plain(value: object) -> bool:
+    if isinstance(value, tuple | list | set | frozenset | dict):
+        return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
+    return value is None or isinstance(value, str | bytes | int | float | type)
+
+
 def _changes_since_creation(obj: Any, address: Any, options: dict[str, Any]) -> dict[str, Any]:
     fresh = restore.engine(address, options, None)
     parts = {"class": (obj, fresh), "pool": (obj.pool, fresh.pool), "dialect": (obj.dialect, fresh.dialect)}
@@ -186,12 +203,18 @@ def _changes_since_creation(obj: Any, address: Any, options: dict[str, Any]) -> 
     )
     for one, other in parts.values():
         account_for(obj, sqlalchemys_listeners(one), sqlalchemys_listeners(other), (), _FROM_ITS_URL)
-    quoting = vars(obj.dialect.identifier_preparer), vars(fresh.dialect.identifier_preparer)
-    account_for(obj, *quoting, ("dialect", "_strings"), _FROM_ITS_URL)
-    return {
-        "pool": _changed_attributes(obj.pool, fresh.pool, _POOL_INTERNALS),
-        "dialect": _changed_attributes(obj.dialect, fresh.dialect, _DIALECT_INTERNALS),
-    }
+    for name in _DIALECT_HELPERS:
+        one, other = getattr(obj.dialect, name), getattr(fresh.dialect, name)
+        # MySQL's dialect replaces them with what suits the server, and so does that of the copy.
+        if obj.dialect.name not in ("mysql", "mariadb"):
+            found, expected = ({"class": type(each), **vars(each)} for each in (one, other))
+            account_for(obj, found, expected, ("dialect", "_strings"), _FROM_ITS_URL)
+    dialect = _changed_attributes(obj.dialect, fresh.dialect, _DIALECT_INTERNALS)
+    # Such an object may be tied to the sender's dialect or driver.
+    refuse_losing(
+        obj, [name for name, each in dialect.items() if name[0] == "_" and not _is_plain(each)], _FROM_ITS_URL
+    )
+    return {"pool": _changed_attributes(obj.pool, fresh.pool, _POOL_INTERNALS), "dialect": dialect}
 
 
 def _sqlite_state(obj: Any, path: str | None) -> dict[str, Any]:

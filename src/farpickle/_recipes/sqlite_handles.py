@@ -55,7 +55,7 @@ def view_of(db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
     view = sqlite3.connect(":memory:", isolation_level=None, cached_statements=0, check_same_thread=False)
     slot = field(view, _HANDLE)
     own = slot.value
-    statements = []  # while there is one, SQLite keeps the memory even if another thread closes the connection
+    statements = []  # with one, SQLite keeps the memory even if another thread closes the connection
     # If Ctrl-C skips the clean-up, the view leaks. Freeing it would close the user's connection.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(view))
     try:
