@@ -39,7 +39,6 @@ _DIALECT_INTERNALS = frozenset(
         "_has_events",
         "_type_memos",
         "_psycopg_adapters_map",
-        "_hstore_oids",
         "type_compiler",
         *_DIALECT_HELPERS,
     }
@@ -178,12 +177,17 @@ def _state(engine: Any, *others: Any) -> dict[str, Any]:
     }
 
 
+def _is_cached(of_the_class: object, value: object) -> bool:
+    """Whether it is the remembered result of a property or a method."""
+    if isinstance(of_the_class, util.generic_fn_descriptor | util.HasMemoized.memoized_attribute):
+        return True
+    return type(of_the_class) is type(value) is types.FunctionType and is_sqlalchemys(value)
+
+
 def _changed_attributes(part: Any, fresh: Any, internals: frozenset[str]) -> dict[str, Any]:
-    """Apart from what it has worked out on first use."""
     found = changes(vars(part), vars(fresh), internals)
-    is_cached = util.generic_fn_descriptor | util.HasMemoized.memoized_attribute
     return {
-        name: each for name, each in found.items() if not isinstance(getattr(type(part), name, 0), is_cached)
+        name: each for name, each in found.items() if not _is_cached(getattr(type(part), name, None), each)
     }
 
 
