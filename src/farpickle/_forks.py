@@ -3,9 +3,15 @@
 That thread does not exist in the child, so its import would never end, and the child's own would wait for it.
 """
 
+from __future__ import annotations
+
 import _thread
 import os
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # What farpickle imports by itself. These can be imported a second time.
 _OURS = frozenset({"farpickle", "backports", "tqdm", "xxhash", *sys.stdlib_module_names})
@@ -26,6 +32,13 @@ def _abandon_other_threads_imports() -> None:
         if is_abandoned and name.partition(".")[0] in _OURS:
             del locks[name]
             _forget_module(name)
+
+
+def unlocked_in_children(lock: Any) -> Any:
+    """The thread that holds it at a fork does not exist in the child."""
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=lock._at_fork_reinit)
+    return lock
 
 
 def guard() -> None:

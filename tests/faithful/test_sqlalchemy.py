@@ -241,3 +241,15 @@ def test_commit_writes_the_change_to_an_object_that_came_with_its_session(proces
         assert ask(engine().connect(), "SELECT state FROM jobs") == [("done",)]
         """
     processes.load(data, check, before=HELPERS)
+
+
+def test_sending_a_model_too_early_leaves_it_usable(processes):
+    rest = """
+        import farpickle
+        assert "'Step'" in farpickle.explain(Job).problems[0].reason
+        class Step(Base):
+            __tablename__ = "steps"
+            job = sa.Column(sa.ForeignKey("jobs.id"), primary_key=True)
+        assert Job(steps=[Step()]).steps and farpickle.explain(Job).ok
+        """
+    processes.run(HELPERS, model("steps = orm.relationship('Step')"), rest)

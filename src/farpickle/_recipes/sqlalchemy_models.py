@@ -230,6 +230,17 @@ def _outline(cls: Any, family: list[Any], context: Context) -> tuple[Any, ...]:
     return restore.identity_of(cls), _place(cls, context), type(cls), cls.__name__, bases, seed
 
 
+def _require_known_targets(owner: Any) -> None:
+    """Configuring fails for good if a relationship names a class that the script has yet to define."""
+    for mapper in owner.mappers:
+        for prop in mapper._props.values():
+            target = getattr(prop, "argument", None)
+            if isinstance(target, str) and target.isidentifier() and target not in owner._class_registry:
+                raise Refusal(
+                    f"The relationship {prop} leads to {target!r}, which is not defined.", "Define it first."
+                )
+
+
 @sends_code
 def registry(owner: Any, context: Context) -> Any:
     anchor, family = _family(owner)
@@ -237,6 +248,7 @@ def registry(owner: Any, context: Context) -> Any:
         if anchor is None:
             raise Refusal("A registry without declarative classes cannot be sent.", _USE_A_MODULE)
         return getattr, (anchor, "_sa_registry")
+    _require_known_targets(owner)
     try:
         owner.configure(cascade=True)
     except exc.SQLAlchemyError as error:

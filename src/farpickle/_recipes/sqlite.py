@@ -92,7 +92,7 @@ def connection(db: sqlite3.Connection, context: Context) -> Any:
     if _is_closed(db):
         return restore.closed_connection, (type(db),), (attributes, []), None, None, restore.configure
     with view_of(db) as view:
-        autocommit = getattr(db, "autocommit", None)
+        autocommit = sqlite_handles.autocommit(db)
         # With autocommit=False a transaction is always open.
         if has_written(view) if autocommit is False else view.in_transaction:
             raise Refusal(*UNCOMMITTED)
@@ -100,7 +100,7 @@ def connection(db: sqlite3.Connection, context: Context) -> Any:
         refuse_losing(db, sqlite_settings.unreadable(db, view), _RECONNECT)
         databases = _databases(db, view, context)
     options = {name: getattr(db, name) for name in ("isolation_level", "row_factory", "text_factory")}
-    if isinstance(autocommit, bool):
+    if autocommit is not None:
         options["autocommit"] = autocommit
     if detect_types := sqlite_handles.detect_types(db):
         calls += _type_registrations()

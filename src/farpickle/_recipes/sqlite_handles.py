@@ -34,6 +34,18 @@ def detect_types(db: sqlite3.Connection) -> int:
 
 
 @functools.cache
+def _offset_of_autocommit() -> int:
+    with sample(autocommit=True) as first, sample(autocommit=False) as second, sample() as third:
+        return offset_of("autocommit", [(first, 1), (second, 0), (third, -1)], ctypes.c_int)
+
+
+def autocommit(db: sqlite3.Connection) -> bool | None:
+    """None where isolation_level decides. The attribute answers only the connection's own thread."""
+    mode = field(db, _offset_of_autocommit(), ctypes.c_int).value if sys.version_info >= (3, 12) else -1
+    return None if mode < 0 else bool(mode)
+
+
+@functools.cache
 def _offset_of_callback(setter: str) -> int:
     with sample() as db:
         empty = [at for at in offsets_in(sqlite3.Connection) if not field(db, at).value]

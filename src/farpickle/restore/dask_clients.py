@@ -4,7 +4,9 @@ import functools
 import threading
 from typing import Any
 
-_connecting = threading.RLock()
+from farpickle._forks import unlocked_in_children
+
+_connecting = unlocked_in_children(threading.RLock())
 
 
 def _connect(obj: Any, cls: type) -> Any:

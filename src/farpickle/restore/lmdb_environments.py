@@ -6,9 +6,11 @@ import threading
 import weakref
 from typing import Any
 
+from farpickle._forks import unlocked_in_children
+
 # LMDB allows a process to open each environment only once.
 opened: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
-_opening = threading.Lock()
+_opening = unlocked_in_children(threading.Lock())
 
 
 def environment(path: str, options: dict[str, Any]) -> Any:

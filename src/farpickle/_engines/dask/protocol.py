@@ -15,7 +15,6 @@ from farpickle._engines.patches import Patches
 from farpickle._engines.tasks import Pickler, with_tensors_in_band
 from farpickle._explain.findings import Findings
 from farpickle._explain.paths import Node
-from farpickle._interruptions import is_interruption
 
 _PROTOCOL = "distributed.protocol.pickle"
 
@@ -145,9 +144,7 @@ def hook_messages(module: ModuleType, patches: Patches) -> None:
             return original.dumps(x, **options)
         try:
             return forward(x, **options)
-        except Exception as error:
-            if is_interruption(error):
-                raise
+        except Exception as error:  # noqa: BLE001 - the task raises it
             return forward(Task(x.key, _fail, error), **options)
 
     patches.replace(module, "pickle", SimpleNamespace(**{**vars(original), "dumps": dumps}))

@@ -6,7 +6,6 @@ import functools
 import sys
 
 import farpickle
-from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,9 +58,7 @@ def guard_worker(tasks: Any, results: Any) -> None:
             stream = tasks._reader.recv_bytes()
         try:
             return farpickle.loads(stream)
-        except Exception as error:
-            if is_interruption(error):
-                raise
+        except Exception as error:  # noqa: BLE001 - the job raises it
             error.add_note("The worker could not load this task.")
             return *_job_and_index(stream), _raise, (error,), {}
 
@@ -80,9 +77,7 @@ def _receive_result(pipe: Any) -> Any:
     stream = pipe.recv_bytes()
     try:
         return farpickle.loads(stream)
-    except Exception as error:
-        if is_interruption(error):
-            raise
+    except Exception as error:  # noqa: BLE001 - the job raises it
         error.add_note("The task ran, but its result could not be loaded.")
         return *_job_and_index(stream), (False, error)
 
