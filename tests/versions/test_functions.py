@@ -32,7 +32,8 @@ def test_functions_run_there_and_can_be_sent_back(processes, python_pair):
     processes.run(STRICTLY, WRITTEN, SEND, name="sender.py", python=sender)
     (processes.folder / "sender.py").unlink()
     for number, python in enumerate([sender, receiver, sender]):
-        processes.run(STRICTLY, RUN_AND_SEND_ON, name=f"hop{number}.py", python=python)
+        # With the same text they would be one program, whose lambdas run on its live globals.
+        processes.run(STRICTLY, RUN_AND_SEND_ON, f"HOP = {number}", name=f"hop{number}.py", python=python)
         (processes.folder / f"hop{number}.py").unlink()
 
 

@@ -155,8 +155,8 @@ static PyObject *code_from_slot(State *state, const LoadedCode *slot, PyObject *
     if (is_usable) {
         return Py_NewRef(slot->code);
     }
-    /* In Python 3.12, replace() forgets which variables are a comprehension's. */
-    if ((SINCE_3_12 && !SINCE_3_13) || !PyBytes_CheckExact(parts) || has_nested_code(slot->code)) {
+    /* From Python 3.12, replace() forgets what kind some variables are. */
+    if (SINCE_3_12 || !PyBytes_CheckExact(parts) || has_nested_code(slot->code)) {
         return new_code(state, parts);
     }
     PyObject *original = Py_NewRef(slot->code);
