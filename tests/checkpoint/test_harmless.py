@@ -11,6 +11,7 @@ import pytest
 import farpickle
 from farpickle._checkpoint import scratch
 from farpickle._checkpoint.atomic_file import write_for_engine
+from farpickle._checkpoint.merging import merge_into
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc, POSIX users and modes")
 
@@ -62,7 +63,8 @@ def test_mount_that_cannot_rename_keeps_the_old_file_and_says_why(tmp_path):
 
 @pytest.mark.usefixtures("no_renaming")
 def test_engine_writes_in_place_there(tmp_path):
-    assert not write_for_engine(str(tmp_path / "model.pt"), lambda file: file.write(b"new"))
+    assert not merge_into(str(tmp_path), pytest.fail)
+    write_for_engine(str(tmp_path / "model.pt"), lambda file: file.write(b"new"))
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("model.pt", "new")]
 
 

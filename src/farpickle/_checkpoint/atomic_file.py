@@ -141,13 +141,11 @@ def atomic_file(path: AnyPath, *, for_engine: bool = False) -> Iterator[BinaryIO
             syncing.sync_folder(os.path.dirname(target))
 
 
-def write_for_engine(path: str, write: Callable[[BinaryIO], object], may_replace: bool = True) -> bool:
-    """Atomically where that can be done, and else in place as the engine would. Returns which it was."""
-    if may_replace:
-        with ignoring(CannotReplace, PermissionError):
-            with atomic_file(path, for_engine=True) as file:
-                write(file)
-            return True
+def write_for_engine(path: str, write: Callable[[BinaryIO], object]) -> None:
+    """Atomically where that can be done, and else in place as the engine would."""
+    with ignoring(CannotReplace, PermissionError):
+        with atomic_file(path, for_engine=True) as file:
+            write(file)
+        return
     with open(path, "wb") as plain:
         write(plain)
-    return False

@@ -65,22 +65,6 @@ def _put_in_place(new: str, target: str, aside: list[str]) -> None:
         raise
 
 
-def _create(name: str) -> int:
-    os.mkdir(name)
-    try:
-        return os.open(os.devnull if os.name == "nt" else name, os.O_RDONLY)
-    except FileNotFoundError:  # swept already, which claim() notices
-        return os.open(os.devnull, os.O_RDONLY)
-
-
-def _require_whole(name: str, descriptor: int, given: str) -> None:
-    """Another host takes a folder that has not changed for long for a dead writer's, and removes it."""
-    if not os.path.isdir(name) or (
-        os.name != "nt" and not os.path.samestat(os.fstat(descriptor), os.stat(name))
-    ):
-        raise FileNotFoundError(errno.ENOENT, "The new folder was removed while it was written", given)
-
-
 @contextlib.contextmanager
 def atomic_directory(path: AnyPath) -> Iterator[Path]:
     """Yield an empty scratch folder that replaces `path` whole on a clean exit, and is removed on an error.
@@ -100,13 +84,13 @@ def atomic_directory(path: AnyPath) -> Iterator[Path]:
             _rename_if_free(aside[0], target)
     with blaming(given):
         old = permissions_of(target, status)
-        name, descriptor = scratch.claim(target, _create)
+        name, descriptor = scratch.claim(target, scratch.create_folder)
     try:
         with blaming(given):
             give_permissions(name, old, stat.S_IRWXU)  # no more open than the old one, but writable
         yield Path(name)
         with blaming(given):
-            _require_whole(name, descriptor, given)
+            scratch.require_whole(name, descriptor, given)
             give_permissions(name, old)
             syncing.sync_tree(name)
             moved: list[str] = []

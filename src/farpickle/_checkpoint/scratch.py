@@ -4,6 +4,7 @@ A name is .farpickle-TARGET-HOST-PID-RANDOM.tmp. Its writer holds a lock on it w
 A name that ends in .old is a folder that was moved aside, and may be the only copy.
 """
 
+import errno
 import os
 import re
 import shutil
@@ -61,6 +62,22 @@ def claim(target: str, create: Callable[[str], int]) -> tuple[str, int]:
         if _try_lock(descriptor) is not False and os.path.lexists(name):
             return name, descriptor
         os.close(descriptor)
+
+
+def create_folder(name: str) -> int:
+    os.mkdir(name)
+    try:
+        return os.open(os.devnull if os.name == "nt" else name, os.O_RDONLY)
+    except FileNotFoundError:  # swept already, which claim() notices
+        return os.open(os.devnull, os.O_RDONLY)
+
+
+def require_whole(name: str, descriptor: int, given: str) -> None:
+    """Another host takes a folder that has not changed for long for a dead writer's, and removes it."""
+    if not os.path.isdir(name) or (
+        os.name != "nt" and not os.path.samestat(os.fstat(descriptor), os.stat(name))
+    ):
+        raise FileNotFoundError(errno.ENOENT, "The new folder was removed while it was written", given)
 
 
 def remove(path: str) -> None:

@@ -11,6 +11,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from farpickle._engines.patches import Patches
@@ -33,7 +34,7 @@ def _local_path(filesystem: Any, path: str) -> str | None:
     return None
 
 
-def _copy_file(filesystem: Any, source: str, target: str, may_replace: bool = True) -> bool:
+def _copy_file(filesystem: Any, source: str, target: str) -> None:
     import shutil
 
     from farpickle._checkpoint.atomic_file import write_for_engine
@@ -45,23 +46,19 @@ def _copy_file(filesystem: Any, source: str, target: str, may_replace: bool = Tr
             stream.seek(0)
             shutil.copyfileobj(stream, file, _CHUNK)
 
-        return write_for_engine(target, write, may_replace)
+        write_for_engine(target, write)
 
 
-def _copy(filesystem: Any, source: str, target: str) -> None:
+def _copied(filesystem: Any, source: str, target: str, copy: Callable[[str], object]) -> bool:
+    """`copy` is Ray's own way, to a local folder. False if that has to write to the target itself."""
+    from farpickle._checkpoint.merging import merge_into
+
     arrow = sys.modules["pyarrow.fs"]
     filesystem, source = arrow._resolve_filesystem_and_path(source, filesystem)
-    if filesystem.get_file_info(source).type != arrow.FileType.Directory:
-        _copy_file(filesystem, source, target)
-        return
-    may_replace = True  # a mount that cannot rename is asked once
-    for entry in filesystem.get_file_info(arrow.FileSelector(source, recursive=True)):
-        path = os.path.join(target, os.path.relpath(entry.path, source or os.curdir))
-        if entry.type == arrow.FileType.Directory:
-            os.makedirs(path, exist_ok=True)
-        elif entry.type == arrow.FileType.File:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            may_replace = _copy_file(filesystem, entry.path, path, may_replace)
+    if filesystem.get_file_info(source).type == arrow.FileType.Directory:
+        return merge_into(target, copy)
+    _copy_file(filesystem, source, target)
+    return True
 
 
 def hook(storage: Any, patches: Patches) -> None:
@@ -75,10 +72,11 @@ def hook(storage: Any, patches: Patches) -> None:
         destination_filesystem: Any = None,
         **options: Any,
     ) -> None:
+        def copy(folder: str) -> None:
+            own(source, folder, source_filesystem, sys.modules["pyarrow.fs"].LocalFileSystem(), **options)
+
         target = _local_path(destination_filesystem, os.fspath(destination))  # a download names none
-        if target is None:
+        if target is None or not _copied(source_filesystem, source, target, copy):
             own(source, destination, source_filesystem, destination_filesystem, **options)
-        else:
-            _copy(source_filesystem, source, target)
 
     patches.replace(storage, "_pyarrow_fs_copy_files", copy_files)
