@@ -36,7 +36,7 @@ test: $(VENVS)/test/.ready
 	$(LOOPBACK_ONLY) $(call bin,test)/python -m pytest tests/engines $(PYTEST_ARGS)
 	$(call pip,test) --upgrade --no-deps --target $(VENVS)/sqlalchemy-2.0 'sqlalchemy==2.0.*'
 	PYTHONPATH=$(abspath $(VENVS)/sqlalchemy-2.0) $(call bin,test)/python -m pytest -n $(JOBS) \
-		tests/recipes/test_sqlalchemy.py tests/recipes/test_postgresql.py
+		tests/recipes/test_sqlalchemy.py tests/recipes/test_postgresql.py tests/faithful/test_sqlalchemy.py
 
 # Objects over 4 GB, one at a time. It needs about 10 GB of memory.
 test-huge: $(VENVS)/test/.ready

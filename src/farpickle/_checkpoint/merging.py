@@ -1,8 +1,10 @@
 """Adds many files to a folder that other writers add to as well. Each file is replaced whole."""
 
+import functools
 import os
 import shutil
 from collections.abc import Callable
+from typing import BinaryIO
 
 from farpickle._checkpoint import scratch
 from farpickle._checkpoint.atomic_file import CannotReplace, renaming, require_writable, write_for_engine
@@ -11,10 +13,14 @@ from farpickle._checkpoint.retrying import retry
 from farpickle._interruptions import ignoring
 
 
+def _copy(path: str, file: BinaryIO) -> None:
+    with open(path, "rb") as source:
+        shutil.copyfileobj(source, file)
+
+
 def _move(new: str, target: str) -> None:
     if os.path.islink(target):  # what it leads to may lie on another disk
-        with open(new, "rb") as source:
-            write_for_engine(target, lambda file: (source.seek(0), shutil.copyfileobj(source, file)))
+        write_for_engine(target, functools.partial(_copy, new))
         return
     with ignoring(FileNotFoundError):
         status = os.stat(target)

@@ -92,7 +92,8 @@ def fill_session(obj: Any, state: tuple[Any, ...]) -> None:
     """The first release has neither loaded objects nor connections."""
     from sqlalchemy import inspect
 
-    attributes, listeners, loaded, connections = state if len(state) > 2 else (*state, (), ())
+    attributes, listeners = state[:2]
+    loaded, connections = state[2:] or ((), ())
     vars(obj).update(attributes)
     for each in map(inspect, loaded):  # add() would begin a transaction
         each.session_id = obj.hash_key
