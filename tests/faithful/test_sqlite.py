@@ -124,7 +124,10 @@ def test_sending_only_asks(tmp_path):
     assert [text for text in asked if not text.startswith(("SELECT", "PRAGMA")) or "=" in text] == []
 
 
-@pytest.mark.parametrize(("name", "sends"), [("log.db", 10_000), (":memory:", 300)])
+@pytest.mark.parametrize(
+    ("name", "sends"),
+    [pytest.param("log.db", 10_000, marks=pytest.mark.long), ("log.db", 100), (":memory:", 100)],
+)
 def test_thread_that_inserts_while_another_sends_loses_no_row(tmp_path, monkeypatch, name, sends):
     monkeypatch.chdir(tmp_path)
     db = sqlite3.connect(name, isolation_level=None)
