@@ -4,6 +4,7 @@ import functools
 import sqlite3
 from typing import Any
 
+from farpickle._interruptions import ignoring
 from farpickle._recipes import sqlite_handles
 from farpickle._recipes.accounting import changes
 from farpickle._recipes.context import Refusal
@@ -71,12 +72,13 @@ def pragmas(view: sqlite3.Connection) -> dict[str, Any]:
     return found | own
 
 
-def _loads_extensions(view: sqlite3.Connection) -> bool:
-    try:
-        rows(view, "SELECT load_extension(NULL)")
-    except sqlite3.OperationalError:
-        return False
-    return True
+def _loads_extensions(view: Any) -> bool:
+    if hasattr(view, "getconfig"):
+        return bool(view.getconfig(vars(sqlite3)["SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION"]))
+    # Of any kind, or none at all: another thread's statement may overwrite the error's code.
+    with ignoring(sqlite3.Error, SystemError):
+        return bool(rows(view, "SELECT load_extension(NULL)"))
+    return False
 
 
 def _switches(view: Any) -> dict[Any, Any]:
