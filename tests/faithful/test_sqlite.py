@@ -136,7 +136,10 @@ def test_thread_that_inserts_while_another_sends_loses_no_row(tmp_path, monkeypa
 
     def send():
         for _ in range(sends):
-            outcomes.append(farpickle.explain(db).ok if name == ":memory:" else bool(farpickle.dumps(db)))
+            try:
+                outcomes.append(bool(farpickle.dumps(db)))
+            except farpickle.UnpicklableError:  # it may come upon an insert that is half done
+                outcomes.append(False)
 
     sender = threading.Thread(target=send)
     sender.start()
