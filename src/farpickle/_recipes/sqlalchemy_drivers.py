@@ -10,7 +10,7 @@ from farpickle.restore import sqlalchemy_engines as restore
 
 UNCOMMITTED = ("An uncommitted transaction cannot move.", "Call commit() or rollback() before sending it.")
 _RECONNECT = "(type(obj), (obj.engine,))"
-_FROM_ITS_URL = "(sqlalchemy.create_engine, (obj.url,))"
+FROM_ITS_URL = "(sqlalchemy.create_engine, (obj.url,))"
 _SQLALCHEMYS_FUNCTIONS = {"function 'regexp'", "function 'floor'"}
 _IDLE, _IN_TRANSACTION = 0, 2  # libpq's states
 # An application's own settings, such as a tenant, are in no list. They count where the database reads them.
@@ -38,10 +38,16 @@ _POSTGRESQL_STATE = """
 """
 
 
+def users_listeners(target: Any, *aliases: Any) -> list[Any]:
+    """Without those that brought it here: its contents and settings are read anew."""
+    ours = (restore.fill_memory, restore.set_up_sqlite)
+    return [each for each in listeners_of(target, *aliases) if getattr(each[1], "func", None) not in ours]
+
+
 def _is_set_up_by_user(engine: Any) -> bool:
     """Whether code of the user's runs for each new connection, so on the receiver too."""
-    pool, ours = engine.pool, (restore.fill_memory, restore.set_up_sqlite)
-    listeners = [each for each in listeners_of(pool) if getattr(each[1], "func", None) not in ours]
+    pool = engine.pool
+    listeners = users_listeners(pool)
     listeners += [each for each in listeners_of(engine.dialect) if each[0] == "do_connect"]
     return bool(listeners) or not is_sqlalchemys(pool._creator)
 
@@ -69,7 +75,7 @@ def sqlite_state(holder: Any, db: Any, with_contents: bool = False) -> dict[str,
         lost |= {f"attached database {name!r}" for name in sqlite_settings.databases(view) if name != "main"}
         if _is_set_up_by_user(holder.engine):  # which may add these, and a query fails where it does not
             lost = {name for name in lost if name.startswith("temporary")}
-        refuse_losing(holder, lost, _FROM_ITS_URL if holder is holder.engine else _RECONNECT)
+        refuse_losing(holder, lost, FROM_ITS_URL if holder is holder.engine else _RECONNECT)
         own = {
             name: value
             for name, value in sqlite_settings.pragmas(view).items()

@@ -16,7 +16,6 @@ from farpickle._recipes.context import Context, Refusal, rebuilds
 from farpickle._recipes.sqlalchemy_events import captured, is_sqlalchemys, listeners_of, sqlalchemys_listeners
 from farpickle.restore import sqlalchemy_engines as restore
 
-_FROM_ITS_URL = "(sqlalchemy.create_engine, (obj.url,))"
 # A driver may call its key anything, so only these parameters may hold text.
 _HARMLESS = frozenset(
     "application_name async_fallback cache charset client_encoding collation connect_timeout database "  # noqa: SIM905
@@ -164,15 +163,9 @@ def _kept_connection(pool: Any, is_in_memory: bool) -> Any:
     return records[0].dbapi_connection if records else None
 
 
-def _listeners(target: Any, engine: Any) -> list[Any]:
-    """Without those that brought it here: its contents and settings are read anew."""
-    ours = (restore.fill_memory, restore.set_up_sqlite)
-    return [each for each in listeners_of(target, engine) if getattr(each[1], "func", None) not in ours]
-
-
 def _state(engine: Any, *others: Any) -> dict[str, Any]:
     return {
-        "listeners": [_listeners(target, engine) for target in (engine, *others)],
+        "listeners": [drivers.users_listeners(target, engine) for target in (engine, *others)],
         "attributes": {name: value for name, value in vars(engine).items() if name not in _ENGINE_INTERNALS},
     }
 
@@ -203,20 +196,22 @@ def _changes_since_creation(obj: Any, address: Any, options: dict[str, Any]) -> 
     refuse_losing(
         obj,
         [f"own {name}" for name, (one, other) in parts.items() if type(one) is not type(other)],
-        _FROM_ITS_URL,
+        drivers.FROM_ITS_URL,
     )
     for one, other in parts.values():
-        account_for(obj, sqlalchemys_listeners(one), sqlalchemys_listeners(other), (), _FROM_ITS_URL)
+        account_for(obj, sqlalchemys_listeners(one), sqlalchemys_listeners(other), (), drivers.FROM_ITS_URL)
     for name in _DIALECT_HELPERS:
         one, other = getattr(obj.dialect, name), getattr(fresh.dialect, name)
         # MySQL's dialect replaces them with what suits the server, and so does that of the copy.
         if obj.dialect.name not in ("mysql", "mariadb"):
             found, expected = ({"class": type(each), **vars(each)} for each in (one, other))
-            account_for(obj, found, expected, ("dialect", "_strings"), _FROM_ITS_URL)
+            account_for(obj, found, expected, ("dialect", "_strings"), drivers.FROM_ITS_URL)
     dialect = _changed_attributes(obj.dialect, fresh.dialect, _DIALECT_INTERNALS)
     # Such an object may be tied to the sender's dialect or driver.
     refuse_losing(
-        obj, [name for name, each in dialect.items() if name[0] == "_" and not _is_plain(each)], _FROM_ITS_URL
+        obj,
+        [name for name, each in dialect.items() if name[0] == "_" and not _is_plain(each)],
+        drivers.FROM_ITS_URL,
     )
     return {"pool": _changed_attributes(obj.pool, fresh.pool, _POOL_INTERNALS), "dialect": dialect}
 

@@ -17,19 +17,6 @@ if TYPE_CHECKING:
     from farpickle._engines.patches import Patches
 
 
-class _Loaded:
-    """Takes the place of a function in a task, and arrives as `make(*arguments)`."""
-
-    def __init__(self, make: Any, *arguments: object) -> None:
-        self._value = make, arguments
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._value
-
-    def __call__(self) -> None:
-        """functools.partial takes only what is callable."""
-
-
 class _SealingQueue:
     """Stands for the queue from which a pool's thread takes its tasks."""
 
@@ -51,9 +38,10 @@ class _SealingQueue:
 
 def _updating(function: Any, call: object, workers: receivers.Workers) -> Any:
     from farpickle._engines.multiprocessing import updates
+    from farpickle._recipes.parts import Call
 
     update = updates.for_call(call, workers)
-    return function if update is None else _Loaded(operator.getitem, (update, function), 1)
+    return function if update is None else Call(operator.getitem, (update, function), 1)
 
 
 def _workers_of(pool: Any) -> receivers.Workers | None:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Written:
-    """A queue's item that has been pickled already."""
+    """An item, a call or a function that has been pickled already."""
 
     def __init__(self, *pieces: bytes | memoryview) -> None:
         self._pieces = pieces
@@ -34,11 +34,12 @@ class Written:
         return self._pieces[0] if len(self._pieces) == 1 else b"".join(self._pieces)
 
     def __reduce__(self) -> tuple[Any, ...]:  # inside another message, or after uninstall()
-        loads = _Resolved("multiprocessing.reduction:ForkingPickler.loads")
-        return operator.call, (loads, bytes(self.stream))
+        import pkgutil
 
-    def __call__(self) -> None:
-        """It may stand for a function."""
+        from farpickle._recipes.parts import Call
+
+        loads = Call(pkgutil.resolve_name, "multiprocessing.reduction:ForkingPickler.loads")
+        return operator.call, (loads, bytes(self.stream))
 
 
 class WrittenTask(Written):
@@ -48,15 +49,6 @@ class WrittenTask(Written):
 
     def __getitem__(self, index: Any) -> Any:
         return self.numbers[index]
-
-
-class _Resolved(str):
-    __slots__ = ()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        import pkgutil
-
-        return pkgutil.resolve_name, (str(self),)
 
 
 class _SharedPieces:
