@@ -17,29 +17,43 @@ python = import('python').find_installation(pure: false)
 compiler = meson.get_compiler('c')
 
 sources = files(
-    'src/core/arguments.c',
+    'src/core/arrays/numpy_abi.c',
+    'src/core/base/arguments.c',
+    'src/core/base/memo_proxy.c',
+    'src/core/base/state.c',
     'src/core/code/bytecode.c',
+    'src/core/code/constants.c',
     'src/core/code/description.c',
     'src/core/code/digest.c',
+    'src/core/code/instructions.c',
     'src/core/code/names.c',
-    'src/core/compat.c',
+    'src/core/cpython/dict_tables.c',
+    'src/core/cpython/hidden_fields.c',
+    'src/core/cpython/long_ints.c',
+    'src/core/cpython/paths.c',
+    'src/core/cpython/signals.c',
+    'src/core/inspect/calls.c',
+    'src/core/inspect/follow.c',
+    'src/core/inspect/parts.c',
+    'src/core/inspect/scan.c',
+    'src/core/inspect/values.c',
     'src/core/module.c',
-    'src/core/read/arenas.c',
     'src/core/read/atoms.c',
     'src/core/read/attributes.c',
     'src/core/read/build.c',
     'src/core/read/calls.c',
     'src/core/read/containers.c',
+    'src/core/read/decoder.c',
     'src/core/read/globals.c',
+    'src/core/read/identify.c',
+    'src/core/read/load.c',
     'src/core/read/machine.c',
     'src/core/read/memo.c',
-    'src/core/read/paths.c',
     'src/core/read/payloads.c',
-    'src/core/read/rare.c',
     'src/core/read/reader.c',
-    'src/core/read/tables.c',
+    'src/core/read/slow_path.c',
     'src/core/read/text.c',
-    'src/core/read/traits.c',
+    'src/core/read/type_info.c',
     'src/core/read/unpickler.c',
     'src/core/restore/api.c',
     'src/core/restore/choice.c',
@@ -50,10 +64,9 @@ sources = files(
     'src/core/restore/modules.c',
     'src/core/restore/scope.c',
     'src/core/restore/tracker.c',
+    'src/core/wire/blob_compression.c',
     'src/core/wire/input.c',
-    'src/core/wire/numpy_abi.c',
     'src/core/wire/output.c',
-    'src/core/wire/packing.c',
     'src/core/wire/raw_buffer.c',
     'src/core/write/arrays.c',
     'src/core/write/atoms.c',
@@ -62,6 +75,7 @@ sources = files(
     'src/core/write/code.c',
     'src/core/write/dicts.c',
     'src/core/write/dumps.c',
+    'src/core/write/early_attributes.c',
     'src/core/write/exceptions.c',
     'src/core/write/findings.c',
     'src/core/write/functions.c',
@@ -77,6 +91,7 @@ sources = files(
     'src/core/write/places.c',
     'src/core/write/plan.c',
     'src/core/write/plan_cache.c',
+    'src/core/write/policy.c',
     'src/core/write/program.c',
     'src/core/write/reduce.c',
     'src/core/write/references.c',
@@ -88,22 +103,31 @@ sources = files(
     'src/core/write/writer.c',
 )
 
-# As system headers, so that our warning level does not apply to them. compat.h uses internal/.
+# As system headers, so that our warning level does not apply to them.
 python_headers = python.get_path('include')
 # Given as flags: include_directories() refuses an interpreter that lies inside the source tree.
 include_flag = compiler.get_argument_syntax() == 'gcc' ? '-isystem' : '/I'
-python_includes = [include_flag + python_headers, include_flag + (python_headers / 'internal')]
+flags = [include_flag + python_headers]
+flags += compiler.get_supported_arguments('-fno-strict-aliasing', '-fno-plt', '-Wno-unused-parameter')
 
-python.extension_module(
-    '_core',
-    sources,
-    c_args: python_includes + compiler.get_supported_arguments('-fno-strict-aliasing', '-fno-plt', '-Wno-unused-parameter'),
-    dependencies: python.dependency(include_type: 'system'),
-    gnu_symbol_visibility: 'hidden',
-    include_directories: include_directories('src/core'),
-    install: true,
-    subdir: 'farpickle',
-)
+# One source makes two modules. farpickle/_core.py picks one at import.
+modules = {'_core_public': ['-DPRIVATE_LAYOUTS=0']}
+if run_command(python, '-I', files('src/farpickle/_layouts.py'), check: false).returncode() == 0
+    modules += {'_core_private': ['-DPRIVATE_LAYOUTS=1', include_flag + (python_headers / 'internal')]}
+endif
+
+foreach name, own_flags : modules
+    python.extension_module(
+        name,
+        sources,
+        c_args: flags + own_flags,
+        dependencies: python.dependency(include_type: 'system'),
+        gnu_symbol_visibility: 'hidden',
+        include_directories: include_directories('src/core'),
+        install: true,
+        subdir: 'farpickle',
+    )
+endforeach
 
 # Extensions that were built in place, for development, stay out of the wheel.
 built_in_place = run_command(

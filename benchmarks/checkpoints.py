@@ -26,7 +26,7 @@ import safetensors.torch
 import torch
 
 import farpickle
-from farpickle._checkpoint.syncing import sync, sync_folder
+from farpickle._storage.syncing import sync, sync_folder
 
 MODEL = "distilbert/distilbert-base-uncased"
 REVISION = "12040accade4e8a0f71eabdb258fecc2e7e948be"

@@ -6,9 +6,9 @@ import sys
 
 
 def report_on(data: bytes) -> None:
-    from farpickle._inspect import inspect_file
+    from farpickle._inspect.report import Report
 
-    report = inspect_file(io.BytesIO(data))
+    report = Report(io.BytesIO(data))
     json.dumps(report.as_dict())
     text = str(report)
     assert text.replace("\n", "").isprintable(), "the report would put control characters on a terminal"

@@ -9,7 +9,6 @@ import uuid
 import warnings
 
 import farpickle
-from farpickle import _core
 from fuzz import samples, seeds
 from fuzz.confinement import Confinement
 
@@ -38,7 +37,7 @@ class Persistent(farpickle.Unpickler):
 WAYS = [
     lambda data: farpickle.loads(data, buffers=[b"fixed", bytearray(b"free")]),
     lambda data: farpickle.load(io.BytesIO(data), encoding="bytes"),
-    lambda data: _core.load(Pipe(data), encoding="latin-1"),
+    lambda data: farpickle.load(Pipe(data), encoding="latin-1"),
     lambda data: Persistent(io.BufferedReader(io.BytesIO(data), 16)).load(),
 ]
 

@@ -1,6 +1,9 @@
 /* The extension module: its functions, its types and the life of its state. */
+#include "base/memo_proxy.h"
 #include "code/description.h"
 #include "code/digest.h"
+#include "cpython/hidden_fields.h"
+#include "inspect/api.h"
 #include "read/api.h"
 #include "restore/api.h"
 #include "write/api.h"
@@ -9,33 +12,37 @@
 #include "write/plan.h"
 #include "write/program.h"
 
-typedef struct {
-    const char *text;
-    size_t offset;
-} Field;
-
-#define WORD_FIELD(name) {#name, offsetof(State, text.name)},
-#define PHRASE_FIELD(name, value) {value, offsetof(State, text.name)},
-#define HOOK_FIELD(name) {#name, offsetof(State, hook.name)},
-#define OWNED_FIELD(name) {#name, offsetof(State, name)},
-
-static const Field texts[] = {FOR_EACH_WORD(WORD_FIELD) FOR_EACH_PHRASE(PHRASE_FIELD)};
-static const Field hooks[] = {FOR_EACH_HOOK(HOOK_FIELD)};
-static const Field references[] = {FOR_EACH_HOOK(HOOK_FIELD) FOR_EACH_OWNED(OWNED_FIELD)};
-
-static PyObject **field(State *state, const Field *which) {
-    return (PyObject **)((char *)state + which->offset);
+/* Sets `*field` to an attribute of `owner`, which must be of `type` unless that is NULL. */
+static int keep_part(PyObject **field, PyObject *owner, PyObject *name, PyTypeObject *type) {
+    PyObject *part = PyObject_GetAttr(owner, name);
+    if (part && type && !PyObject_TypeCheck(part, type)) {
+        PyErr_Format(PyExc_TypeError, "the policy's %U must be a %s", name, type->tp_name);
+        Py_CLEAR(part);
+    }
+    if (part) {
+        Py_XSETREF(*field, part);
+    }
+    return part ? 0 : -1;
 }
 
-static PyObject *configure(PyObject *module, PyObject *args, PyObject *keywords) {
+static PyObject *configure(PyObject *module, PyObject *args) {
     State *state = state_of_module(module);
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(hooks); i++) {
-        PyObject *hook = keywords ? PyDict_GetItemString(keywords, hooks[i].text) : NULL;
-        if (!hook) {
-            return PyErr_Format(PyExc_TypeError, "configure() needs the hook '%s'", hooks[i].text);
-        }
-        Py_XSETREF(*field(state, &hooks[i]), Py_NewRef(hook));
+    PyObject *send, *load, *signatures = NULL;
+    bool failed =
+        !PyArg_ParseTuple(args, "OO:configure", &send, &load) ||
+        keep_part(&state->reducers, send, state->of_send.reducers, &PyDict_Type) < 0 ||
+        keep_part(&state->by_value_modules, send, state->of_send.by_value_modules, &PySet_Type) < 0 ||
+        keep_part(&state->files, load, state->of_load.files, NULL) < 0 ||
+        keep_part(&state->markers, state->files, state->of_files.markers, &PyFrozenSet_Type) < 0 ||
+        keep_part(&state->unfinished, state->files, state->of_files.unfinished, &PyDict_Type) < 0 ||
+        keep_part(&signatures, state->files, state->of_files.signatures, NULL) < 0 ||
+        learn_signatures(state, signatures) < 0;
+    Py_XDECREF(signatures);
+    if (failed) {
+        return NULL;
     }
+    Py_XSETREF(state->send_policy, Py_NewRef(send));
+    Py_XSETREF(state->load_policy, Py_NewRef(load));
     plans_forget(state);
     Py_RETURN_NONE;
 }
@@ -85,7 +92,7 @@ static PyObject *reach(PyObject *module, PyObject *definition) {
     "protocol=None, buffer_callback=None, *, fix_imports=True, by_value=True, rebuild=True, "      \
     "omit=(), portable=False)\n--\n\n"
 #define READ_OPTIONS                                                                               \
-    "*, fix_imports=True, encoding='ASCII', errors='strict', buffers=(), code=None)\n--\n\n"
+    "fix_imports=True, encoding='ASCII', errors='strict', buffers=(), code=None)\n--\n\n"
 
 static PyMethodDef functions[] = {
     {"dumps", AS_METHOD(farpickle_dumps), METH_FASTCALL | METH_KEYWORDS,
@@ -93,14 +100,22 @@ static PyMethodDef functions[] = {
     {"dump", AS_METHOD(farpickle_dump), METH_FASTCALL | METH_KEYWORDS,
      "dump($module, /, obj, file, " WRITE_OPTIONS "Write obj to a binary file as a pickle stream."},
     {"loads", AS_METHOD(farpickle_loads), METH_FASTCALL | METH_KEYWORDS,
-     "loads($module, data, /, " READ_OPTIONS
+     "loads($module, data, /, *, " READ_OPTIONS
      "Return the object in a pickle stream. Runs its code."},
     {"load", AS_METHOD(farpickle_load), METH_FASTCALL | METH_KEYWORDS,
-     "load($module, /, file, " READ_OPTIONS "Read one pickle stream from a binary file."},
-    {"load_mapped", AS_METHOD(farpickle_load_mapped), METH_FASTCALL | METH_KEYWORDS,
-     "load_mapped($module, data, /, " READ_OPTIONS "Like loads, but large arrays stay in data."},
-    {"configure", AS_METHOD(configure), METH_VARARGS | METH_KEYWORDS,
-     "Hand over the hooks. The package does this before anything else is called."},
+     "load($module, /, file, *, mmap=False, verify=True, " READ_OPTIONS
+     "Return the object in a checkpoint or any pickle, from a path or an open binary file.\n"
+     "Runs its code.\n\n"
+     "A checkpoint's checksum is checked first, unless `verify` is false.\n"
+     "With `mmap`, its large arrays and tensors are mapped copy-on-write instead of being read.\n"
+     "`code` says whose definitions run: \"current\" for this program's, \"saved\" for the stored."},
+    {"scan", farpickle_scan, METH_VARARGS, "Follow the pickles in a file, and run nothing."},
+    {"build", AS_METHOD(farpickle_build), METH_FASTCALL, "Give an object its state, as BUILD does."},
+    {"configure", configure, METH_VARARGS,
+     "Hand over the two policies. The package does this before anything else is called."},
+    {"set_policy", AS_METHOD(farpickle_set_policy), METH_FASTCALL, "Give a Pickler a SendPolicy."},
+    {"dumps_with", AS_METHOD(farpickle_dumps_with), METH_FASTCALL | METH_KEYWORDS,
+     "Like dumps, with a Pickler's options, hooks and policy."},
     {"forget_plans", forget_plans, METH_NOARGS, "Decide anew how each type is written."},
     {"is_importable", AS_METHOD(goes_by_name), METH_VARARGS | METH_KEYWORDS,
      "Whether obj travels as a reference to its name."},
@@ -140,15 +155,12 @@ static int execute_module(PyObject *module) {
         return -1;
     }
     State *state = state_of_module(module);
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(texts); i++) {
-        if (!(*field(state, &texts[i]) = PyUnicode_InternFromString(texts[i].text))) {
-            return -1;
-        }
-    }
-    state->empty_tuple = PyTuple_New(0);
-    state->names = make_names();
-    state->importable_specs = state->names ? PyDict_New() : NULL;
-    bool ready = state->importable_specs && plans_init(state) == 0 &&
+    bool ready = state_init(state) == 0 && (state->names = make_names()) && plans_init(state) == 0 &&
+                 PyModule_AddObjectRef(module, "CorruptError", state->CorruptError) == 0 &&
+                 PyModule_AddObjectRef(module, "PythonVersionError", state->PythonVersionError) == 0 &&
+                 PyModule_AddObjectRef(module, "PRIVATE_LAYOUTS", PRIVATE_LAYOUTS ? Py_True : Py_False) == 0 &&
+                 PyModule_AddFunctions(module, hidden_field_methods) == 0 &&
+                 add_type(module, &memo_proxy_spec, &state->memo_proxy_type) == 0 &&
                  add_type(module, &pickler_spec, &state->pickler_type) == 0 &&
                  add_type(module, &unpickler_spec, &state->unpickler_type) == 0 &&
                  add_type(module, &raw_buffer_spec, &state->raw_buffer_type) == 0 &&
@@ -158,19 +170,14 @@ static int execute_module(PyObject *module) {
 
 static int traverse_module(PyObject *module, visitproc visit, void *arg) {
     State *state = state_of_module(module);
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(references); i++) {
-        Py_VISIT(*field(state, &references[i]));
-    }
-    return plans_traverse(state, visit, arg);
+    int status = state_traverse(state, visit, arg);
+    return status ? status : plans_traverse(state, visit, arg);
 }
 
 static int clear_module(PyObject *module) {
     State *state = state_of_module(module);
     plans_forget(state);
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(references); i++) {
-        PyObject **place = field(state, &references[i]);
-        Py_CLEAR(*place);
-    }
+    state_clear(state);
     return 0;
 }
 
@@ -183,12 +190,7 @@ static void free_module(void *module) {
     if (state->spare_reader) {
         reader_free(state->spare_reader);
     }
-    for (int i = 0; i < LOADED_CODE_SLOTS; i++) {
-        forget_loaded_code(&state->loaded_code[i]);
-    }
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(texts); i++) {
-        Py_XDECREF(*field(state, &texts[i]));
-    }
+    state_free(state);
     PyMem_Free(state->plans);
 }
 
@@ -205,4 +207,8 @@ PyModuleDef farpickle_module = {
     .m_clear = clear_module, .m_free = free_module,
 };
 
-PyMODINIT_FUNC PyInit__core(void) { return PyModuleDef_Init(&farpickle_module); }
+#if PRIVATE_LAYOUTS
+PyMODINIT_FUNC PyInit__core_private(void) { return PyModuleDef_Init(&farpickle_module); }
+#else
+PyMODINIT_FUNC PyInit__core_public(void) { return PyModuleDef_Init(&farpickle_module); }
+#endif

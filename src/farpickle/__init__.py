@@ -4,31 +4,29 @@ Use it in place of pickle or cloudpickle. Loading a stream runs code: load only 
 """
 
 import pickle as _pickle
+import sys as _sys
 from pickle import HIGHEST_PROTOCOL, PickleBuffer, PickleError, PicklingError, UnpicklingError
 
-from farpickle import _forks, _hooks
-from farpickle._checkpoint.loading import load
-from farpickle._core import dump, dumps, loads
-from farpickle._errors import CopyWarning, CorruptError, Problem, PythonVersionError, UnpicklableError
-from farpickle._picklers import CloudPickler, Pickler, Unpickler
-from farpickle._registry import (
+from farpickle import _forks
+from farpickle._api.picklers import CloudPickler, Pickler, Unpickler
+from farpickle._by_value.modules import (
     list_registry_pickle_by_value,
-    register,
     register_pickle_by_value,
-    unregister,
     unregister_pickle_by_value,
 )
+from farpickle._core import dump, dumps, load, loads
+from farpickle._errors import CopyWarning, CorruptError, Problem, PythonVersionError, UnpicklableError
+from farpickle._recipes.registry import register, unregister
+from farpickle._version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from farpickle._checkpoint.directories import atomic_directory
-    from farpickle._checkpoint.saving import save
+    from farpickle._api.explaining import explain
+    from farpickle._api.saving import save
     from farpickle._engines import install, uninstall
     from farpickle._explain.report import Report
-    from farpickle._explain.survey import explain
+    from farpickle._storage.directories import atomic_directory
     from farpickle.restore.omitted import Omitted
-
-__version__ = "0.1.0"
 
 DEFAULT_PROTOCOL = 5
 
@@ -72,9 +70,9 @@ __all__ += [name for name in _pickle.__all__ if name not in __all__]
 _LAZY = {
     "Omitted": "farpickle.restore.omitted",
     "Report": "farpickle._explain.report",
-    "atomic_directory": "farpickle._checkpoint.directories",
-    "save": "farpickle._checkpoint.saving",
-    "explain": "farpickle._explain.survey",
+    "atomic_directory": "farpickle._storage.directories",
+    "save": "farpickle._api.saving",
+    "explain": "farpickle._api.explaining",
     "install": "farpickle._engines",
     "uninstall": "farpickle._engines",
 }
@@ -87,6 +85,8 @@ if not TYPE_CHECKING:  # a type checker would take any misspelled name for one o
                 raise AttributeError(f"module 'farpickle' has no attribute {name!r}")
             return getattr(_pickle, name)
         value = globals()[name] = getattr(__import__(_LAZY[name], fromlist=[name]), name)
+        if not isinstance(value, type):
+            value.__module__ = __name__
         return value
 
 
@@ -94,5 +94,20 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-_hooks.configure()
+# Code by value may mention a public function. Its stream then names it here, wherever its file lies.
+for _name in __all__:
+    if type(_function := globals().get(_name)) in (type(dumps), type(register)):
+        _function.__module__ = __name__
+
+# Streams of release 0.1 name these files instead.
+for _name in (
+    "_registry",
+    "_explain.survey",
+    "_checkpoint",
+    "_checkpoint.directories",
+    "_checkpoint.loading",
+    "_checkpoint.saving",
+):
+    _sys.modules[f"{__name__}.{_name}"] = _sys.modules[__name__]
+
 _forks.guard()

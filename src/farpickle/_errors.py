@@ -6,6 +6,8 @@ import functools
 import sys
 from pickle import PicklingError, UnpicklingError
 
+from farpickle._core import CorruptError as CorruptError
+from farpickle._core import PythonVersionError as PythonVersionError
 from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False  # importing typing would double the time to import farpickle
@@ -80,18 +82,6 @@ def refusal(kinds: Iterable[type[Exception]], message: str, problems: Iterable[P
     error = made.__new__(made)
     error.args, error.problems = (message,), list(problems)
     return error
-
-
-class CorruptError(UnpicklingError):
-    """The bytes are not those that were written."""
-
-    __module__ = "farpickle"
-
-
-class PythonVersionError(UnpicklingError):
-    """The stream holds bytecode of another Python version."""
-
-    __module__ = "farpickle"
 
 
 class CopyWarning(UserWarning):

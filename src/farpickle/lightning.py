@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from typing import Any
 
 import farpickle
-from farpickle._checkpoint.privacy import chosen_globals
 from farpickle._engines import deep_copies
 from farpickle._engines.lightning import checkpoints
 from farpickle._interruptions import is_interruption
+from farpickle._send.privacy import chosen_globals
 
 __all__ = ["CheckpointIO"]
 

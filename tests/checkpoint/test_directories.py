@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import farpickle
-from farpickle._checkpoint import directories
+from farpickle._storage import directories
 
 
 @pytest.fixture(params=["exchange", "renames"])
@@ -61,7 +61,7 @@ def test_old_folder_comes_back_after_a_kill_between_the_renames(target, processe
         "killed.py",
         f"""
         import os, farpickle
-        from farpickle._checkpoint import directories
+        from farpickle._storage import directories
         directories._exchange = lambda first, second: False
         rename = os.rename
         os.rename = lambda source, target: (rename(source, target), os._exit(9))

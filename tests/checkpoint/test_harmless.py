@@ -9,9 +9,9 @@ import time
 import pytest
 
 import farpickle
-from farpickle._checkpoint import scratch
-from farpickle._checkpoint.atomic_file import write_for_engine
-from farpickle._checkpoint.merging import merge_into
+from farpickle._storage import scratch
+from farpickle._storage.atomic_file import write_for_engine
+from farpickle._storage.merging import merge_into
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc, POSIX users and modes")
 

@@ -14,14 +14,14 @@ from pathlib import Path
 import pytest
 
 import farpickle
-from farpickle._checkpoint import layout, packing
+from farpickle._formats import checkpoint, compressed
 
 VALUE = {"step": 7, "losses": [0.5, 0.25], "name": "héllo", "raw": bytes(range(40))}
 SAMPLES = Path(__file__).parent / "samples"
 
 
 def zstd(data):
-    compressor = packing.compressor()
+    compressor = compressed.compressor()
     return compressor.compress(data) + compressor.flush()
 
 
@@ -39,7 +39,7 @@ def path(tmp_path):
 @pytest.mark.parametrize("compress", [False, True])
 @pytest.mark.parametrize("source", ["path", "file"])
 def test_every_flip_and_every_cut_is_refused_or_harmless(path, compress, source, monkeypatch):
-    monkeypatch.setattr(layout, "library_versions", lambda: {"numpy": "2.0"})
+    monkeypatch.setattr(checkpoint, "library_versions", lambda: {"numpy": "2.0"})
     farpickle.save(VALUE, path, compress=compress)
     harmless = 0
     for data in damaged(path.read_bytes()):
@@ -148,7 +148,7 @@ def test_missing_class_names_the_recorded_versions(processes, today, error):
 
 def test_later_format_is_refused(path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(layout, "FORMAT", layout.FORMAT + 1)
+        patch.setattr(checkpoint, "FORMAT", checkpoint.FORMAT + 1)
         farpickle.save(VALUE, path)
     with pytest.raises(pickle.UnpicklingError, match="Upgrade farpickle"):
         farpickle.load(path)

@@ -30,7 +30,7 @@ READER = """
     """
 FOLDER_WRITER = """
     import sys, farpickle
-    from farpickle._checkpoint import directories
+    from farpickle._storage import directories
     if sys.argv[2] == "renames":
         directories._exchange = lambda first, second: False
     for _ in range(40):

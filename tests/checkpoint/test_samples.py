@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import farpickle
-from farpickle._checkpoint.layout import FORMAT
+from farpickle._formats.checkpoint import FORMAT
 
 SAMPLES = Path(__file__).parent / "samples"
 

@@ -12,7 +12,7 @@ import time
 import pytest
 
 import farpickle
-from farpickle._checkpoint.atomic_file import atomic_file
+from farpickle._storage.atomic_file import atomic_file
 from tests.support import every_protocol
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="POSIX modes, links and limits")

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import farpickle
-from farpickle._checkpoint import retrying
+from farpickle._storage import retrying
 from tests.support import HANG_S
 
 if sys.platform != "win32":

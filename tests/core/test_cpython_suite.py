@@ -15,20 +15,21 @@ from tests.support import STRICT
 
 tester = pytest.importorskip("test.pickletester", reason="this interpreter comes without its test suite")
 
-# The name of a test in test.pickletester, and why farpickle differs on purpose.
-DIFFERENCES: dict[str, str] = {}
-
 
 @pytest.fixture(autouse=True)
-def _prepare(request, tmp_path, monkeypatch):
-    if request.node.name in DIFFERENCES:
-        pytest.skip(DIFFERENCES[request.node.name])
+def _prepare(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # the suite writes files into the working directory
     importlib.invalidate_caches()  # and imports from there by a relative path
 
 
-def test_deliberate_differences_are_few():
-    assert len(DIFFERENCES) <= 4
+def test_every_test_of_the_suite_runs_in_some_class():
+    def tests_of(classes):
+        return {name for cls in classes for name in dir(cls) if name.startswith("test") and getattr(cls, name)}
+
+    theirs = [cls for name, cls in vars(tester).items() if name.startswith("Abstract")]
+    ours = [cls for name, cls in globals().items() if name.startswith("Test")]
+    assert len(tests_of(theirs)) > 100
+    assert tests_of(theirs) - tests_of(ours) == set()
 
 
 class StrictPickler(farpickle.Pickler):

@@ -41,9 +41,9 @@ LZMA_WITH_DICTIONARY_OF_2_GB = b"]\0\0\0\x80\x05\x95\x1b" + bytes(11) + b"at\x94
 def test_header_that_claims_more_memory_than_there_is_goes_into_the_report(processes, data):
     output = processes.run(f"""
         import io, pathlib, resource
-        from farpickle._inspect import inspect_file
+        from farpickle._inspect.report import Report
         used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, used + 2**30))
-        print(inspect_file(io.BytesIO({data!r})).errors)
+        print(Report(io.BytesIO({data!r})).errors)
         """)
     assert "asks for more memory than is free" in output

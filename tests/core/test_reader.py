@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import gc
 import io
-import mmap
 import pickle
 import sys
 import tracemalloc
@@ -14,7 +13,6 @@ import uuid
 import pytest
 
 import farpickle
-from farpickle import _core
 from tests.support import every_protocol
 
 Point = collections.namedtuple("Point", "x y")
@@ -232,34 +230,31 @@ def test_signal_handler_runs_during_a_load(processes):
         """)
 
 
-def mapped(data):
-    mapping = mmap.mmap(-1, len(data))
-    mapping.write(data)
-    return mapping
-
-
-def test_mapped_array_is_a_view_that_holds_the_mapping():
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows reads the file instead")
+def test_mapped_array_is_a_view_that_holds_the_mapping(tmp_path):
     np = pytest.importorskip("numpy")
-    mapping = mapped(farpickle.dumps([np.arange(100_000), np.ones((300, 200), order="F"), b"x" * 99_999]))
-    line, grid, raw = _core.load_mapped(mapping)
-    with pytest.raises(BufferError):
-        mapping.close()
-    assert all(np.shares_memory(array, np.frombuffer(mapping, "u1")) for array in (line, grid))
-    assert (line[-1], grid.flags.f_contiguous, type(raw)) == (99_999, True, bytes)
+    path = tmp_path / "arrays.pkl"
+    farpickle.save([np.arange(100_000), np.ones((300, 200), order="F"), b"x" * 99_999], path)
+    line, grid, raw = farpickle.load(path, mmap=True)
+    with path.open("r+b") as file:  # a page that has not been written to still shows the file
+        file.seek(path.read_bytes().index(line[:100].tobytes()))
+        file.write(np.int64(7).tobytes())
+    gc.collect()
+    assert (line[0], line[-1], grid.flags.f_contiguous, type(raw)) == (7, 99_999, True, bytes)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows reads the file instead")
 def test_large_tensor_is_resizable_from_a_file_and_a_view_in_a_mapping(tmp_path):
     torch = pytest.importorskip("torch")
     original = torch.arange(400_000)
     path = tmp_path / "tensor.pkl"
-    path.write_bytes(farpickle.dumps(original))
-    with path.open("rb") as file:
-        assert torch.equal(farpickle.load(file).resize_(500_000)[:400_000], original)
-    mapping = mapped(path.read_bytes())
-    view = _core.load_mapped(mapping)
+    farpickle.save(original, path)
+    assert torch.equal(farpickle.load(path).resize_(500_000)[:400_000], original)
+    view = farpickle.load(path, mmap=True)
     assert torch.equal(view, original)
+    assert not view.untyped_storage().resizable()
     view.zero_()
-    assert not farpickle.loads(mapping).any()
+    assert torch.equal(farpickle.load(path), original)
 
 
 def test_file_is_read_straight_into_the_tensor():

@@ -20,7 +20,8 @@ import pytest
 
 import farpickle
 import farpickle.restore
-from farpickle._inspect import inspect_file, machine
+from farpickle._inspect import examining
+from farpickle._inspect.report import Report
 from farpickle._inspect.verdicts import DAMAGED, NO_CHECKSUM, judge
 from tests.support import run_as_cell
 
@@ -31,7 +32,7 @@ DUMPS = (farpickle.dumps, cloudpickle.dumps)
 
 
 def inspected(data):
-    return inspect_file(io.BytesIO(data)).as_dict()
+    return Report(io.BytesIO(data)).as_dict()
 
 
 def imports(data):
@@ -100,7 +101,7 @@ def test_every_way_to_name_an_import_is_seen(data, expected):
 )
 def test_a_computed_name_is_reported(data):
     assert any(found["computed"] for found in inspected(data)["imports"])
-    assert "<computed at load time>" in str(inspect_file(io.BytesIO(data)))
+    assert "<computed at load time>" in str(Report(io.BytesIO(data)))
 
 
 @pytest.mark.parametrize("protocol", [0, 2, 5])
@@ -194,16 +195,17 @@ def test_depth_needs_no_recursion():
 
 
 def test_too_many_objects_stop_inspect_but_not_verify(monkeypatch):
-    monkeypatch.setattr(machine, "MOST_HELD", 1000)
+    monkeypatch.setattr(examining, "_ALWAYS_ALLOWED", 10_000)
+    monkeypatch.setattr(examining, "_ALLOWED_PER_BYTE", 0)
     data = pickle.dumps([str(number) for number in range(5000)])
-    assert "more than 1,000 objects" in inspected(data)["errors"][0]
+    assert "memory" in inspected(data)["errors"][0]
     assert judge(io.BytesIO(data), "a", False, int).state == NO_CHECKSUM
     assert judge(io.BytesIO(data[:-1]), "a", False, int).state == DAMAGED
 
 
 def test_text_from_the_file_is_safe_to_print():
     data = pickle.dumps({"db://me:secret@host/\x1b[2J": bytes(500)}) + b"c\x1b[2J\nf\n."
-    report = inspect_file(io.BytesIO(data))
+    report = Report(io.BytesIO(data))
     for text in (str(report), json.dumps(report.as_dict())):
         assert "me:***@host" in text
         assert "\x1b" not in text
@@ -217,5 +219,5 @@ def test_mutated_streams_give_a_report():
         data = bytearray(chance.choice(seeds))
         for _ in range(chance.randint(1, 3)):
             data[chance.randrange(len(data))] = chance.choice([*b"0(2RtNhq", chance.randrange(256)])
-        report = inspect_file(io.BytesIO(data))
+        report = Report(io.BytesIO(data))
         assert json.loads(json.dumps(report.as_dict()))["ok"] == ("\nErrors:" not in str(report))

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import farpickle.restore
-from farpickle._inspect import inspect_file
+from farpickle._inspect.report import Report
 from tests.stored.sample_files import SAMPLES
 
 PACKAGE = Path(farpickle.__file__).parent
@@ -63,7 +63,7 @@ def _mentionable():
 
 @pytest.fixture(scope="module")
 def mentioned():
-    reports = [inspect_file(io.BytesIO(path.read_bytes())).as_dict() for path in SAMPLES.glob("*.pkl")]
+    reports = [Report(io.BytesIO(path.read_bytes())).as_dict() for path in SAMPLES.glob("*.pkl")]
     names = {f"{found['module']}.{found['name']}" for report in reports for found in report["imports"]}
     return {name for name in names if name.startswith("farpickle.")}
 

@@ -2,10 +2,8 @@
  * on other lines. Such instructions are left out, and jumps are counted without them. */
 #include "code/bytecode.h"
 
+#include "code/instructions.h"
 #include "wire/opcodes.h"
-
-/* The values of the table that _code/instructions.py makes, by opcode. */
-enum { PLAIN, IGNORED, CACHE, PREFIX, FORWARD, BACKWARD, CONSTANT, ATTRIBUTE, FLAGGED };
 
 static uint64_t mixed_bytes(uint64_t digest, const char *bytes, size_t size) {
     for (size_t at = 0; at < size; at += 8) {
@@ -46,7 +44,7 @@ int mix_atom(uint64_t *digest, PyObject *atom) {
     return 0;
 }
 
-static int mix_code(State *state, uint64_t *digest, PyCodeObject *code);
+static int mix_code(State *state, uint64_t *digest, PyObject *code);
 
 static int mix_parts(State *state, uint64_t *digest, PyObject *constant);
 
@@ -65,7 +63,7 @@ static int mix_constant(State *state, uint64_t *digest, PyObject *constant) {
 static int mix_parts(State *state, uint64_t *digest, PyObject *constant) {
     int status = 0;
     if (PyCode_Check(constant)) {
-        return mix_code(state, digest, (PyCodeObject *)constant);
+        return mix_code(state, digest, constant);
     }
     if (PyTuple_CheckExact(constant)) {
         for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(constant); i++) {
@@ -75,13 +73,15 @@ static int mix_parts(State *state, uint64_t *digest, PyObject *constant) {
         return status;
     }
     if (PyFrozenSet_CheckExact(constant)) {
-        PyObject *item;
+        PyObject *members = set_members(constant);
         uint64_t sum = 0;
-        for (Py_ssize_t position = 0; status == 0 && set_next(constant, &position, &item);) {
+        status = members ? 0 : -1;
+        for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(members); i++) {
             uint64_t one = 0;
-            status = mix_constant(state, &one, item);
+            status = mix_constant(state, &one, PyTuple_GET_ITEM(members, i));
             sum += one;
         }
+        Py_XDECREF(members);
         *digest = mixed(*digest, sum);
         return status;
     }
@@ -103,7 +103,7 @@ static uint32_t rank_of(const Instructions *list, Py_ssize_t unit) {
     return list->ranks[Py_MAX(0, Py_MIN(unit, list->count))];
 }
 
-static int mix_instruction(State *state, uint64_t *digest, PyCodeObject *code,
+static int mix_instruction(State *state, uint64_t *digest, PyObject *code,
                            const Instructions *list, Py_ssize_t at, Py_ssize_t argument) {
     uint8_t opcode = list->units[2 * at], kind = list->kinds[opcode];
     Py_ssize_t next = at + 1;
@@ -111,8 +111,8 @@ static int mix_instruction(State *state, uint64_t *digest, PyCodeObject *code,
         next++;
     }
     *digest = mixed(*digest, kind == ATTRIBUTE ? 256U : opcode);
-    if (kind == CONSTANT && argument < PyTuple_GET_SIZE(code->co_consts)) {
-        return mix_constant(state, digest, PyTuple_GET_ITEM(code->co_consts, argument));
+    if (kind == CONSTANT && argument < PyTuple_GET_SIZE(code_consts(code))) {
+        return mix_constant(state, digest, PyTuple_GET_ITEM(code_consts(code), argument));
     }
     if (kind == FORWARD || kind == BACKWARD) {
         argument = rank_of(list, kind == FORWARD ? next + argument : next - argument);
@@ -139,8 +139,8 @@ static uint64_t mixed_handlers(uint64_t digest, PyObject *table, const Instructi
     return digest;
 }
 
-static int mix_instructions(State *state, uint64_t *digest, PyCodeObject *code, PyObject *bytes) {
-    Instructions list = {(const uint8_t *)PyBytes_AS_STRING(state->instruction_kinds),
+static int mix_instructions(State *state, uint64_t *digest, PyObject *code, PyObject *bytes) {
+    Instructions list = {state->instruction_kinds,
                          (const uint8_t *)PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes) / 2,
                          NULL};
     if (!(list.ranks = PyMem_Calloc((size_t)list.count + 1, sizeof *list.ranks))) {
@@ -160,36 +160,32 @@ static int mix_instructions(State *state, uint64_t *digest, PyCodeObject *code, 
         }
         argument = list.kinds[list.units[2 * at]] == PREFIX ? argument : 0;
     }
-    *digest = mixed_handlers(*digest, code->co_exceptiontable, &list);
+    *digest = mixed_handlers(*digest, code_exceptiontable(code), &list);
     PyMem_Free(list.ranks);
     return status;
 }
 
-static int mix_code(State *state, uint64_t *digest, PyCodeObject *code) {
+static int mix_code(State *state, uint64_t *digest, PyObject *code) {
     const int meaningful_flags =
         CO_VARARGS | CO_VARKEYWORDS | CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR;
-    const int numbers[] = {code->co_argcount, code->co_posonlyargcount, code->co_kwonlyargcount,
-                           code->co_flags & meaningful_flags};
+    const int numbers[] = {code_argcount(code), code_posonlyargcount(code), code_kwonlyargcount(code),
+                           code_flags(code) & meaningful_flags};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(numbers); i++) {
         *digest = mixed(*digest, (uint64_t)numbers[i]);
     }
-    PyObject *bytes = PyCode_GetCode(code);
-    bool failed = !bytes || mix_constant(state, digest, code->co_names) < 0 ||
-                  mix_constant(state, digest, code->co_localsplusnames) < 0 ||
+    PyObject *bytes = PyCode_GetCode((PyCodeObject *)code);
+    bool failed = !bytes || mix_constant(state, digest, code_names(code)) < 0 ||
+                  mix_constant(state, digest, code_localsplusnames(code)) < 0 ||
                   mix_instructions(state, digest, code, bytes) < 0;
     Py_XDECREF(bytes);
     return failed ? -1 : 0;
 }
 
 PyObject *digest_bytecode(State *state, PyObject *code) {
-    if (!state->instruction_kinds) {
-        PyObject *kinds = PyObject_CallNoArgs(state->hook.instruction_kinds);
-        if (!kinds) {
-            return NULL;
-        }
-        Py_XSETREF(state->instruction_kinds, kinds);
+    if (!instruction_kinds(state)) {
+        return NULL;
     }
     uint64_t digest = 0;
-    return mix_code(state, &digest, (PyCodeObject *)code) < 0 ? NULL
+    return mix_code(state, &digest, code) < 0 ? NULL
                                                               : PyLong_FromUnsignedLongLong(digest);
 }

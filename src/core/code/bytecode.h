@@ -2,7 +2,7 @@
 #ifndef FARPICKLE_CODE_BYTECODE_H
 #define FARPICKLE_CODE_BYTECODE_H
 
-#include "state.h"
+#include "base/state.h"
 
 /* An int of 64 bits. Stored streams hold digests that are made from it, so it is frozen. */
 PyObject *digest_bytecode(State *state, PyObject *code);

@@ -2,8 +2,9 @@
 #include "code/description.h"
 
 #include "code/bytecode.h"
+#include "code/constants.h"
 #include "wire/code_blob.h"
-#include "wire/packing.h"
+#include "wire/blob_compression.h"
 
 #include <marshal.h>
 #include <opcode.h>
@@ -13,32 +14,9 @@ typedef struct {
     PyObject *globals;
     PyObject *attributes;
     PyObject *strings;
-    bool needs_patches;
 } Scan;
 
 static int note(PyObject *names, PyObject *name) { return PyDict_SetItem(names, name, Py_None); }
-
-/* Whether marshal gives back an equal object of the same type. */
-static bool is_plain_constant(PyObject *value, int depth_left) {
-    PyTypeObject *type = Py_TYPE(value);
-    bool plain = depth_left > 0;
-    if (type == &PyTuple_Type) {
-        for (Py_ssize_t i = 0; plain && i < PyTuple_GET_SIZE(value); i++) {
-            plain = is_plain_constant(PyTuple_GET_ITEM(value, i), depth_left - 1);
-        }
-        return plain;
-    }
-    if (type == &PyFrozenSet_Type) {
-        PyObject *item;
-        for (Py_ssize_t position = 0; plain && set_next(value, &position, &item);) {
-            plain = is_plain_constant(item, depth_left - 1);
-        }
-        return plain;
-    }
-    return value == Py_None || value == Py_Ellipsis || type == &PyBool_Type ||
-           type == &PyLong_Type || type == &PyFloat_Type || type == &PyComplex_Type ||
-           type == &PyUnicode_Type || type == &PyBytes_Type;
-}
 
 static int scan_instruction(Scan *scan, PyObject *locals, PyObject *names, int opcode, size_t arg) {
     size_t index = opcode == LOAD_GLOBAL ? arg >> 1 : arg;
@@ -63,8 +41,8 @@ static int scan_instruction(Scan *scan, PyObject *locals, PyObject *names, int o
     }
 }
 
-static int scan_bytecode(Scan *scan, PyCodeObject *code) {
-    PyObject *bytecode = PyCode_GetCode(code);
+static int scan_bytecode(Scan *scan, PyObject *code) {
+    PyObject *bytecode = PyCode_GetCode((PyCodeObject *)code);
     PyObject *locals = bytecode ? PyDict_New() : NULL;
     int status = locals ? 0 : -1;
     size_t arg = 0;
@@ -72,7 +50,7 @@ static int scan_bytecode(Scan *scan, PyCodeObject *code) {
         const uint8_t *instruction = (const uint8_t *)PyBytes_AS_STRING(bytecode) + at;
         arg = arg << 8 | instruction[1];
         if (instruction[0] != EXTENDED_ARG) {
-            status = scan_instruction(scan, locals, code->co_names, instruction[0], arg);
+            status = scan_instruction(scan, locals, code_names(code), instruction[0], arg);
             arg = 0;
         }
     }
@@ -81,23 +59,20 @@ static int scan_bytecode(Scan *scan, PyCodeObject *code) {
     return status;
 }
 
-static int scan_code(Scan *scan, PyCodeObject *code) {
-    enum { DEEPEST_CONSTANT = 100 };
+static int scan_code(Scan *scan, PyObject *code) {
     if (Py_EnterRecursiveCall(" while reading nested code")) {
         return -1;
     }
     int status = scan_bytecode(scan, code);
-    for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(code->co_names); i++) {
-        status = note(scan->attributes, PyTuple_GET_ITEM(code->co_names, i));
+    for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(code_names(code)); i++) {
+        status = note(scan->attributes, PyTuple_GET_ITEM(code_names(code), i));
     }
-    for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(code->co_consts); i++) {
-        PyObject *constant = PyTuple_GET_ITEM(code->co_consts, i);
+    for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(code_consts(code)); i++) {
+        PyObject *constant = PyTuple_GET_ITEM(code_consts(code), i);
         if (PyCode_Check(constant)) {
-            status = scan_code(scan, (PyCodeObject *)constant);
+            status = scan_code(scan, constant);
         } else if (PyUnicode_CheckExact(constant) && PyUnicode_IsIdentifier(constant) == 1) {
             status = note(scan->strings, constant);
-        } else {
-            scan->needs_patches |= !is_plain_constant(constant, DEEPEST_CONSTANT);
         }
     }
     Py_LeaveRecursiveCall();
@@ -107,7 +82,7 @@ static int scan_code(Scan *scan, PyCodeObject *code) {
 static PyObject *make_blob(State *state, PyObject *code) {
     PyObject *blob = NULL;
     PyObject *name =
-        PyUnicode_AsEncodedString(((PyCodeObject *)code)->co_qualname, "utf-8", "replace");
+        PyUnicode_AsEncodedString(code_qualname(code), "utf-8", "replace");
     PyObject *body = name ? PyMarshal_WriteObjectToString(code, BLOB_MARSHAL_VERSION) : NULL;
     if (!body) {
         goto done;
@@ -125,7 +100,7 @@ static PyObject *make_blob(State *state, PyObject *code) {
     bytes[BLOB_VERSION + 1] = PY_MINOR_VERSION;
     bytes[BLOB_NAME_LENGTH] = (char)name_size;
     memcpy(bytes + BLOB_NAME, PyBytes_AS_STRING(name), name_size);
-    size_t size = start + pack_bytes(bytes + start, PyBytes_AS_STRING(body), body_size);
+    size_t size = start + compress_blob(bytes + start, PyBytes_AS_STRING(body), body_size);
     store_little(bytes + BLOB_CHECKSUM, blob_checksum(bytes, size), sizeof(uint64_t));
     (void)bytes_resize(&blob, (Py_ssize_t)size); /* leaves NULL where it fails */
 done:
@@ -134,22 +109,24 @@ done:
     return blob;
 }
 
-static PyObject *make_patched_parts(State *state, PyObject *code) {
-    PyObject *split = PyObject_CallOneArg(state->hook.split_code, code);
-    PyObject *plain, *patches, *parts = NULL;
-    if (split && PyArg_ParseTuple(split, "O!O", &PyCode_Type, &plain, &patches)) {
-        parts = Py_BuildValue("NOO", make_blob(state, plain), patches, Py_None);
+static PyObject *make_parts(State *state, PyObject *code) {
+    PyObject *patches = PyList_New(0);
+    PyObject *plain = patches ? split_constants(state, code, patches) : NULL;
+    PyObject *parts = plain ? make_blob(state, plain) : NULL;
+    if (parts && PyList_GET_SIZE(patches)) {
+        Py_SETREF(parts, Py_BuildValue("ONO", parts, PyList_AsTuple(patches), Py_None));
     }
-    Py_XDECREF(split);
+    Py_XDECREF(plain);
+    Py_XDECREF(patches);
     return parts;
 }
 
 static PyObject *make_description(State *state, PyObject *code) {
-    Scan scan = {PyDict_New(), PyDict_New(), PyDict_New(), false};
+    Scan scan = {PyDict_New(), PyDict_New(), PyDict_New()};
     PyObject *parts = NULL, *described = NULL;
     if (scan.globals && scan.attributes && scan.strings &&
-        scan_code(&scan, (PyCodeObject *)code) == 0) {
-        parts = scan.needs_patches ? make_patched_parts(state, code) : make_blob(state, code);
+        scan_code(&scan, code) == 0) {
+        parts = make_parts(state, code);
     }
     if (parts) {
         described = Py_BuildValue("NNNNNN", parts, PySequence_Tuple(scan.globals),

@@ -2,7 +2,7 @@
 #ifndef FARPICKLE_CODE_DESCRIPTION_H
 #define FARPICKLE_CODE_DESCRIPTION_H
 
-#include "state.h"
+#include "base/state.h"
 
 /* The items of a description. The last is a cell, which holds the parts with their source once
  * that has been found. */

@@ -73,7 +73,7 @@ static int mix_opaque(Digester *d, PyObject *value, int depth) {
         return is_native ? 0 : PyList_Append(d->opaque, value);
     }
     if (PyCFunction_Check(value)) {
-        return mix_name(d, PyUnicode_FromString(((PyCFunctionObject *)value)->m_ml->ml_name));
+        return mix_name(d, PyUnicode_FromString(builtin_definition(value)->ml_name));
     }
     if (!PyFunction_Check(value)) {
         PyTypeObject *type = PyType_Check(value) ? (PyTypeObject *)value : Py_TYPE(value);
@@ -81,7 +81,7 @@ static int mix_opaque(Digester *d, PyObject *value, int depth) {
     }
     /* A library's decorator may keep the function only in a cell. */
     PyObject *cells = Py_XNewRef(PyFunction_GET_CLOSURE(value));
-    int status = mix_atom(&d->digest, ((PyFunctionObject *)value)->func_name);
+    int status = mix_atom(&d->digest, function_name(value));
     for (Py_ssize_t i = 0; status == 0 && cells && i < PyTuple_GET_SIZE(cells); i++) {
         PyObject *held = PyCell_GET(PyTuple_GET_ITEM(cells, i));
         status = is_followed(d, held) ? mix_part(d, held, depth) : 0;
@@ -108,9 +108,9 @@ static int note_part(Digester *d, PyObject *part) {
     return d->outline && d->outline->parts ? PyList_Append(d->outline->parts, part) : 0;
 }
 
-static int mix_global(Digester *d, PyFunctionObject *function, PyObject *name, PyObject *value) {
+static int mix_global(Digester *d, PyObject *function, PyObject *name, PyObject *value) {
     if (value && d->outline && d->outline->parts &&
-        note_data(d, function->func_globals, name) < 0) {
+        note_data(d, PyFunction_GET_GLOBALS(function), name) < 0) {
         return -1;
     }
     if (value && is_followed(d, value)) {
@@ -125,9 +125,9 @@ static int mix_global(Digester *d, PyFunctionObject *function, PyObject *name, P
     }
     if (d->outline) {
         bool is_data = value ? !is_code(value)
-                             : !PyDict_Check(function->func_builtins) ||
-                                   !PyDict_GetItem(function->func_builtins, name);
-        return is_data ? note_data(d, function->func_globals, name) : 0;
+                             : !PyDict_Check(function_builtins(function)) ||
+                                   !PyDict_GetItem(function_builtins(function), name);
+        return is_data ? note_data(d, PyFunction_GET_GLOBALS(function), name) : 0;
     }
     if (!value) {
         d->digest = mixed(d->digest, 0);
@@ -140,14 +140,14 @@ static int mix_global(Digester *d, PyFunctionObject *function, PyObject *name, P
     return counts ? mix_value(d, value, 1) : 0;
 }
 
-static int mix_globals(Digester *d, PyFunctionObject *function, PyObject *names) {
+static int mix_globals(Digester *d, PyObject *function, PyObject *names) {
     int status = 0;
     for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(names); i++) {
         PyObject *name = PyTuple_GET_ITEM(names, i);
         if (name == d->state->text.__name__ || name == d->state->text.__builtins__) {
             continue;
         }
-        PyObject *value = global_named(function->func_globals, name);
+        PyObject *value = global_named(PyFunction_GET_GLOBALS(function), name);
         status = !value && PyErr_Occurred() ? -1 : mix_global(d, function, name, value);
         Py_XDECREF(value);
     }
@@ -166,37 +166,36 @@ static int mix_part(Digester *d, PyObject *part, int depth) {
     return status;
 }
 
-static int mix_function(Digester *d, PyObject *obj, int depth, bool with_state) {
-    PyFunctionObject *function = (PyFunctionObject *)obj;
-    PyObject *described = describe_code(d->state, function->func_code);
+static int mix_function(Digester *d, PyObject *function, int depth, bool with_state) {
+    PyObject *described = describe_code(d->state, PyFunction_GET_CODE(function));
     if (!described) {
         return -1;
     }
     int status = 0;
     /* A library's wrapper differs from version to version, and leads to that library's globals. */
-    if (is_same_module(d->state, module_of(d->state, obj), d->module)) {
+    if (is_same_module(d->state, module_of(d->state, function), d->module)) {
         PyObject *digest = PyTuple_GET_ITEM(described, SENT_DIGEST);
         d->digest = mixed(d->digest, PyLong_AsUnsignedLongLongMask(digest));
-        status = note_part(d, function->func_code) < 0
+        status = note_part(d, PyFunction_GET_CODE(function)) < 0
                      ? -1
                      : mix_globals(d, function, PyTuple_GET_ITEM(described, SENT_GLOBALS));
     } else {
         with_state = false;
-        status = mix_part(d, decorated_function(d->state, obj, 0), depth);
+        status = mix_part(d, decorated_function(d->state, function, 0), depth);
     }
     Py_DECREF(described);
     if (status < 0 || !with_state) {
         return status;
     }
-    PyObject *cells = Py_XNewRef(function->func_closure);
+    PyObject *cells = Py_XNewRef(PyFunction_GET_CLOSURE(function));
     for (Py_ssize_t i = 0; status == 0 && cells && i < PyTuple_GET_SIZE(cells); i++) {
         status = mix_part(d, PyCell_GET(PyTuple_GET_ITEM(cells, i)), depth);
     }
     Py_XDECREF(cells);
-    bool has_attributes = d->opaque && function->func_dict && PyDict_GET_SIZE(function->func_dict);
-    bool failed = status < 0 || mix_part(d, function->func_defaults, depth) < 0 ||
-                  mix_part(d, function->func_kwdefaults, depth) < 0 ||
-                  (has_attributes && mix_part(d, function->func_dict, depth) < 0);
+    bool has_attributes = d->opaque && function_dict(function) && PyDict_GET_SIZE(function_dict(function));
+    bool failed = status < 0 || mix_part(d, PyFunction_GET_DEFAULTS(function), depth) < 0 ||
+                  mix_part(d, PyFunction_GET_KW_DEFAULTS(function), depth) < 0 ||
+                  (has_attributes && mix_part(d, function_dict(function), depth) < 0);
     return failed ? -1 : 0;
 }
 
@@ -346,7 +345,7 @@ static int digest_all(Digester *d, PyObject *first, bool with_state, uint64_t *o
         Py_DECREF(d->definitions[i]);
     }
     Py_XDECREF(d->module);
-    return status;
+    return PyErr_Occurred() ? -1 : status;
 }
 
 static void begin(Digester *d, State *state) {

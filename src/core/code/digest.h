@@ -3,7 +3,7 @@
 #ifndef FARPICKLE_CODE_DIGEST_H
 #define FARPICKLE_CODE_DIGEST_H
 
-#include "state.h"
+#include "base/state.h"
 
 enum { UNKNOWN_DIGEST = 0 };
 

@@ -69,11 +69,14 @@ PyObject *decorated_function(State *state, PyObject *wrapper, int which) {
     } else if (!which && !PyType_Check(wrapper) &&
                (Py_TYPE(wrapper)->tp_call || Py_TYPE(wrapper)->tp_descr_get)) {
         DictView view;
-        (void)view_attributes(&view, wrapper);
-        for (Py_ssize_t i = 0; i < view.positions && !search.found; i++) {
-            PyObject *key, *value = *view_entry(&view, i, &key);
-            bool holds_it = value && (key == state->text.__wrapped__ ||
-                                      (key == state->text.func && !Py_TYPE(wrapper)->tp_call));
+        PyObject *key, *value;
+        if ((PyFunction_Check(wrapper) && !function_dict(wrapper)) ||
+            view_attributes(&view, wrapper) < 0) {
+            return NULL;
+        }
+        for (Py_ssize_t at = 0; !search.found && view_next(&view, &at, &key, &value);) {
+            bool holds_it = key == state->text.__wrapped__ ||
+                            (key == state->text.func && !Py_TYPE(wrapper)->tp_call);
             search.found = holds_it ? value : NULL;
         }
     }
@@ -88,7 +91,7 @@ static PyObject *find_inside(State *state, PyObject *obj, PyObject *qualname, in
     }
     PyObject *found = NULL, *cells = PyFunction_Check(obj) ? PyFunction_GET_CLOSURE(obj) : NULL;
     if (PyFunction_Check(obj) &&
-        is_text(((PyCodeObject *)PyFunction_GET_CODE(obj))->co_qualname, qualname)) {
+        is_text(code_qualname(PyFunction_GET_CODE(obj)), qualname)) {
         return obj;
     }
     found = find_inside(state, decorated_function(state, obj, 0), qualname, layer + 1, visits);
@@ -112,7 +115,7 @@ PyObject *find_definition(State *state, PyObject *namespace, PyObject *qualname,
         if (dot < 0) {
             int visits = 0;
             found = wrapped ? find_inside(state, found, qualname, 0, &visits) : found;
-            return Py_NewRef(found ? found : Py_None);
+            return found ? Py_NewRef(found) : PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
         }
         namespace = found && PyType_Check(found) ? ((PyTypeObject *)found)->tp_dict : NULL;
         start = dot + 1;

@@ -2,7 +2,7 @@
 #ifndef FARPICKLE_CODE_NAMES_H
 #define FARPICKLE_CODE_NAMES_H
 
-#include "state.h"
+#include "base/state.h"
 
 /* The globals of __main__, borrowed, or NULL without an error. */
 PyObject *script_globals(State *state);
@@ -21,7 +21,7 @@ PyObject *global_named(PyObject *globals, PyObject *name);
 PyObject *find_definition(State *state, PyObject *namespace, PyObject *qualname, bool wrapped);
 
 /* The function that a decorator's result holds, borrowed, or NULL. `which` counts from 0, for a
- * property's several. */
+ * property's several. Where memory runs out, the error stays set. */
 PyObject *decorated_function(State *state, PyObject *wrapper, int which);
 
 enum { MOST_DECORATED = 3 };

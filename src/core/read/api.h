@@ -2,16 +2,18 @@
 #ifndef FARPICKLE_READ_API_H
 #define FARPICKLE_READ_API_H
 
-#include "state.h"
+#include "base/state.h"
 
 PyObject *farpickle_loads(PyObject *module, PyObject *const *args, Py_ssize_t count,
                           PyObject *keywords);
 PyObject *farpickle_load(PyObject *module, PyObject *const *args, Py_ssize_t count,
                          PyObject *keywords);
 
-/* As loads, for a writable copy-on-write mapping: large arrays and storages become views of it. */
-PyObject *farpickle_load_mapped(PyObject *module, PyObject *const *args, Py_ssize_t count,
-                                PyObject *keywords);
+/* build(obj, state), for Python: what the opcode BUILD does. */
+PyObject *farpickle_build(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+/* Takes over Files.signatures. */
+int learn_signatures(State *state, PyObject *signatures);
 
 extern PyType_Spec unpickler_spec;
 

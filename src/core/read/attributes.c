@@ -15,27 +15,6 @@ void forget_attributes(Reader *r) {
     Py_CLEAR(r->uuid_safety);
 }
 
-static int16_t shared_key_index(PyTypeObject *type, PyObject *name) {
-    PyDictKeysObject *keys = shared_keys(type);
-    for (Py_ssize_t i = 0; keys && i < keys->dk_nentries; i++) {
-        if (DK_UNICODE_ENTRIES(keys)[i].me_key == name) {
-            return (int16_t)i;
-        }
-    }
-    return -1;
-}
-
-int16_t slot_offset(PyTypeObject *type, PyObject *name) {
-    PyObject *descriptor = type_lookup(type, name);
-    if (!descriptor || !Py_IS_TYPE(descriptor, &PyMemberDescr_Type) ||
-        !PyType_IsSubtype(type, PyDescr_TYPE(descriptor))) {
-        return 0;
-    }
-    const PyMemberDef *member = ((PyMemberDescrObject *)descriptor)->d_member;
-    bool plain = member->type == T_OBJECT_EX && !member->flags && member->offset <= INT16_MAX;
-    return (int16_t)(plain ? member->offset : 0);
-}
-
 static NEVER_INLINE Attribute *study_attribute(Reader *r, Attribute *attribute, PyTypeObject *type,
                                                PyObject *key) {
     if (!PyUnicode_CheckExact(key)) {
@@ -49,7 +28,7 @@ static NEVER_INLINE Attribute *study_attribute(Reader *r, Attribute *attribute, 
     Py_XSETREF(attribute->key, Py_NewRef(key));
     Py_XSETREF(attribute->name, name);
     attribute->version = type_version(type);
-    attribute->index = shared_key_index(type, name);
+    attribute->index = inline_value_index(type, name);
     attribute->offset = slot_offset(type, name);
     return attribute;
 }
@@ -65,40 +44,22 @@ static ALWAYS_INLINE Attribute *attribute_of(Reader *r, PyTypeObject *type, PyOb
     return study_attribute(r, attribute, type, key);
 }
 
-/* This and store_slots() copy the values' pointers, and leave their counts to the caller. */
-static ALWAYS_INLINE bool store_values(Reader *r, PyObject *obj, PyDictValues *values,
-                                       PyObject *const *pairs, Py_ssize_t count) {
-    uint8_t *order = values_order(values);
-    Py_ssize_t done = 0;
-    if (unlikely(*values_size(values))) {
-        return false;
+static ALWAYS_INLINE int cached_index(void *reader, PyTypeObject *type, PyObject *key) {
+    Attribute *attribute = attribute_of(reader, type, key);
+    if (unlikely(attribute && attribute->index < 0)) {
+        attribute->index = inline_value_index(type, attribute->name);
     }
-    for (; done < count; done++) {
-        Attribute *attribute = attribute_of(r, Py_TYPE(obj), pairs[2 * done]);
-        if (unlikely(attribute && attribute->index < 0)) {
-            attribute->index = shared_key_index(Py_TYPE(obj), attribute->name);
-        }
-        int index = attribute ? attribute->index : -1;
-        if (unlikely(index < 0 || !values_have_room(values, index) || values->values[index])) {
-            while (done--) {
-                values->values[order[done * INSERTION_ORDER_STEP]] = NULL;
-            }
-            return false;
-        }
-        values->values[index] = pairs[2 * done + 1];
-        order[done * INSERTION_ORDER_STEP] = (uint8_t)index;
-    }
-    *values_size(values) = (uint8_t)count;
-    return true;
+    return attribute ? attribute->index : -1;
 }
 
+/* Copies the values' pointers, and leaves their counts to the caller. */
 static ALWAYS_INLINE bool store_slots(Reader *r, PyObject *obj, PyObject *const *pairs,
                                       Py_ssize_t count) {
     PyObject **places[MOST_ATTRIBUTES];
     for (Py_ssize_t done = 0; done < count; done++) {
         Attribute *attribute = attribute_of(r, Py_TYPE(obj), pairs[2 * done]);
         int offset = attribute ? attribute->offset : 0;
-        places[done] = (PyObject **)((char *)obj + offset);
+        places[done] = slot_at_offset(obj, offset);
         if (unlikely(!offset || *places[done])) {
             while (done--) {
                 *places[done] = NULL;
@@ -110,18 +71,13 @@ static ALWAYS_INLINE bool store_slots(Reader *r, PyObject *obj, PyObject *const 
     return true;
 }
 
-/* For an instance whose dict shares no keys. The dict takes references of its own. */
+/* For an instance that has a real dict. The dict takes references of its own. */
 static int store_dict(Reader *r, PyObject *obj, PyObject *const *pairs, Py_ssize_t count,
                       PyObject *spare) {
-    PyObject **place = instance_dict_place(obj), *interned[2 * MOST_ATTRIBUTES];
-    if (!place || shared_keys(Py_TYPE(obj)) ||
-        (*place && (!PyDict_CheckExact(*place) || PyDict_GET_SIZE(*place)))) {
-        return 0;
-    }
     pause_collector(r);
-    PyObject *dict = *place ? Py_NewRef(*place) : spare ? Py_NewRef(spare) : PyDict_New();
+    PyObject *dict = dict_to_fill(obj, spare), *interned[2 * MOST_ATTRIBUTES];
     if (!dict) {
-        return -1;
+        return PyErr_Occurred() ? -1 : 0;
     }
     Py_ssize_t named = 0;
     for (; named < count; named++) {
@@ -138,9 +94,6 @@ static int store_dict(Reader *r, PyObject *obj, PyObject *const *pairs, Py_ssize
     }
     if (moved > 0 && moved < count) {
         PyDict_Clear(dict);
-    }
-    if (moved == count && !*place) {
-        *place = Py_NewRef(dict);
     }
     Py_DECREF(dict);
     return moved < 0 ? -1 : moved == count;
@@ -166,25 +119,26 @@ typedef enum { FAILED = -1, NOT_STORED, STORED_POINTERS, STORED_REFERENCES } Sto
 /* `spare` is an empty dict that may become the instance's, or NULL. */
 static ALWAYS_INLINE Stored store(Reader *r, PyObject *obj, PyObject *const *pairs,
                                   Py_ssize_t count, bool in_slots, PyObject *spare) {
-    if (!KNOWN_LAYOUTS || unlikely(count > MOST_ATTRIBUTES)) {
+    if (unlikely(count > MOST_ATTRIBUTES)) {
         return NOT_STORED;
     }
-    uint16_t flags = traits_of(r, Py_TYPE(obj)).flags;
+    uint16_t flags = type_info(r, Py_TYPE(obj)).flags;
     if (in_slots) {
-        if (!(flags & TRAIT_PLAIN_SLOTS)) {
+        if (!(flags & TYPE_PLAIN_SLOTS)) {
             return NOT_STORED;
         }
         DictView attributes; /* one of them could be a __setstate__ */
-        (void)view_attributes(&attributes, obj);
+        if (view_attributes(&attributes, obj) < 0) {
+            return FAILED;
+        }
         return !attributes.size && store_slots(r, obj, pairs, count) ? STORED_POINTERS : NOT_STORED;
     }
-    if (unlikely(!(flags & TRAIT_PLAIN_STATE))) {
-        return flags & TRAIT_UUID && store_uuid(r, obj, pairs, count) ? STORED_POINTERS
+    if (unlikely(!(flags & TYPE_PLAIN_STATE))) {
+        return flags & TYPE_UUID && store_uuid(r, obj, pairs, count) ? STORED_POINTERS
                                                                       : NOT_STORED;
     }
-    PyDictValues *values = instance_values(obj);
-    if (likely(values)) {
-        return store_values(r, obj, values, pairs, count) ? STORED_POINTERS : NOT_STORED;
+    if (likely(has_inline_values(obj))) {
+        return fill_inline_values(obj, pairs, count, r, cached_index) ? STORED_POINTERS : NOT_STORED;
     }
     int status = store_dict(r, obj, pairs, count, spare);
     return status > 0 ? STORED_REFERENCES : (Stored)status;
@@ -194,13 +148,21 @@ static ALWAYS_INLINE Stored store(Reader *r, PyObject *obj, PyObject *const *pai
  * up, does both without filling it. */
 int build_from_stack(Reader *r, PyObject **first) {
     bool in_slots = !comes_next(r, 0, OP_BUILD);
-    if (first - r->floor < 2 + in_slots ||
+    if (first - r->floor < 2 + in_slots || unlikely(r->marker_class) ||
         (in_slots &&
          !(comes_next(r, 0, OP_TUPLE2) && comes_next(r, 1, OP_BUILD) && first[-2] == Py_None))) {
         return 0;
     }
     PyObject **above_instance = first - 1 - in_slots, **end = r->top;
     Stored stored = store(r, above_instance[-1], first, (end - first) / 2, in_slots, first[-1]);
+    if (stored == NOT_STORED && Py_REFCNT(first[-1]) > 1) {
+        /* The instance has taken the empty dict, so the state needs another. */
+        PyObject *state = PyDict_New();
+        if (!state) {
+            return -1;
+        }
+        Py_SETREF(first[-1], state);
+    }
     if (stored <= NOT_STORED) {
         return stored;
     }
@@ -226,14 +188,11 @@ int build_from_state(Reader *r, PyObject *obj, PyObject *state) {
     if (!PyDict_CheckExact(dict)) {
         return 0;
     }
-    DictView view;
-    view_dict(&view, dict);
-    if (view.values || view.stride != 2 || view.positions != view.size) {
-        return 0;
-    }
-    Stored stored = store(r, obj, view.keys, view.size, in_slots, NULL);
-    for (Py_ssize_t i = 0; stored == STORED_POINTERS && i < view.size; i++) {
-        Py_INCREF(view.keys[2 * i + 1]);
+    PyObject *room[2 * MOST_ATTRIBUTES], *const *pairs = dict_pairs(dict, room, MOST_ATTRIBUTES);
+    Py_ssize_t count = PyDict_GET_SIZE(dict);
+    Stored stored = pairs ? store(r, obj, pairs, count, in_slots, NULL) : NOT_STORED;
+    for (Py_ssize_t i = 0; stored == STORED_POINTERS && i < count; i++) {
+        Py_INCREF(pairs[2 * i + 1]);
     }
     return Py_MIN(stored, 1);
 }

@@ -1,4 +1,5 @@
 /* BUILD the general way: through __setstate__, or __dict__ and setattr(). */
+#include "read/api.h"
 #include "read/reader.h"
 
 /* Calls `set` with each entry of `state`, which that call may change. */
@@ -21,7 +22,7 @@ static int set_each(PyObject *target, PyObject *state,
 
 static int update_dict(Reader *r, PyObject *obj, PyObject *state) {
     if (!PyDict_Check(state)) {
-        return reject(r, "state is not a dictionary");
+        return refuse_load(r, "state is not a dictionary");
     }
     PyObject *dict;
     int found = optional_attribute(obj, r->state->text.__dict__, &dict);
@@ -49,12 +50,12 @@ static int set_default_state(Reader *r, PyObject *obj, PyObject *state) {
         return 0;
     }
     return PyDict_Check(slots) ? set_each(obj, slots, PyObject_SetAttr)
-                               : reject(r, "slot state is not a dictionary");
+                               : refuse_load(r, "slot state is not a dictionary");
 }
 
 static int learn_uuid_safety(Reader *r, PyObject *obj, PyObject *state) {
     if (r->uuid_safety || !PyDict_CheckExact(state) || PyDict_GET_SIZE(state) != 1 ||
-        !(traits_of(r, Py_TYPE(obj)).flags & TRAIT_UUID)) {
+        !(type_info(r, Py_TYPE(obj)).flags & TYPE_UUID)) {
         return 0;
     }
     return optional_attribute(obj, r->state->text.is_safe, &r->uuid_safety) < 0 ? -1 : 0;
@@ -81,6 +82,10 @@ int load_build(Reader *r) {
         return -1;
     }
     PyObject *obj = r->top[-2], *state = r->top[-1];
+    if (unlikely((PyObject *)Py_TYPE(obj) == r->marker_class)) {
+        r->foreign_cause = r->marker_cause;
+        return refuse_load(r, "%U", r->marker_cause);
+    }
     int built = build_from_state(r, obj, state);
     if (built < 0 || (!built && set_state(r, obj, state) < 0)) {
         return -1;
@@ -89,4 +94,17 @@ int load_build(Reader *r) {
     r->top--;
     Py_DECREF(state);
     return 0;
+}
+
+PyObject *farpickle_build(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    if (count != 2) {
+        return PyErr_Format(PyExc_TypeError, "build() takes an object and its state");
+    }
+    Reader *r = reader_acquire(state_of_module(module), &(ReadOptions){0}, false);
+    if (!r) {
+        return NULL;
+    }
+    int status = set_state(r, args[0], args[1]);
+    reader_release(r);
+    return status < 0 ? NULL : Py_NewRef(Py_None);
 }

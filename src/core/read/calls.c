@@ -28,8 +28,7 @@ static ALWAYS_INLINE int replace_inert_call(Reader *r, PyObject *obj) {
 
 static bool imports_module(PyObject *callable, PyObject *arguments) {
     return PyFunction_Check(callable) && PyTuple_GET_SIZE(arguments) == 1 &&
-           !PyUnicode_CompareWithASCIIString(((PyFunctionObject *)callable)->func_name,
-                                             "import_module");
+           text_is(function_name(callable), "import_module");
 }
 
 /* It is told of this load directly, so that no other load or thread sees its keywords. */
@@ -49,14 +48,17 @@ int load_reduce(Reader *r) {
         return reject_as(r, PyExc_TypeError, "REDUCE needs a tuple of arguments, not %.100s",
                          Py_TYPE(arguments)->tp_name);
     }
-    int flags = PyType_CheckExact(callable) ? traits_of(r, (PyTypeObject *)callable).flags : 0;
-    if (flags & TRAIT_INERT_CALL && are_simple(arguments)) {
+    int flags = PyType_CheckExact(callable) ? type_info(r, (PyTypeObject *)callable).flags : 0;
+    if (flags & TYPE_INERT_CALL && are_simple(arguments)) {
         pause_collector(r);
         return replace_inert_call(r, PyType_Type.tp_call(callable, arguments, NULL));
     }
     PyObject *path = NULL;
-    if (flags & TRAIT_PATH && make_path(r, (PyTypeObject *)callable, arguments, &path)) {
-        return replace_inert_call(r, path);
+    if (flags & TYPE_PATH) {
+        pause_collector(r);
+        if (make_path((PyTypeObject *)callable, r->path_layout, arguments, &path)) {
+            return replace_inert_call(r, path);
+        }
     }
     if (unlikely(!Py_TYPE(callable)->tp_call)) {
         return reject_as(r, PyExc_TypeError, "'%.100s' object is not callable",
@@ -79,18 +81,18 @@ static NEVER_INLINE int call_new(Reader *r, PyObject **first, PyObject *keywords
     const char *opcode = keywords ? "NEWOBJ_EX" : "NEWOBJ";
     PyTypeObject *type = (PyTypeObject *)first[0];
     if (!PyType_Check(first[0])) {
-        return reject(r, "%s class argument must be a type, not %.100s", opcode,
+        return refuse_load(r, "%s class argument must be a type, not %.100s", opcode,
                       Py_TYPE(first[0])->tp_name);
     }
     if (!type->tp_new) {
-        return reject(r, "%s class argument '%.100s' doesn't have __new__", opcode, type->tp_name);
+        return refuse_load(r, "%s class argument '%.100s' doesn't have __new__", opcode, type->tp_name);
     }
     if (!PyTuple_Check(first[1])) {
-        return reject(r, "%s args argument must be a tuple, not %.100s", opcode,
+        return refuse_load(r, "%s args argument must be a tuple, not %.100s", opcode,
                       Py_TYPE(first[1])->tp_name);
     }
     if (keywords && !PyDict_Check(keywords)) {
-        return reject(r, "%s kwargs argument must be a dict, not %.100s", opcode,
+        return refuse_load(r, "%s kwargs argument must be a dict, not %.100s", opcode,
                       Py_TYPE(keywords)->tp_name);
     }
     resume_collector(r);
@@ -107,11 +109,11 @@ int load_new_object(Reader *r, bool with_keywords) {
     PyObject *arguments = r->top[-1];
     if (likely(PyType_Check(r->top[-2]) && PyTuple_CheckExact(arguments))) {
         PyTypeObject *type = (PyTypeObject *)r->top[-2];
-        Traits traits = traits_of(r, type);
-        if (traits.flags & (TRAIT_PLAIN_NEW | TRAIT_NAMED_TUPLE) &&
-            (PyTuple_GET_SIZE(arguments) == traits.fields || is_exception_new(type->tp_new))) {
+        TypeInfo info = type_info(r, type);
+        if (info.flags & (TYPE_PLAIN_NEW | TYPE_NAMED_TUPLE) &&
+            (PyTuple_GET_SIZE(arguments) == info.fields || is_exception_new(type->tp_new))) {
             pause_collector(r);
-            return replace_inert_call(r, traits.fields ? new_tuple_of_type(type, arguments)
+            return replace_inert_call(r, info.fields ? new_tuple_of_type(type, arguments)
                                                        : type->tp_new(type, arguments, NULL));
         }
     }
@@ -146,7 +148,7 @@ int load_old_instance(Reader *r, Opcode opcode) {
     if (class_on_stack && first == r->top) {
         return stack_underflow(r);
     }
-    PyObject *cls = class_on_stack ? Py_NewRef(*first) : read_global(r, true);
+    PyObject *cls = class_on_stack ? Py_NewRef(*first) : read_global(r, opcode);
     if (!cls) {
         return -1;
     }

@@ -24,35 +24,10 @@ int load_tuple(Reader *r, PyObject **first) {
 }
 
 /* Moves the items from `first` on to the end of an exact list. */
-static ALWAYS_INLINE int move_into_list(Reader *r, PyObject *obj, PyObject **first) {
-    PyListObject *list = (PyListObject *)obj;
-    Py_ssize_t size = Py_SIZE(list), count = r->top - first;
-    if (!KNOWN_LAYOUTS || unlikely(list->allocated < 0)) { /* it is being sorted */
-        for (Py_ssize_t i = 0; i < count; i++) {
-            if (PyList_Append(obj, first[i]) < 0) {
-                return -1;
-            }
-        }
-        drop_from(r, first);
-        return 0;
+static ALWAYS_INLINE int move_into_list(Reader *r, PyObject *list, PyObject **first) {
+    if (unlikely(list_take_all(list, first, r->top - first) < 0)) {
+        return -1;
     }
-    if (size + count > list->allocated) {
-        Py_ssize_t room = size + count + size / 4;
-        size_t bytes = (size_t)room * sizeof(PyObject *);
-        void *items =
-            list->ob_item ? PyMem_Realloc((void *)list->ob_item, bytes) : PyMem_Malloc(bytes);
-        if (unlikely(!items)) {
-            PyErr_NoMemory();
-            return -1;
-        }
-        list->ob_item = (PyObject **)items;
-        list->allocated = room;
-    }
-    if (count) {
-        copy_short((char *)(list->ob_item + size), (char *)first,
-                   (size_t)count * sizeof(PyObject *));
-    }
-    Py_SET_SIZE(list, size + count);
     r->top = first;
     return 0;
 }
@@ -239,7 +214,7 @@ int load_setitems(Reader *r, PyObject **first) {
             return built < 0 ? -1 : 0;
         }
     }
-    return move_pairs(r, target, first);
+    return move_pairs(r, first[-1], first);
 }
 
 static int fill_set(Reader *r, PyObject *set, PyObject **first) {

@@ -1,6 +1,6 @@
 /* Objects that a stream only names: globals, extension codes and persistent ids. */
 #include "code/names.h"
-#include "read/reader.h"
+#include "read/decoder.h"
 
 /* PyImport_GetModule() waits for a module that another thread is still importing. */
 static PyObject *import_module(PyObject *name) {
@@ -68,8 +68,8 @@ void explain_missing(State *state, PyObject *module_name, PyObject *name) {
     }
     PyObject *error = take_exception();
     PyObject *result =
-        PyObject_CallFunctionObjArgs(state->hook.explain_missing, error, module_name, name, NULL);
-    if (result || error_is_a_fault(state)) { /* it is right without the note too */
+        ASK_LOAD(state, explain_missing, error, module_name, name);
+    if (result || error_is_a_fault(state, state->load_policy)) { /* it is right without the note too */
         PyErr_Clear();
         restore_exception(Py_NewRef(error));
     }
@@ -86,51 +86,54 @@ PyObject *find_global(State *state, PyObject *module_name, PyObject *name, int p
         return PyErr_Format(PyExc_TypeError, "find_class() takes two str, not %.100s and %.100s",
                             Py_TYPE(module_name)->tp_name, Py_TYPE(name)->tp_name);
     }
-    PyObject *renamed = NULL;
-    if (protocol < 3 && fix_imports) {
-        renamed =
-            PyObject_CallFunctionObjArgs(state->hook.rename_from_python2, module_name, name, NULL);
-        if (!renamed || !PyArg_ParseTuple(renamed, "UU", &module_name, &name)) {
-            Py_XDECREF(renamed);
-            return NULL;
-        }
+    if (protocol < 3 && fix_imports &&
+        rename_global(state->names_from_python2, state->modules_from_python2, &module_name, &name) < 0) {
+        return NULL;
     }
+    Py_INCREF(module_name); /* an import could change the tables that they came from */
+    Py_INCREF(name);
     PyObject *obj = Py_XNewRef(native_global(module_name, name));
     if (!obj && !(obj = look_up(state, module_name, name, protocol))) {
         explain_missing(state, module_name, name);
     }
-    Py_XDECREF(renamed);
+    Py_DECREF(module_name);
+    Py_DECREF(name);
     return obj;
 }
 
-static PyObject *find_class(Reader *r, PyObject *module_name, PyObject *name) {
-    resume_collector(r);
-    if (r->unpickler) {
-        return PyObject_CallMethodObjArgs(r->unpickler, r->state->text.find_class, module_name,
-                                          name, NULL);
+/* Why a stream that builds this class is no plain pickle. NULL with or without an error. */
+static PyObject *cause_of_marker(State *state, PyObject *module_name, PyObject *name) {
+    bool may_be_marker = PyUnicode_CheckExact(name) && PySet_Contains(state->markers, name) > 0;
+    PyObject *cause = may_be_marker ? ASK_FILES(state, cause_of_marker, module_name, name) : NULL;
+    if (cause == Py_None) {
+        Py_CLEAR(cause);
     }
-    return find_global(r->state, module_name, name, r->protocol, r->options->fix_imports);
+    return cause;
 }
 
-static PyObject *read_name(Reader *r, bool ascii_only) {
-    const char *line;
-    Py_ssize_t size = take_line(r, &line);
-    if (size <= 0) {
-        (void)(size == 0 && reject(r, "a global has an empty name"));
+/* The gate. Every global that a stream names is resolved here, whichever opcode names it. */
+static PyObject *resolve_global(Reader *r, PyObject *module_name, PyObject *name) {
+    State *state = r->state;
+    resume_collector(r);
+    PyObject *cause = cause_of_marker(state, module_name, name);
+    if (!cause && PyErr_Occurred()) {
         return NULL;
     }
-    PyObject *name = ascii_only ? PyUnicode_DecodeASCII(line, size, NULL)
-                                : PyUnicode_DecodeUTF8(line, size, NULL);
-    if (!name) {
-        (void)blame_stream(r);
+    PyObject *obj = r->unpickler
+                        ? ASK(r->unpickler, state->text.find_class, module_name, name)
+                        : find_global(state, module_name, name, r->protocol, r->options->fix_imports);
+    if (unlikely(cause)) {
+        Py_XSETREF(r->marker_cause, cause);
+        Py_XSETREF(r->marker_class, Py_XNewRef(obj));
+        r->foreign_cause = obj ? NULL : cause;
     }
-    return name;
+    return obj;
 }
 
-PyObject *read_global(Reader *r, bool ascii_only) {
-    PyObject *module_name = read_name(r, ascii_only);
-    PyObject *name = module_name ? read_name(r, ascii_only) : NULL;
-    PyObject *obj = name ? find_class(r, module_name, name) : NULL;
+PyObject *read_global(Reader *r, uint8_t opcode) {
+    PyObject *module_name = take_name(r, opcode);
+    PyObject *name = module_name ? take_name(r, opcode) : NULL;
+    PyObject *obj = name ? resolve_global(r, module_name, name) : NULL;
     Py_XDECREF(module_name);
     Py_XDECREF(name);
     return obj;
@@ -147,11 +150,11 @@ int load_stack_global(Reader *r) {
     if (!r->unpickler && !PyUnicode_GET_LENGTH(first[0])) {
         return reject_as(r, PyExc_ValueError, "Empty module name");
     }
-    return replace_from(r, first, find_class(r, first[0], first[1]));
+    return replace_from(r, first, resolve_global(r, first[0], first[1]));
 }
 
 static PyObject *find_extension(Reader *r, PyObject *code) {
-    PyObject *pair = Py_XNewRef(PyDict_GetItemWithError(r->state->hook.extension_names, code));
+    PyObject *pair = Py_XNewRef(PyDict_GetItemWithError(r->state->extension_names, code));
     PyObject *obj = NULL;
     if (!pair) {
         if (!PyErr_Occurred()) {
@@ -164,33 +167,22 @@ static PyObject *find_extension(Reader *r, PyObject *code) {
         !PyUnicode_Check(PyTuple_GET_ITEM(pair, 1))) {
         PyErr_Format(PyExc_ValueError, "_inverted_registry[%S] isn't a 2-tuple of strings", code);
     } else {
-        obj = find_class(r, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1));
-    }
-    if (obj && PyDict_SetItem(r->state->hook.extension_cache, code, obj) < 0) {
-        Py_CLEAR(obj);
+        obj = resolve_global(r, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1));
     }
     Py_DECREF(pair);
     return obj;
 }
 
+/* copyreg's cache is not used: what another load has put there would not pass the gate. */
 int load_extension(Reader *r, long code) {
-    if (code <= 0) {
-        return reject(r, "EXT specifies code <= 0");
-    }
-    PyObject *key = PyLong_FromLong(code);
-    if (!key) {
-        return -1;
-    }
-    PyObject *obj = Py_XNewRef(PyDict_GetItemWithError(r->state->hook.extension_cache, key));
-    if (!obj && !PyErr_Occurred()) {
-        obj = find_extension(r, key);
-    }
-    Py_DECREF(key);
+    PyObject *key = code < 0 ? NULL : PyLong_FromLong(code);
+    PyObject *obj = key ? find_extension(r, key) : NULL;
+    Py_XDECREF(key);
     return push(r, obj);
 }
 
 int refuse_persistent_id(State *state) {
-    PyErr_SetString(state->hook.UnpicklingError,
+    PyErr_SetString(state->UnpicklingError,
                     "A load persistent id instruction was encountered, "
                     "but no persistent_load function was specified.");
     return -1;

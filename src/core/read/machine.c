@@ -1,28 +1,10 @@
 /* The loop. It keeps the cursor and the top of the stack in registers, and makes the commonest
  * objects itself. */
-#include "read/arenas.h"
-#include "read/reader.h"
+#include "read/decoder.h"
 
 enum {
-    LONGEST_HEADER = 9,
     BYTES_BETWEEN_SIGNAL_CHECKS = 64 * 1024,
     BYTES_BETWEEN_TURNS = 64 * 1024
-};
-
-/* How many bytes of fixed argument follow each opcode. */
-static const uint8_t ARGUMENT_WIDTH[256] = {
-    [OP_BININT1] = 1,        [OP_BINGET] = 1,
-    [OP_BINPUT] = 1,         [OP_SHORT_BINUNICODE] = 1,
-    [OP_SHORT_BINBYTES] = 1, [OP_SHORT_BINSTRING] = 1,
-    [OP_LONG1] = 1,          [OP_EXT1] = 1,
-    [OP_PROTO] = 1,          [OP_BININT2] = 2,
-    [OP_EXT2] = 2,           [OP_BININT] = 4,
-    [OP_LONG_BINGET] = 4,    [OP_LONG_BINPUT] = 4,
-    [OP_BINUNICODE] = 4,     [OP_BINBYTES] = 4,
-    [OP_BINSTRING] = 4,      [OP_LONG4] = 4,
-    [OP_EXT4] = 4,           [OP_BINFLOAT] = 8,
-    [OP_BINUNICODE8] = 8,    [OP_BINBYTES8] = 8,
-    [OP_BYTEARRAY8] = 8,     [OP_FRAME] = 8,
 };
 
 static int grow_stack(Reader *r) {
@@ -35,30 +17,9 @@ static int grow_stack(Reader *r) {
     return 0;
 }
 
-/* Makes room on the stack, runs signal handlers, and takes an opcode whose fixed argument is then
- * at hand. Returns it, or -1. */
 static NEVER_INLINE int take_opcode_with_care(Reader *r) {
-    if (r->top == r->stack + r->stack_capacity && grow_stack(r) < 0) {
-        return -1;
-    }
-    if (!r->expects_many_arenas) {
-        r->expects_many_arenas = true;
-        arenas_expect_many();
-    }
-    if (signals_are_pending()) {
-        resume_collector(r);
-        if (PyErr_CheckSignals() < 0) {
-            return -1;
-        }
-    }
-    if (!input_at_hand(&r->in)) {
-        resume_collector(r);
-        if (input_next_opcode(&r->in) < 0) {
-            return -1;
-        }
-    }
-    uint8_t opcode = (uint8_t)*r->in.cursor++;
-    return require_bytes(r, ARGUMENT_WIDTH[opcode]) < 0 ? -1 : opcode;
+    assert(r->stack <= r->floor && r->floor <= r->top && r->top <= r->stack + r->stack_capacity);
+    return r->top == r->stack + r->stack_capacity && grow_stack(r) < 0 ? -1 : take_opcode(r);
 }
 
 /* An opcode that starts below this address has its argument, and one byte more, at hand. */
@@ -72,7 +33,7 @@ static ALWAYS_INLINE uintptr_t next_horizon(Reader *r) {
 static ALWAYS_INLINE bool is_whole_last_opcode(const Reader *r, const char *cursor) {
     Py_ssize_t left = r->in.end - cursor;
     return left && left <= LONGEST_HEADER && !r->in.source &&
-           left > ARGUMENT_WIDTH[(uint8_t)*cursor];
+           left > OPCODES[(uint8_t)*cursor].width;
 }
 
 static ALWAYS_INLINE bool is_ascii(const char *bytes, size_t size) {
@@ -94,9 +55,10 @@ static ALWAYS_INLINE PyObject *short_text(Reader *r, const char *bytes, size_t s
     if (size < 2 || !is_ascii(bytes, size)) {
         return decode_text(r, bytes, (Py_ssize_t)size);
     }
-    PyObject *text = new_ascii(size);
+    char *data;
+    PyObject *text = new_ascii(size, &data);
     if (likely(text)) {
-        copy_short(ascii_data(text), bytes, size);
+        copy_short(data, bytes, size);
     }
     return text;
 }
@@ -114,14 +76,6 @@ static ALWAYS_INLINE PyObject *short_int(Reader *r, uint16_t value) {
         r->short_ints = (PyObject **)PyMem_Calloc(SHORT_INTS, sizeof(PyObject *)); /* optional */
     }
     return new_int(value);
-}
-
-static ALWAYS_INLINE PyObject *new_dict(bool items_follow) {
-    PyObject *dict = PyDict_New();
-    if (TRACKS_DICTS_EARLY && items_follow && likely(dict)) {
-        PyObject_GC_Track(dict);
-    }
-    return dict;
 }
 
 static PyObject *stop(Reader *r) {
@@ -236,7 +190,7 @@ PyObject *run_machine(Reader *r) {
         case OP_SHORT_BINUNICODE:
             number = (uint8_t)*cursor;
             if (unlikely((size_t)(r->in.end - cursor) <= number)) {
-                goto rare;
+                goto slow;
             }
             obj = short_text(r, cursor + 1, number);
             cursor += 1 + number;
@@ -244,7 +198,7 @@ PyObject *run_machine(Reader *r) {
         case OP_BINUNICODE:
             number = (size_t)load_little(cursor, 4);
             if (number > UINT8_MAX || (size_t)(r->in.end - cursor) < 4 + number) {
-                goto rare;
+                goto slow;
             }
             obj = short_text(r, cursor + 4, number);
             cursor += 4 + number;
@@ -252,7 +206,7 @@ PyObject *run_machine(Reader *r) {
         case OP_LONG1:
             number = (uint8_t)*cursor;
             if (number - 1 >= 8 || r->in.end - cursor <= 8) {
-                goto rare;
+                goto slow;
             }
             obj = PyLong_FromLongLong(sign_extended(load_little(cursor + 1, 8), number));
             cursor += 1 + number;
@@ -269,7 +223,7 @@ PyObject *run_machine(Reader *r) {
         case OP_BINGET:
             number = (uint8_t)*cursor;
             if (unlikely(number >= (size_t)r->memo.length || !r->memo.items[number])) {
-                goto rare;
+                goto slow;
             }
             *top++ = Py_NewRef(r->memo.items[number]);
             cursor++;
@@ -277,14 +231,14 @@ PyObject *run_machine(Reader *r) {
         case OP_LONG_BINGET:
             number = (size_t)load_little(cursor, 4);
             if (unlikely(number >= (size_t)r->memo.length || !r->memo.items[number])) {
-                goto rare;
+                goto slow;
             }
             *top++ = Py_NewRef(r->memo.items[number]);
             cursor += 4;
             continue;
         case OP_MEMOIZE:
             if (unlikely(top == r->floor || r->memo.length >= r->memo.room)) {
-                goto rare;
+                goto slow;
             }
             r->memo.items[r->memo.length++] = Py_NewRef(top[-1]);
             continue;
@@ -293,10 +247,10 @@ PyObject *run_machine(Reader *r) {
             number = opcode == OP_BINPUT ? (uint8_t)*cursor : (size_t)load_little(cursor, 4);
             if (unlikely(top == r->floor || number != (size_t)r->memo.length ||
                          r->memo.length >= r->memo.room)) {
-                goto rare;
+                goto slow;
             }
             r->memo.items[r->memo.length++] = Py_NewRef(top[-1]);
-            cursor += ARGUMENT_WIDTH[opcode];
+            cursor += opcode == OP_BINPUT ? 1 : 4;
             continue;
         case OP_MARK:
             if (unlikely(r->mark_count == r->mark_capacity) &&
@@ -331,11 +285,11 @@ PyObject *run_machine(Reader *r) {
             r->top = top;
             return stop(r);
         default:
-        rare:
+        slow:
             r->in.cursor = cursor;
             r->top = top;
             uintptr_t end = (uintptr_t)r->in.end;
-            if (unlikely(run_rare_opcode(r, (uint8_t)opcode) < 0)) {
+            if (unlikely(run_slow_opcode(r, (uint8_t)opcode) < 0)) {
                 return NULL;
             }
             cursor = r->in.cursor;

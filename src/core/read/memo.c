@@ -97,11 +97,7 @@ PyObject *read_memo_to_dict(const ReadMemo *memo) {
 }
 
 int read_memo_from_dict(ReadMemo *memo, PyObject *dict) {
-    if (!PyDict_Check(dict)) {
-        PyErr_Format(PyExc_TypeError, "the memo must be a dict, not %.100s",
-                     Py_TYPE(dict)->tp_name);
-        return -1;
-    }
+    assert(PyDict_Check(dict) && !memo->length);
     PyObject *key, *obj, *replaced;
     for (Py_ssize_t position = 0; PyDict_Next(dict, &position, &key, &obj);) {
         if (!PyLong_Check(key)) {

@@ -2,7 +2,7 @@
 #ifndef FARPICKLE_READ_MEMO_H
 #define FARPICKLE_READ_MEMO_H
 
-#include "state.h"
+#include "base/state.h"
 
 typedef struct {
     PyObject **items; /* NULL where an index was skipped */

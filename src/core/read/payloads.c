@@ -3,8 +3,8 @@
  * The stack shows when a payload is about to become an array or a tensor's storage. It is then
  * copied straight into that object, or lent to its constructor where it lies. */
 #include "read/reader.h"
-#include "wire/numpy_abi.h"
-#include "wire/pages.h"
+#include "arrays/numpy_abi.h"
+#include "system/pages.h"
 
 enum { LARGE_PAYLOAD = 64 * 1024, FRAME_HEADER = 9 };
 
@@ -32,10 +32,9 @@ static bool is_storage_from_buffer(PyObject *callable) {
     if (!callable || !PyCFunction_Check(callable)) {
         return false;
     }
-    PyCFunctionObject *function = (PyCFunctionObject *)callable;
-    return strcmp(function->m_ml->ml_name, "from_buffer") == 0 && function->m_self &&
-           PyType_Check(function->m_self) &&
-           strcmp(((PyTypeObject *)function->m_self)->tp_name, "torch._C.StorageBase") == 0;
+    PyObject *owner = builtin_owner(callable);
+    return strcmp(builtin_definition(callable)->ml_name, "from_buffer") == 0 && owner &&
+           PyType_Check(owner) && strcmp(((PyTypeObject *)owner)->tp_name, "torch._C.StorageBase") == 0;
 }
 
 /* Where the opcode after a payload at hand lies, past the header of a frame. */
@@ -103,17 +102,10 @@ static int lend(Reader *r, Py_ssize_t size, bool writable) {
     return push(r, raw_buffer_new(r->state, &payload));
 }
 
-static PyObject *module_attribute(const char *module_name, const char *name) {
-    PyObject *module = PyImport_ImportModule(module_name);
-    PyObject *attribute = module ? PyObject_GetAttrString(module, name) : NULL;
-    Py_XDECREF(module);
-    return attribute;
-}
-
 /* Reads into a new storage, and lends that. */
 static int read_into_storage(Reader *r, Py_ssize_t size) {
     resume_collector(r);
-    PyObject *type = module_attribute("torch", "UntypedStorage");
+    PyObject *type = import_attribute("torch.UntypedStorage");
     PyObject *storage = type ? PyObject_CallFunction(type, "n", size) : NULL;
     PyObject *address =
         storage ? PyObject_CallMethodNoArgs(storage, r->state->text.data_ptr) : NULL;
@@ -162,7 +154,7 @@ int load_payload(Reader *r, Py_ssize_t size, bool writable) {
 
 /* Whether the arguments after the buffer ask for all of its bytes as they are: 1, 0 or -1. */
 static int asks_for_plain_bytes(Reader *r, PyObject *arguments) {
-    PyObject *uint8 = module_attribute("torch", "uint8");
+    PyObject *uint8 = import_attribute("torch.uint8");
     PyObject *plain = uint8 ? Py_BuildValue("OiiO", r->state->text.native, -1, 0, uint8) : NULL;
     PyObject *given = plain ? PyTuple_GetSlice(arguments, 1, PY_SSIZE_T_MAX) : NULL;
     int answer = given ? PyObject_RichCompareBool(given, plain, Py_EQ) : -1;
@@ -178,7 +170,7 @@ PyObject *call_with_lent_payload(Reader *r, PyObject *callable, PyObject *argume
     if (payload->readonly || !is_storage_from_buffer(callable)) {
         return PyObject_Call(callable, arguments, NULL);
     }
-    PyTypeObject *storage_type = (PyTypeObject *)((PyCFunctionObject *)callable)->m_self;
+    PyTypeObject *storage_type = (PyTypeObject *)builtin_owner(callable);
     bool in_storage =
         PyObject_TypeCheck(payload->owner, storage_type) && Py_REFCNT(payload->owner) == 1;
     int adopt =
@@ -191,21 +183,18 @@ PyObject *call_with_lent_payload(Reader *r, PyObject *callable, PyObject *argume
         bool last_use = Py_REFCNT(buffer) == 1 && Py_REFCNT(arguments) == 1;
         return last_use ? Py_NewRef(payload->owner) : PyObject_Call(callable, arguments, NULL);
     }
-    PyObject *restore = module_attribute("farpickle.restore", "storage");
-    PyObject *storage = restore ? PyObject_CallOneArg(restore, buffer) : NULL;
-    Py_XDECREF(restore);
-    return storage;
+    return ASK_LOAD(r->state, storage_over, buffer);
 }
 
 int load_next_buffer(Reader *r) {
+    resume_collector(r);
     if (!r->options->buffers) {
-        return reject(r, "pickle stream refers to out-of-band data "
+        return refuse_load(r, "pickle stream refers to out-of-band data "
                          "but no *buffers* argument was given");
     }
-    resume_collector(r);
     PyObject *buffer = PyIter_Next(r->options->buffers);
     return buffer || PyErr_Occurred() ? push(r, buffer)
-                                      : reject(r, "not enough out-of-band buffers");
+                                      : refuse_load(r, "not enough out-of-band buffers");
 }
 
 int load_readonly_buffer(Reader *r) {

@@ -1,9 +1,8 @@
-/* The life of a reader, its errors, and the functions of the module. */
+/* The life of a reader, its errors and its options. */
 #include "read/reader.h"
 
-#include "arguments.h"
+#include "base/arguments.h"
 #include "read/api.h"
-#include "read/arenas.h"
 
 /* How many entries of each array a spare reader keeps. */
 enum { KEPT_STACK = 16 * 1024, KEPT_MEMO = 128 * 1024 };
@@ -45,20 +44,9 @@ Reader *reader_acquire(State *state, const ReadOptions *options, bool reads_file
     r->options = options;
     r->unpickler = NULL;
     r->protocol = 0;
-    r->mapped = false;
+    r->mapped = r->is_malformed = false;
     r->load = (Loading){.code = options->code, .reads_file = reads_file};
     return r;
-}
-
-PyObject *read_object(Reader *r) {
-    PyObject *result = run_machine(r);
-    if (unlikely(r->load.scopes) && result) {
-        resume_collector(r);
-        if (settle_load(&r->load) < 0) {
-            Py_CLEAR(result);
-        }
-    }
-    return result;
 }
 
 static void forget_short_ints(Reader *r) {
@@ -74,16 +62,17 @@ static void forget_short_ints(Reader *r) {
 
 void reader_release(Reader *r) {
     resume_collector(r);
-    if (unlikely(r->expects_many_arenas)) {
-        r->expects_many_arenas = false;
-        arenas_expect_no_more();
-    }
     drop_from(r, r->stack);
     r->floor = r->stack;
     r->mark_count = 0;
     read_memo_empty(&r->memo);
     if (unlikely(r->load.scopes || r->load.fallback)) {
         forget_load(&r->load);
+    }
+    if (unlikely(r->marker_cause)) {
+        r->foreign_cause = NULL;
+        Py_CLEAR(r->marker_cause);
+        Py_CLEAR(r->marker_class);
     }
     forget_attributes(r);
     forget_short_ints(r);
@@ -100,9 +89,19 @@ void reader_release(Reader *r) {
 
 int reject(Reader *r, const char *format, ...) {
     resume_collector(r);
+    r->is_malformed = true;
     va_list values;
     va_start(values, format);
-    PyErr_FormatV(r->state->hook.UnpicklingError, format, values);
+    PyErr_FormatV(r->state->UnpicklingError, format, values);
+    va_end(values);
+    return -1;
+}
+
+int refuse_load(Reader *r, const char *format, ...) {
+    resume_collector(r);
+    va_list values;
+    va_start(values, format);
+    PyErr_FormatV(r->state->UnpicklingError, format, values);
     va_end(values);
     return -1;
 }
@@ -118,11 +117,12 @@ int reject_as(Reader *r, PyObject *type, const char *format, ...) {
 
 int blame_stream(Reader *r) {
     resume_collector(r);
-    if (PyErr_ExceptionMatches(r->state->hook.UnpicklingError) || !error_is_a_fault(r->state)) {
+    if (PyErr_ExceptionMatches(r->state->UnpicklingError) || !error_is_a_fault(r->state, r->state->load_policy)) {
         return -1;
     }
+    r->is_malformed = true;
     PyObject *error = take_exception();
-    PyObject *both = PyObject_CallOneArg(r->state->hook.malformed, error);
+    PyObject *both = ASK_LOAD(r->state, malformed, error);
     if (both) {
         PyErr_SetObject((PyObject *)Py_TYPE(both), both);
         Py_DECREF(both);
@@ -154,6 +154,8 @@ int blame_stream_unless_user(Reader *r) {
     restore_exception(error);
     return ours ? blame_stream(r) : -1;
 }
+
+int reject_missing_mark(Reader *r) { return reject(r, "could not find MARK"); }
 
 int stack_underflow(Reader *r) {
     return reject(r, r->mark_count ? "unexpected MARK found" : "unpickling stack underflow");
@@ -214,78 +216,3 @@ void read_options_clear(ReadOptions *options) {
     Py_CLEAR(options->buffers);
 }
 
-/* Returns the first argument, borrowed. `options` needs clearing after a failure too. */
-static ALWAYS_INLINE PyObject *parse_call(State *state, const char *function, PyObject *first_name,
-                                          PyObject *const *args, Py_ssize_t count,
-                                          PyObject *keywords, ReadOptions *options) {
-    *options = (ReadOptions){.fix_imports = true};
-    if (likely(count == 1 && !keywords)) {
-        return args[0];
-    }
-    PyObject *const names[] = {first_name,         state->text.fix_imports, state->text.encoding,
-                               state->text.errors, state->text.buffers,     state->text.code};
-    PyObject *values[6] = {0};
-    Signature signature = {function, names, 6, 1, 1};
-    if (parse_arguments(&signature, args, count, keywords, values) < 0 ||
-        read_options_parse(options, values + 1) < 0) {
-        return NULL;
-    }
-    return values[0];
-}
-
-static int use_as_mapping(Reader *r) {
-    if (!PyMemoryView_Check(r->in.chunk) || PyMemoryView_GET_BUFFER(r->in.chunk)->readonly) {
-        PyErr_SetString(PyExc_TypeError, "the mapping must be writable: use mmap.ACCESS_COPY");
-        return -1;
-    }
-    r->mapped = true;
-    return 0;
-}
-
-static PyObject *load_from_memory(PyObject *module, PyObject *const *args, Py_ssize_t count,
-                                  PyObject *keywords, bool mapped) {
-    State *state = state_of_module(module);
-    ReadOptions options;
-    PyObject *result = NULL;
-    PyObject *data =
-        parse_call(state, mapped ? "load_mapped" : "loads", NULL, args, count, keywords, &options);
-    Reader *r = data ? reader_acquire(state, &options, mapped) : NULL;
-    if (r) {
-        if (input_from_memory(&r->in, data) == 0 && (!mapped || use_as_mapping(r) == 0)) {
-            result = read_object(r);
-        }
-        reader_release(r);
-    }
-    read_options_clear(&options);
-    return result;
-}
-
-PyObject *farpickle_loads(PyObject *module, PyObject *const *args, Py_ssize_t count,
-                          PyObject *keywords) {
-    return load_from_memory(module, args, count, keywords, false);
-}
-
-PyObject *farpickle_load_mapped(PyObject *module, PyObject *const *args, Py_ssize_t count,
-                                PyObject *keywords) {
-    return load_from_memory(module, args, count, keywords, true);
-}
-
-PyObject *farpickle_load(PyObject *module, PyObject *const *args, Py_ssize_t count,
-                         PyObject *keywords) {
-    State *state = state_of_module(module);
-    ReadOptions options;
-    Source source = {0};
-    PyObject *result = NULL;
-    PyObject *file = parse_call(state, "load", state->text.file, args, count, keywords, &options);
-    Reader *r = file && source_open(&source, state, file) == 0
-                    ? reader_acquire(state, &options, true)
-                    : NULL;
-    if (r) {
-        input_from_file(&r->in, &source);
-        result = read_object(r);
-        reader_release(r);
-    }
-    source_clear(&source);
-    read_options_clear(&options);
-    return result;
-}

@@ -5,38 +5,48 @@
 #ifndef FARPICKLE_READER_H
 #define FARPICKLE_READER_H
 
-#include "read/layouts.h"
+#include "cpython/paths.h"
 #include "read/memo.h"
 #include "restore/scope.h"
 #include "wire/input.h"
 #include "wire/slices.h"
 
-enum { TRAIT_SLOTS = 128, ATTRIBUTE_SLOTS = 512, SMALL_INTS = 256, SHORT_INTS = 65536 };
+enum { TYPE_INFO_SLOTS = 128, ATTRIBUTE_SLOTS = 512, SMALL_INTS = 256, SHORT_INTS = 65536 };
 
 typedef struct {
     PyObject *encoding; /* of Python 2's strings; NULL for ASCII */
     PyObject *errors;   /* NULL for strict */
     PyObject *buffers;  /* an iterator, or NULL */
     bool fix_imports;
+    bool maps, skips_checksum; /* of a checkpoint */
     CodeChoice code;
 } ReadOptions;
 
+/* The keywords of every load, in the order that read_options_parse() takes them. */
+#define READ_OPTION_NAMES(state)                                                                   \
+    (state)->text.fix_imports, (state)->text.encoding, (state)->text.errors,                       \
+        (state)->text.buffers, (state)->text.code
+enum { READ_OPTION_COUNT = 5 };
+
+/* How many first bytes may tell what a file is. */
+enum { HEAD_SIZE = 512 };
+
 typedef enum {
-    TRAIT_PLAIN_NEW = 1,    /* its __new__ only allocates */
-    TRAIT_NAMED_TUPLE = 2,  /* with the __new__ that collections.namedtuple wrote */
-    TRAIT_INERT_CALL = 4,   /* calling it with simple arguments runs no Python code */
-    TRAIT_PLAIN_STATE = 8,  /* no __setstate__, and the usual __dict__ if any */
-    TRAIT_PLAIN_SLOTS = 16, /* and no __setattr__ */
-    TRAIT_UUID = 32,
-    TRAIT_PATH = 64,
-} Trait;
+    TYPE_PLAIN_NEW = 1,    /* its __new__ only allocates */
+    TYPE_NAMED_TUPLE = 2,  /* with the __new__ that collections.namedtuple wrote */
+    TYPE_INERT_CALL = 4,   /* calling it with simple arguments runs no Python code */
+    TYPE_PLAIN_STATE = 8,  /* no __setstate__, and the usual __dict__ if any */
+    TYPE_PLAIN_SLOTS = 16, /* and no __setattr__ */
+    TYPE_UUID = 32,
+    TYPE_PATH = 64,
+} TypeFlag;
 
 /* What is known about the type that has this version. */
 typedef struct {
     unsigned int version;
     uint16_t flags;
     uint16_t fields; /* of a named tuple */
-} Traits;
+} TypeInfo;
 
 /* Where the type that has this version keeps the attribute that a string of the stream names. */
 typedef struct {
@@ -65,15 +75,19 @@ typedef struct Reader {
     Loading load;
     int protocol;
     bool mapped;
-    bool expects_many_arenas;
+    bool is_malformed; /* the error that is set is about the stream's form */
+    /* Owned, or NULL: a class whose instances show that another library wrote the stream, and the
+     * sentence that says so. `foreign_cause` borrows that once the load fails for it. */
+    PyObject *marker_class, *marker_cause, *foreign_cause;
     Collector collector;
+    PathLayout path_layout; /* of every type with TYPE_PATH */
     PyObject *uuid_safety; /* what UUID.__setstate__ makes of a missing `is_safe` */
     PyObject **short_ints; /* by value, once a stream has had many */
     Py_ssize_t short_ints_made;
     int attributes_in_use;
     uint16_t used_attributes[ATTRIBUTE_SLOTS];
     Attribute attributes[ATTRIBUTE_SLOTS];
-    Traits traits[TRAIT_SLOTS];
+    TypeInfo types[TYPE_INFO_SLOTS];
     PyObject *small_ints[SMALL_INTS];
 } Reader;
 
@@ -82,16 +96,18 @@ typedef struct Reader {
 Reader *reader_acquire(State *state, const ReadOptions *options, bool reads_file);
 void reader_release(Reader *r);
 
-/* Runs the machine, and warns about the definitions that the loader has lost. */
-PyObject *read_object(Reader *r);
-
 /* `values` are fix_imports, encoding, errors, buffers and code, each NULL if it was not given. */
 int read_options_parse(ReadOptions *options, PyObject *const *values);
 void read_options_clear(ReadOptions *options);
 
-/* These return -1. The first raises UnpicklingError, the second one that is also a `type`. */
+/* Raises UnpicklingError for a stream that is malformed. Returns -1, as the next six do. */
 int reject(Reader *r, const char *format, ...);
+
+/* The same with an error that is also a `type`, since pickle raises that. */
 int reject_as(Reader *r, PyObject *type, const char *format, ...);
+
+/* Raises UnpicklingError for a stream that may be sound, where a class or an argument is not. */
+int refuse_load(Reader *r, const char *format, ...);
 
 /* Makes the error that a call of our own has raised about bad input an UnpicklingError too. */
 int blame_stream(Reader *r);
@@ -99,6 +115,7 @@ int blame_stream(Reader *r);
 /* The same after a call that may have run a user's code, whose errors stay as they are. */
 int blame_stream_unless_user(Reader *r);
 int stack_underflow(Reader *r);
+int reject_missing_mark(Reader *r);
 
 /* ---- The collector: paused by the first container, until Python code may run ---- */
 
@@ -162,7 +179,7 @@ static ALWAYS_INLINE int replace_from(Reader *r, PyObject **first, PyObject *obj
 /* Closes the last mark. Returns the place of the first item above it, or NULL. */
 static ALWAYS_INLINE PyObject **close_mark(Reader *r) {
     if (unlikely(!r->mark_count)) {
-        (void)reject(r, "could not find MARK");
+        (void)reject_missing_mark(r);
         return NULL;
     }
     PyObject **first = r->floor;
@@ -197,11 +214,25 @@ static ALWAYS_INLINE bool comes_next(const Reader *r, Py_ssize_t ahead, Opcode o
     return input_at_hand(&r->in) > ahead && (uint8_t)r->in.cursor[ahead] == opcode;
 }
 
+/* "cut" or "malformed" where the error that is set is the stream's fault, or else "". */
+static inline const char *fault_of(const Reader *r) {
+    return r->in.ran_out ? "cut" : r->is_malformed ? "malformed" : "";
+}
+
+/* identify.c: gets the first bytes of a file to hand, as far as a pickle would have them. */
+int look_ahead(Reader *r);
+
+/* Whether the bytes start one of the containers that the LoadPolicy knows. */
+bool has_signature(const State *state, const char *head, Py_ssize_t size);
+
+/* load.c: reads the next object of a file, whatever container it is in. */
+PyObject *load_from_source(Reader *r, const Source *source);
+
 /* machine.c: runs to STOP. */
 PyObject *run_machine(Reader *r);
 
-/* rare.c: every opcode that the loop does not handle itself. Its fixed argument is at hand. */
-int run_rare_opcode(Reader *r, uint8_t opcode);
+/* slow_path.c: every opcode that the loop does not handle itself. Its fixed argument is at hand. */
+int run_slow_opcode(Reader *r, uint8_t opcode);
 
 /* text.c */
 PyObject *decode_text(Reader *r, const char *bytes, Py_ssize_t size);
@@ -223,25 +254,18 @@ int load_appends(Reader *r, PyObject **first);
 int load_setitems(Reader *r, PyObject **first);
 int load_additems(Reader *r, PyObject **first);
 
-/* tables.c: moves leading pairs with new str keys into a dict that only the reader can see.
- * Returns how many, which may be none, or -1. Runs no Python code. */
-Py_ssize_t move_into_dict(PyObject *dict, PyObject *const *pairs, Py_ssize_t count);
-
-/* traits.c */
-Traits study_type(Reader *r, PyTypeObject *type);
-
-/* `text` may be any object, or NULL. */
-bool text_is(PyObject *text, const char *expected);
+/* type_info.c */
+TypeInfo study_type(Reader *r, PyTypeObject *type);
 
 /* It keeps its arguments, and does nothing else with them. */
 static ALWAYS_INLINE bool is_exception_new(newfunc make) {
     return make == ((PyTypeObject *)PyExc_BaseException)->tp_new;
 }
 
-static ALWAYS_INLINE Traits traits_of(Reader *r, PyTypeObject *type) {
+static ALWAYS_INLINE TypeInfo type_info(Reader *r, PyTypeObject *type) {
     unsigned int version = type_version(type);
-    Traits traits = r->traits[version % TRAIT_SLOTS];
-    return likely(traits.version == version && version) ? traits : study_type(r, type);
+    TypeInfo info = r->types[version % TYPE_INFO_SLOTS];
+    return likely(info.version == version && version) ? info : study_type(r, type);
 }
 
 /* globals.c */
@@ -249,7 +273,7 @@ PyObject *find_global(State *state, PyObject *module_name, PyObject *name, int p
                       bool fix_imports);
 /* Adds advice to the current error, if that is about a missing module or name. */
 void explain_missing(State *state, PyObject *module_name, PyObject *name);
-PyObject *read_global(Reader *r, bool ascii_only);
+PyObject *read_global(Reader *r, uint8_t opcode);
 int load_stack_global(Reader *r);
 int load_extension(Reader *r, long code);
 int load_persistent(Reader *r);
@@ -268,12 +292,6 @@ int build_from_stack(Reader *r, PyObject **first);
 int build_from_state(Reader *r, PyObject *obj, PyObject *state);
 void forget_attributes(Reader *r);
 
-/* Where instances keep the plain slot of this name, or 0. */
-int16_t slot_offset(PyTypeObject *type, PyObject *name);
-
-/* paths.c. make_path() returns 1, 0 where the constructor is needed, or -1. */
-bool is_posix_path_type(State *state, PyTypeObject *type);
-int make_path(Reader *r, PyTypeObject *type, PyObject *parts, PyObject **path);
 
 /* payloads.c */
 int load_payload(Reader *r, Py_ssize_t size, bool writable);

@@ -1,5 +1,6 @@
 /* The Unpickler class: a file, options and a memo, which it lends to a reader for each load. */
-#include "arguments.h"
+#include "base/arguments.h"
+#include "base/memo_proxy.h"
 #include "read/api.h"
 #include "read/reader.h"
 
@@ -34,13 +35,12 @@ static void swap_memos(ReadMemo *one, ReadMemo *other) {
 static int unpickler_init(PyObject *obj, PyObject *args, PyObject *keywords) {
     Unpickler *self = (Unpickler *)obj;
     State *state = state_of_instance(obj);
-    PyObject *const names[] = {state->text.file,   state->text.fix_imports, state->text.encoding,
-                               state->text.errors, state->text.buffers,     state->text.code};
-    PyObject *values[6] = {0};
-    Signature signature = {"Unpickler", names, 6, 1, 1};
+    PyObject *const names[] = {state->text.file, READ_OPTION_NAMES(state)};
+    PyObject *values[1 + READ_OPTION_COUNT] = {0};
+    Parameters parameters = {"Unpickler", names, 1 + READ_OPTION_COUNT, 1, 1};
     Unpickler fresh = {0};
     int status = -1;
-    if (parse_tuple_arguments(&signature, args, keywords, values) == 0 &&
+    if (parse_tuple_arguments(&parameters, args, keywords, values) == 0 &&
         read_options_parse(&fresh.options, values + 1) == 0 &&
         source_open(&fresh.source, state, values[0]) == 0 && (status = require_idle(self)) == 0) {
         /* The old parts go last, because their finalizers may use this object. */
@@ -61,7 +61,7 @@ static PyObject *unpickler_load(PyObject *obj, PyObject *unused) {
     Unpickler *self = (Unpickler *)obj;
     State *state = state_of_instance(obj);
     if (!self->source.read) {
-        return PyErr_Format(state->hook.UnpicklingError,
+        return PyErr_Format(state->UnpicklingError,
                             "Unpickler.__init__() was not called by %s.__init__()",
                             Py_TYPE(obj)->tp_name);
     }
@@ -74,8 +74,7 @@ static PyObject *unpickler_load(PyObject *obj, PyObject *unused) {
     self->memo = (ReadMemo){0};
     r->unpickler = obj;
     self->running = r;
-    input_from_file(&r->in, &self->source);
-    PyObject *result = read_object(r);
+    PyObject *result = load_from_source(r, &self->source);
     self->running = NULL;
     self->protocol = r->protocol;
     self->memo = r->memo;
@@ -99,7 +98,7 @@ static PyObject *unpickler_persistent_load(PyObject *obj, PyObject *id) {
     return NULL;
 }
 
-static PyObject *unpickler_copy_memo(PyObject *obj, PyObject *unused) {
+static PyObject *copy_memo(PyObject *obj) {
     /* A collection could let another thread finish the load whose memo this is. */
     int collecting = PyGC_Disable();
     PyObject *copy = read_memo_to_dict(current_memo((Unpickler *)obj));
@@ -109,14 +108,14 @@ static PyObject *unpickler_copy_memo(PyObject *obj, PyObject *unused) {
     return copy;
 }
 
-static PyObject *unpickler_set_memo(PyObject *obj, PyObject *dict) {
+static int replace_memo(PyObject *obj, PyObject *dict) {
     ReadMemo memo = {0};
     int status = read_memo_from_dict(&memo, dict);
     if (status == 0) {
         swap_memos(&memo, current_memo((Unpickler *)obj));
     }
     read_memo_free(&memo);
-    return status < 0 ? NULL : Py_NewRef(Py_None);
+    return status;
 }
 
 static int unpickler_traverse(PyObject *obj, visitproc visit, void *arg) {
@@ -160,8 +159,6 @@ static PyMethodDef methods[] = {
     {"persistent_load", unpickler_persistent_load, METH_O,
      "persistent_load($self, pid, /)\n--\n\n"
      "Return the object that a persistent id stands for. Raises unless it is overridden."},
-    {"_copy_memo", unpickler_copy_memo, METH_NOARGS, NULL},
-    {"_set_memo", unpickler_set_memo, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
 
@@ -170,7 +167,10 @@ static PyMemberDef members[] = {
     {NULL, 0, 0, 0, NULL},
 };
 
+static MemoAccess memo_access = {copy_memo, replace_memo};
+
 static PyGetSetDef properties[] = {
+    {"memo", memo_proxy_get, memo_proxy_set, NULL, &memo_access},
     {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, NULL, NULL},
     {NULL, NULL, NULL, NULL, NULL},
 };

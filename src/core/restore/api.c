@@ -1,8 +1,33 @@
 #include "restore/api.h"
 
 #include "restore/scope.h"
+#include "restore/tracker.h"
 
 #define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
+
+static PyObject *class_id(PyObject *module, PyObject *cls) {
+    return PyType_Check(cls) ? id_of_class(state_of_module(module), cls)
+                             : PyErr_Format(PyExc_TypeError, "class_id() takes a class");
+}
+
+static PyObject *find_class_with_id(PyObject *module, PyObject *id) {
+    PyObject *cls = class_with_id(state_of_module(module), id);
+    return cls ? cls : Py_NewRef(Py_None);
+}
+
+/* A class that has an id already keeps it, and is found under both. */
+static PyObject *track_class(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    State *state = state_of_module(module);
+    if (count != 2 || !PyType_Check(args[0]) || !PyUnicode_CheckExact(args[1])) {
+        return PyErr_Format(PyExc_TypeError, "track_class() takes a class and its id");
+    }
+    bool is_known = tracked_field(state, args[0], TRACKED_ORIGIN) != NULL;
+    bool failed = PyErr_Occurred() ||
+                  (!is_known && track_arrival(state, args[0], args[1], true) < 0);
+    PyObject *own_id = failed ? NULL : id_of_class(state, args[0]);
+    Py_XDECREF(own_id);
+    return !own_id || track_alias(state, args[0], args[1]) < 0 ? NULL : Py_NewRef(Py_None);
+}
 
 PyMethodDef restore_methods[] = {
     {"code", restore_code, METH_O, "Load a code object, if this Python can run it."},
@@ -14,11 +39,14 @@ PyMethodDef restore_methods[] = {
     {"finish_class", FAST(finish_class), "Like fill_class, with all that the class is to have."},
     {"module", FAST(restore_module), "Find a module, or make it around its globals."},
     {"own_class", own_class, METH_O, "The receiver's class for a place, or None."},
+    {"class_id", class_id, METH_O, "The id under which a class travels by value."},
+    {"class_with_id", find_class_with_id, METH_O, "The living class that has this id, or None."},
+    {"track_class", FAST(track_class), "Let a class that arrived be found under this id."},
     {NULL, NULL, 0, NULL},
 };
 
 PyObject *refuse_arguments(State *state, const char *function) {
-    return PyErr_Format(state->hook.UnpicklingError,
+    return PyErr_Format(state->UnpicklingError,
                         "the stream is damaged, or comes from a newer farpickle: it calls "
                         "farpickle.restore.%s with arguments that this version does not know",
                         function);

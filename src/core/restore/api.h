@@ -2,7 +2,7 @@
  *
  *   code(parts)
  *       `parts` is a blob (wire/code_blob.h), or (blob, patches or None, source or None).
- *       The source is a Snippet (_source/snippets.py), compiled where the bytecode is foreign.
+ *       The source is a Snippet (restore/_definitions/snippets.py), compiled where the bytecode is foreign.
  *   scope(purpose, origin or None)
  *       Stands for the program that made some of the definitions. See scope.h.
  *   function(namespace, cells or None, place or None, parts)
@@ -29,7 +29,7 @@
 #ifndef FARPICKLE_RESTORE_API_H
 #define FARPICKLE_RESTORE_API_H
 
-#include "state.h"
+#include "base/state.h"
 
 extern PyMethodDef restore_methods[];
 
@@ -37,7 +37,7 @@ enum { RESTORE_METHOD_COUNT = 8 }; /* those that streams call */
 
 static inline bool is_restore_function(PyObject *callable) {
     return Py_IS_TYPE(callable, &PyCFunction_Type) &&
-           (uintptr_t)((PyCFunctionObject *)callable)->m_ml - (uintptr_t)restore_methods <
+           (uintptr_t)builtin_definition(callable) - (uintptr_t)restore_methods <
                RESTORE_METHOD_COUNT * sizeof(PyMethodDef);
 }
 

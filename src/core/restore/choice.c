@@ -41,13 +41,6 @@ int parse_place(State *state, Loading *load, PyObject *given, Place *place) {
     return place->scope ? 0 : -1;
 }
 
-/* Steals `answer`. */
-static int truth_of(PyObject *answer) {
-    int truth = answer ? PyObject_IsTrue(answer) : -1;
-    Py_XDECREF(answer);
-    return truth;
-}
-
 /* Sets `*own` to what the loader defines under the place's name, or to NULL. */
 static int find_own(const Place *place, PyObject *namespace, PyObject **own) {
     bool wrapped = place->flags & PLACE_IS_WRAPPED;
@@ -82,8 +75,8 @@ static int check_unmixed(Scope *scope) {
     if (!scope->uses_stored_data || !scope->stored || !scope->consumed) {
         return 0;
     }
-    return truth_of(PyObject_CallFunctionObjArgs(scope->state->hook.check_unmixed, scope->stored,
-                                                 scope->consumed, NULL));
+    return truth_of(ASK_LOAD(scope->state, check_unmixed, scope->stored,
+                                                 scope->consumed));
 }
 
 int note_stored_global(Scope *scope, PyObject *name, PyObject *value, bool is_used) {
@@ -114,7 +107,7 @@ static int has_whole(const Place *place, const Outline *outline) {
     if (!matches(place->digests[DIGEST_WHOLE], outline->whole)) {
         return 0;
     }
-    return truth_of(PyObject_CallOneArg(place->scope->state->hook.binds_all, outline->reads));
+    return truth_of(ASK_LOAD(place->scope->state, binds_all, outline->reads));
 }
 
 static int follow_class(const Place *place, Py_ssize_t last_dot) {
@@ -140,8 +133,8 @@ static int compare_named(const Place *place, PyObject *own, Outline *outline) {
     }
     if (!matches(place->digests[DIGEST_OWN], outline->own)) {
         return scope->relation == NAMESAKE
-                   ? truth_of(PyObject_CallFunctionObjArgs(scope->state->hook.refuse_namesake,
-                                                           scope->origin, place->name, NULL))
+                   ? truth_of(ASK_LOAD(scope->state, refuse_namesake,
+                                                           scope->origin, place->name))
                    : USE_STORED;
     }
     if (is_part) { /* a function goes with what uses it */
@@ -159,13 +152,13 @@ static int compare_unnamed(const Place *place, Outline *outline) {
     int verdict = function ? outline_definition(state, function, false, outline) : -1;
     if (verdict == 0 && scope->relation == MAKER) {
         /* A global that functions assign belongs to each process, so the worker's value counts. */
-        int assigned = truth_of(PyObject_CallFunctionObjArgs(state->hook.assigns_any, scope->live,
-                                                             outline->reads, NULL));
+        int assigned = truth_of(ASK_LOAD(state, assigns_any, scope->live,
+                                                             outline->reads));
         verdict = assigned < 0 ? -1 : assigned ? USE_STORED : USE_STORED_ON_LIVE;
     } else if (verdict == 0 && matches(place->digests[DIGEST_WHOLE], outline->whole)) {
         int same = scope->relation == NAMESAKE && outline->others
                        ? 1
-                       : truth_of(PyObject_CallOneArg(state->hook.has_code_of, function));
+                       : truth_of(ASK_LOAD(state, has_code_of, function));
         same = same > 0 && scope->relation == STRANGER ? has_whole(place, outline) : same;
         verdict = same <= 0 ? same : consume(scope, outline->reads, USE_STORED_ON_LIVE);
     }
@@ -185,7 +178,7 @@ static int compare(const Place *place, PyObject *own) {
 /* The first release knew a later run of a script by its file's name alone. */
 static int choose_as_first_release(const Place *place, PyObject **own) {
     State *state = place->scope->state;
-    int is_its_script = truth_of(PyObject_CallOneArg(state->hook.runs_file, place->file_name));
+    int is_its_script = truth_of(ASK_LOAD(state, runs_file, place->file_name));
     if (is_its_script < 0 || (is_its_script && find_own(place, script_globals(state), own) < 0)) {
         return -1;
     }

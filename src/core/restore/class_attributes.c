@@ -46,7 +46,7 @@ static int set_class_attribute(State *state, PyObject *cls, PyObject *name, PyOb
 }
 
 static int apply_extras(State *state, PyObject *cls, PyObject *extras) {
-    PyObject *result = PyObject_CallFunctionObjArgs(state->hook.class_extra, cls, extras, NULL);
+    PyObject *result = ASK_LOAD(state, class_extra, cls, extras);
     Py_XDECREF(result);
     return result ? 0 : -1;
 }

@@ -21,7 +21,7 @@ static bool making_runs_no_hooks(State *state, PyObject *metaclass, PyObject *ba
 static PyObject *make_class(State *state, PyObject *const *args) {
     return making_runs_no_hooks(state, args[0], args[2])
                ? PyObject_Vectorcall(args[0], args + 1, 3, NULL)
-               : PyObject_Vectorcall(state->hook.create_class, args, 4, NULL);
+               : ASK_LOAD(state, create_class, args[0], args[1], args[2], args[3]);
 }
 
 /* Steals `cls` and returns it. Once it is finished it gets `alias`, unless that is None. */
@@ -84,7 +84,7 @@ static PyObject *copy_for_worker(const Place *place, PyObject *const *args, PyOb
 static PyObject *new_revision(const Place *place, PyObject *const *args, PyObject *first,
                               PyObject *alias) {
     State *state = place->scope->state;
-    PyObject *fresh = PyObject_CallNoArgs(state->hook.new_class_id);
+    PyObject *fresh = new_class_id(state);
     PyObject *id = fresh ? PyUnicode_FromFormat("%U:%U", first, fresh) : NULL;
     PyObject *cls = id ? tracked(place, make_class(state, args), id, true) : NULL;
     Py_XDECREF(id);

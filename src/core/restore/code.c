@@ -1,8 +1,9 @@
 /* From a blob to a code object. Foreign or damaged bytecode would crash the interpreter. */
+#include "code/constants.h"
 #include "code/names.h"
 #include "restore/api.h"
 #include "wire/code_blob.h"
-#include "wire/packing.h"
+#include "wire/blob_compression.h"
 
 #include <marshal.h>
 
@@ -16,7 +17,7 @@ PyObject *blob_of_parts(PyObject *parts) {
 }
 
 static PyObject *refuse_damage(State *state) {
-    PyErr_SetString(state->hook.CorruptError,
+    PyErr_SetString(state->CorruptError,
                     "the stream is damaged: the code of a function does not match its checksum");
     return NULL;
 }
@@ -27,7 +28,7 @@ static PyObject *refuse_version(State *state, const char *blob) {
     if (!name) {
         return NULL;
     }
-    PyErr_Format(state->hook.PythonVersionError,
+    PyErr_Format(state->PythonVersionError,
                  "the function %R was written by Python %d.%d (bytecode %d), and this is Python "
                  "%d.%d (bytecode %d), which cannot run it, and it came without source. Send it "
                  "with portable=True from a file that holds its source, or use the same Python "
@@ -39,7 +40,7 @@ static PyObject *refuse_version(State *state, const char *blob) {
 }
 
 static PyObject *unmarshal(State *state, const char *packed, size_t packed_size) {
-    Py_ssize_t size = unpack_bytes(NULL, packed, packed_size);
+    Py_ssize_t size = decompress_blob(NULL, packed, packed_size);
     if (size < 0) {
         return refuse_damage(state);
     }
@@ -47,7 +48,7 @@ static PyObject *unmarshal(State *state, const char *packed, size_t packed_size)
     if (!bytes) {
         return PyErr_NoMemory();
     }
-    unpack_bytes(bytes, packed, packed_size);
+    decompress_blob(bytes, packed, packed_size);
     PyObject *code = PyMarshal_ReadObjectFromString(bytes, size);
     PyMem_Free(bytes);
     return code;
@@ -85,16 +86,16 @@ static PyObject *new_code(State *state, PyObject *parts) {
     const char *bytes = PyBytes_AS_STRING(blob);
     if (source != Py_None && PyBytes_GET_SIZE(blob) >= BLOB_NAME &&
         load_little(bytes, BLOB_CHECKSUM) != state->bytecode_magic) {
-        return PyObject_CallFunction(state->hook.compile_source, "Obb", source, bytes[BLOB_VERSION],
+        return ask_with(state->load_policy, state->of_load.compile_source, "(Obb)", source, bytes[BLOB_VERSION],
                                      bytes[BLOB_VERSION + 1]);
     }
     PyObject *code = load_blob(state, blob);
     if (code && patches != Py_None) {
-        Py_SETREF(code, PyObject_CallFunctionObjArgs(state->hook.patch_code, code, patches, NULL));
+        Py_SETREF(code, patch_constants(state, code, patches));
     }
     if (code && source != Py_None) {
         PyObject *result =
-            PyObject_CallFunctionObjArgs(state->hook.keep_source, code, source, NULL);
+            ASK_LOAD(state, keep_source, code, source);
         if (!result) {
             Py_CLEAR(code);
         }
@@ -121,8 +122,8 @@ static bool are_same_parts(PyObject *first, PyObject *second) {
 
 /* Whether only its slot, or the code around it, has it, and nothing has kept state on it. */
 static bool is_untouched(PyObject *code) {
-    PyObject *constants = ((PyCodeObject *)code)->co_consts;
-    bool untouched = Py_REFCNT(code) == 1 && !code_is_watched(code);
+    PyObject *constants = code_consts(code);
+    bool untouched = Py_REFCNT(code) == 1 && !code_may_be_watched(code);
     for (Py_ssize_t i = 0; untouched && i < PyTuple_GET_SIZE(constants); i++) {
         PyObject *constant = PyTuple_GET_ITEM(constants, i);
         untouched = !PyCode_Check(constant) || is_untouched(constant);
@@ -131,7 +132,7 @@ static bool is_untouched(PyObject *code) {
 }
 
 static bool has_nested_code(PyObject *code) {
-    PyObject *constants = ((PyCodeObject *)code)->co_consts;
+    PyObject *constants = code_consts(code);
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(constants); i++) {
         if (PyCode_Check(PyTuple_GET_ITEM(constants, i))) {
             return true;
@@ -179,7 +180,7 @@ static int fill_slot(State *state, LoadedCode *slot, PyObject *parts, PyObject *
 }
 
 static bool cells_fit(PyObject *cells, PyObject *code) {
-    Py_ssize_t needed = code_free_count(code);
+    Py_ssize_t needed = code_nfreevars(code);
     if (cells == Py_None) {
         return needed == 0;
     }

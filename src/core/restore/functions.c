@@ -5,19 +5,16 @@
 #include "restore/choice.h"
 
 /* Whether the function mentions a global that the loader neither has nor is going to bind. */
-static int reads_lost_global(Scope *scope, PyFunctionObject *function) {
-    PyObject *described = describe_code(scope->state, function->func_code);
+static int reads_lost_global(Scope *scope, PyObject *function) {
+    PyObject *described = describe_code(scope->state, PyFunction_GET_CODE(function));
     int is_lost = described ? 0 : -1;
     PyObject *names = described ? PyTuple_GET_ITEM(described, SENT_GLOBALS) : NULL;
     for (Py_ssize_t i = 0; !is_lost && i < PyTuple_GET_SIZE(names); i++) {
         PyObject *name = PyTuple_GET_ITEM(names, i);
-        if (PyDict_GetItem(scope->live, name) || PyDict_GetItem(function->func_builtins, name)) {
+        if (PyDict_GetItem(scope->live, name) || PyDict_GetItem(function_builtins(function), name)) {
             continue;
         }
-        PyObject *answer =
-            PyObject_CallFunctionObjArgs(scope->state->hook.is_lost, scope->live, name, NULL);
-        is_lost = answer ? PyObject_IsTrue(answer) : -1;
-        Py_XDECREF(answer);
+        is_lost = truth_of(ASK_LOAD(scope->state, is_lost, scope->live, name));
     }
     Py_XDECREF(described);
     return is_lost;
@@ -26,13 +23,13 @@ static int reads_lost_global(Scope *scope, PyFunctionObject *function) {
 static PyObject *function_on_live_globals(const Place *place) {
     Scope *scope = place->scope;
     PyObject *function = make_function(scope->state, scope->live, place->cells, place->parts);
-    int needs_overlay = function ? reads_lost_global(scope, (PyFunctionObject *)function) : 0;
+    int needs_overlay = function ? reads_lost_global(scope, function) : 0;
     if (!needs_overlay) {
         return function;
     }
     Py_DECREF(function);
     if (needs_overlay > 0 && !scope->overlay) {
-        scope->overlay = PyObject_CallOneArg(scope->state->hook.make_overlay, scope->live);
+        scope->overlay = ASK_LOAD(scope->state, make_overlay, scope->live);
     }
     return needs_overlay > 0 && scope->overlay
                ? make_function(scope->state, scope->overlay, place->cells, place->parts)
@@ -153,9 +150,7 @@ static int set_if_lost(const Filling *filling, PyObject *name, PyObject *value) 
     if (PyFunction_GET_GLOBALS(filling->function) != scope->overlay) {
         return 0;
     }
-    PyObject *answer = PyObject_CallMethod(scope->overlay, "keep_if_lost", "OO", name, value);
-    int is_kept = answer ? PyObject_IsTrue(answer) : -1;
-    Py_XDECREF(answer);
+    int is_kept = truth_of(ASK_LOAD(scope->state, keep_if_lost, scope->overlay, name, value));
     return is_kept > 0 && !is_code(value) ? note_lost(scope, name, filling->function) : is_kept;
 }
 
@@ -189,8 +184,8 @@ static int take_from_loader(const Filling *filling, PyObject *name, bool was_wit
     if (filling->verdict != USE_STORED && (!was_withheld || globals != filling->scope->overlay)) {
         return 0;
     }
-    PyObject *hook = was_withheld ? state->hook.withheld_global : state->hook.own_global;
-    PyObject *value = PyObject_CallFunctionObjArgs(hook, globals, name, NULL);
+    PyObject *value = was_withheld ? ASK_LOAD(state, withheld_global, globals, name)
+                                   : ASK_LOAD(state, own_global, globals, name);
     int status = !value ? -1 : value == Py_NotImplemented ? 0 : set_global(filling, name, value);
     Py_XDECREF(value);
     return status;

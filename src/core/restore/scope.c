@@ -29,7 +29,7 @@ static int meet_origin(Scope *scope) {
     PyObject *live;
     int relation;
     PyObject *answer =
-        PyObject_CallFunction(scope->state->hook.meet, "Oiii", scope->origin, (int)scope->purpose,
+        ask_with(scope->state->load_policy, scope->state->of_load.meet, "(Oiii)", scope->origin, (int)scope->purpose,
                               scope->reads_file, scope->code == CODE_CURRENT);
     bool is_known = answer && PyArg_ParseTuple(answer, "iO", &relation, &live);
     if (is_known && PyDict_Check(live)) {
@@ -82,15 +82,13 @@ int updates_classes(const Scope *scope) {
     if (scope->purpose != FOR_MESSAGE || scope->reads_file) {
         return scope->purpose != FOR_MESSAGE;
     }
-    PyObject *answer = PyObject_CallNoArgs(scope->state->hook.is_worker);
-    int truth = answer ? PyObject_IsTrue(answer) : -1;
-    Py_XDECREF(answer);
-    return truth;
+    State *state = scope->state;
+    return truth_of(PyObject_CallMethodNoArgs(state->load_policy, state->of_load.is_worker));
 }
 
 /* Steals `names`. */
 static int warn_of_loss(State *state, PyObject *names) {
-    PyObject *result = names ? PyObject_CallOneArg(state->hook.warn_of_loss, names) : NULL;
+    PyObject *result = names ? ASK_LOAD(state, warn_of_loss, names) : NULL;
     Py_XDECREF(names);
     Py_XDECREF(result);
     return result ? 0 : -1;

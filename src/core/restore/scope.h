@@ -2,9 +2,9 @@
 #ifndef FARPICKLE_RESTORE_SCOPE_H
 #define FARPICKLE_RESTORE_SCOPE_H
 
-#include "state.h"
+#include "base/state.h"
 
-/* What a stream is for. Streams hold these numbers, and _code/purposes.py has them too. */
+/* What a stream is for. Streams hold these numbers, and restore/_definitions/purposes.py has them too. */
 typedef enum {
     FOR_MESSAGE,    /* dumps */
     FOR_CHECKPOINT, /* save */
@@ -15,7 +15,7 @@ typedef enum {
 
 typedef enum { CODE_BY_DEFAULT, CODE_CURRENT, CODE_SAVED } CodeChoice;
 
-/* How the loader stands to the program that made a definition. _code/programs.py decides. */
+/* How the loader stands to the program that made a definition. restore/_definitions/programs.py decides. */
 typedef enum { UNRELATED, STRANGER, NAMESAKE, MAKER } Relation;
 
 typedef enum {
@@ -35,7 +35,7 @@ typedef struct Loading {
 typedef struct {
     PyObject ob_base;
     State *state;
-    PyObject *origin; /* as in _code/programs.py, or None */
+    PyObject *origin; /* as in restore/_definitions/programs.py, or None */
     PyObject *live;   /* the loader's namespace, or NULL where it does not count */
     Purpose purpose;
     CodeChoice code;

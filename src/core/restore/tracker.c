@@ -2,7 +2,7 @@
 
 /* Both tables hold the same entries: lists with these items, and the TrackedFields. */
 enum { ENTRY_CLASS, ENTRY_ID, ENTRY_HOME };
-enum { NO_HOME = -1, FIRST_SWEEP = 64 };
+enum { NO_HOME = -1, FIRST_SWEEP = 64, ID_BYTES = 12 };
 
 /* A forked worker inherits the tables, but its classes are copies that a send updates. */
 static long this_process(void) {
@@ -79,10 +79,17 @@ static int track(State *state, PyObject *cls, PyObject *id, long home) {
     return status;
 }
 
+PyObject *new_class_id(State *state) {
+    PyObject *bytes = PyObject_CallFunction(state->random_bytes, "i", ID_BYTES);
+    PyObject *id = bytes ? PyObject_CallMethodNoArgs(bytes, state->text.hex) : NULL;
+    Py_XDECREF(bytes);
+    return id;
+}
+
 PyObject *id_of_class(State *state, PyObject *cls) {
     PyObject *entry;
     while (!(entry = entry_of_class(state, cls))) {
-        PyObject *id = PyErr_Occurred() ? NULL : PyObject_CallNoArgs(state->hook.new_class_id);
+        PyObject *id = PyErr_Occurred() ? NULL : new_class_id(state);
         int status = id ? track(state, cls, id, this_process()) : -1;
         Py_XDECREF(id);
         if (status < 0) {

@@ -3,13 +3,16 @@
 #ifndef FARPICKLE_RESTORE_TRACKER_H
 #define FARPICKLE_RESTORE_TRACKER_H
 
-#include "state.h"
+#include "base/state.h"
 
 /* What else is known about a tracked class. Each is None at first. */
 typedef enum {
     TRACKED_ORIGIN = 3, /* of a class that arrived, if the program that made it had it by name */
     TRACKED_NAMES,      /* of the attributes that it was last sent or filled with */
 } TrackedField;
+
+/* A str that no other process makes. */
+PyObject *new_class_id(State *state);
 
 /* The id of `cls`. A class that has none gets one, and is at home in this process. */
 PyObject *id_of_class(State *state, PyObject *cls);

@@ -5,7 +5,7 @@
  *     2 bytes   the sender's major and minor version
  *     1 byte    the length of the name
  *     ...       the qualified name in UTF-8, cut to 255 bytes
- *     ...       the code object, in marshal's version 2, packed as in packing.h
+ *     ...       the code object, in marshal's version 2, compressed as in blob_compression.h
  */
 #ifndef FARPICKLE_CODE_BLOB_H
 #define FARPICKLE_CODE_BLOB_H

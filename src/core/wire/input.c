@@ -1,6 +1,6 @@
 #include "wire/input.h"
 
-#include "wire/pages.h"
+#include "system/pages.h"
 #include "wire/slices.h"
 
 enum {
@@ -40,6 +40,8 @@ void input_from_file(Input *in, const Source *source) {
     in->cursor = in->end = "";
     in->peeked = NULL;
     in->source = source;
+    in->received = 0;
+    in->ran_out = false;
     in->can_peek = source->peek != NULL;
 }
 
@@ -53,8 +55,10 @@ static void hold(Input *in, PyObject *bytes) {
 
 int input_from_memory(Input *in, PyObject *data) {
     in->source = NULL;
+    in->ran_out = false;
     if (likely(PyBytes_CheckExact(data))) {
         hold(in, Py_NewRef(data));
+        in->received = PyBytes_GET_SIZE(data);
         return 0;
     }
     if (!PyObject_CheckBuffer(data)) {
@@ -62,7 +66,8 @@ int input_from_memory(Input *in, PyObject *data) {
                      Py_TYPE(data)->tp_name);
         return -1;
     }
-    if (!(in->chunk = PyMemoryView_FromObject(data))) {
+    Py_XSETREF(in->chunk, PyMemoryView_FromObject(data));
+    if (!in->chunk) {
         return -1;
     }
     const Py_buffer *view = PyMemoryView_GET_BUFFER(in->chunk);
@@ -72,12 +77,14 @@ int input_from_memory(Input *in, PyObject *data) {
     }
     in->cursor = view->len ? view->buf : "";
     in->end = in->cursor + view->len;
+    in->received = view->len;
     in->peeked = NULL;
     return 0;
 }
 
 static int input_truncated(Input *in) {
-    PyErr_SetString(in->state->hook.UnpicklingError, "pickle data was truncated");
+    in->ran_out = true;
+    PyErr_SetString(in->state->UnpicklingError, "pickle data was truncated");
     return -1;
 }
 
@@ -153,6 +160,7 @@ static int fetch(Input *in, Py_ssize_t size) {
             hold(in, shown);
             in->peeked = in->cursor;
             if (input_at_hand(in)) {
+                in->received += input_at_hand(in);
                 return 0;
             }
         } else if (PyErr_ExceptionMatches(PyExc_NotImplementedError)) {
@@ -167,7 +175,31 @@ static int fetch(Input *in, Py_ssize_t size) {
         return -1;
     }
     hold(in, bytes);
+    in->received += input_at_hand(in);
     return 0;
+}
+
+/* Puts `more`, which is NULL after an error, behind the bytes at hand. Steals it. */
+static int append(Input *in, PyObject *more) {
+    assert(!in->peeked);
+    in->received += more ? PyBytes_GET_SIZE(more) : 0;
+    if (more && input_at_hand(in)) {
+        PyObject *start = PyBytes_FromStringAndSize(in->cursor, input_at_hand(in));
+        PyBytes_ConcatAndDel(&start, more);
+        more = start;
+    }
+    if (!more) {
+        return -1;
+    }
+    hold(in, more);
+    return 0;
+}
+
+int input_extend(Input *in, Py_ssize_t size) {
+    if (!input_at_hand(in)) {
+        return fetch(in, size);
+    }
+    return take_peeked(in, in->end) < 0 ? -1 : append(in, read_some(in, size));
 }
 
 int input_next_opcode(Input *in) {
@@ -175,6 +207,7 @@ int input_next_opcode(Input *in) {
         return -1;
     }
     if (!input_at_hand(in)) {
+        in->ran_out = true;
         PyErr_SetString(PyExc_EOFError, "Ran out of input");
         return -1;
     }
@@ -234,6 +267,7 @@ int input_into(Input *in, const Payload *target) {
             return size ? -1 : input_truncated(in);
         }
         done += size;
+        in->received += size;
         if (run_signal_handlers() < 0) {
             return -1;
         }
@@ -251,10 +285,42 @@ int input_vouches_for(Input *in, Py_ssize_t size) {
     if (take_peeked(in, in->end) < 0) {
         return -1;
     }
-    PyObject *answer = PyObject_CallOneArg(in->state->hook.bytes_left, in->source->file);
+    PyObject *answer = ASK_FILES(in->state, bytes_left, in->source->file);
     Py_ssize_t left = answer ? PyNumber_AsSsize_t(answer, NULL) : -1;
     Py_XDECREF(answer);
     return left == -1 && PyErr_Occurred() ? -1 : size - input_at_hand(in) <= left;
+}
+
+/* For a file that is known to have them. */
+static int seek_past(Input *in, Py_ssize_t size) {
+    PyObject *position = ask_with(in->source->file, in->state->text.seek, "(ni)", size, SEEK_CUR);
+    Py_XDECREF(position);
+    in->received += size;
+    return position ? 0 : -1;
+}
+
+int input_skip(Input *in, Py_ssize_t size) {
+    Py_ssize_t left = size - Py_MIN(size, input_at_hand(in));
+    in->cursor += size - left;
+    if (!left || !in->source) {
+        return left ? input_truncated(in) : 0;
+    }
+    int can_seek = left > TRUSTED_SIZE ? input_vouches_for(in, left) : take_peeked(in, in->end);
+    if (can_seek) {
+        return can_seek < 0 ? -1 : seek_past(in, left);
+    }
+    while (left) {
+        if (run_signal_handlers() < 0 || fetch(in, Py_MIN(left, TRUSTED_SIZE)) < 0) {
+            return -1;
+        }
+        Py_ssize_t step = Py_MIN(left, input_at_hand(in));
+        if (!step) {
+            return input_truncated(in);
+        }
+        in->cursor += step;
+        left -= step;
+    }
+    return 0;
 }
 
 static char *data_of(PyObject *payload) {
@@ -337,17 +403,7 @@ static int complete_line(Input *in) {
     if (take_peeked(in, in->end) < 0) {
         return -1;
     }
-    PyObject *line = as_bytes(PyObject_CallNoArgs(in->source->readline));
-    if (line && input_at_hand(in)) {
-        PyObject *start = PyBytes_FromStringAndSize(in->cursor, input_at_hand(in));
-        PyBytes_ConcatAndDel(&start, line);
-        line = start;
-    }
-    if (!line) {
-        return -1;
-    }
-    hold(in, line);
-    return 0;
+    return append(in, as_bytes(PyObject_CallNoArgs(in->source->readline)));
 }
 
 Py_ssize_t input_line(Input *in, const char **line) {

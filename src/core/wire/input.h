@@ -22,7 +22,9 @@ typedef struct {
     const char *peeked;   /* where the bytes start that the file has only shown, or NULL */
     PyObject *chunk;      /* owns the bytes at hand */
     const Source *source; /* NULL for memory */
+    Py_ssize_t received;  /* bytes that have come to hand or been passed over, in all */
     bool can_peek;
+    bool ran_out; /* the error that is set says that the bytes ended too soon */
     State *state;
 } Input;
 
@@ -34,6 +36,18 @@ void input_from_file(Input *in, const Source *source);
 int input_from_memory(Input *in, PyObject *data);
 
 static inline Py_ssize_t input_at_hand(const Input *in) { return in->end - in->cursor; }
+
+/* How many bytes lie before the cursor. */
+static inline Py_ssize_t input_position(const Input *in) {
+    return in->received - input_at_hand(in);
+}
+
+/* Asks a file once for `size` bytes behind those at hand. It may give fewer, and none at its end.
+ * With nothing at hand, a file that can peek may show more. */
+int input_extend(Input *in, Py_ssize_t size);
+
+/* Takes `size` bytes without keeping them. */
+int input_skip(Input *in, Py_ssize_t size);
 
 /* Gets the next opcode to hand. Raises EOFError where the stream has ended. */
 int input_next_opcode(Input *in);

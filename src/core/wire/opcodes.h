@@ -2,7 +2,7 @@
 #ifndef FARPICKLE_OPCODES_H
 #define FARPICKLE_OPCODES_H
 
-#include "compat.h"
+#include "cpython/python.h"
 
 enum { HIGHEST_PROTOCOL = 5 };
 
@@ -108,23 +108,6 @@ static ALWAYS_INLINE double load_double(const char *from) {
     double value;
     memcpy(&value, &bits, sizeof bits);
     return value;
-}
-
-/* memcpy for the few bytes of a typical string, without the call. Touches no byte outside. */
-static ALWAYS_INLINE void copy_short(char *to, const char *from, size_t size) {
-    if (size > 16) {
-        memcpy(to, from, size);
-    } else if (size >= 8) {
-        memcpy(to, from, 8);
-        memcpy(to + size - 8, from + size - 8, 8);
-    } else if (size >= 4) {
-        memcpy(to, from, 4);
-        memcpy(to + size - 4, from + size - 4, 4);
-    } else if (size) {
-        to[0] = from[0];
-        to[size / 2] = from[size / 2];
-        to[size - 1] = from[size - 1];
-    }
 }
 
 #endif

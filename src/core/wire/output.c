@@ -1,6 +1,6 @@
 #include "wire/output.h"
 
-#include "wire/pages.h"
+#include "system/pages.h"
 
 enum { FRAME_HEADER = 9, SMALLEST_FRAME = 4 };
 
@@ -88,17 +88,11 @@ static int write_all(Output *out, PyObject *data, Py_ssize_t size) {
     while (rest) {
         PyObject *result = PyObject_CallOneArg(out->write, rest);
         Py_ssize_t taken = result && PyLong_CheckExact(result) ? PyLong_AsSsize_t(result) : size;
-        if (result == Py_None) {
-            Py_SETREF(result,
-                      PyObject_CallOneArg(out->state->hook.refuse_blocked_write, out->write));
-        }
+        bool may_be_short = !PyErr_Occurred() && (result == Py_None || (taken >= 0 && taken < size));
+        bool is_short =
+            may_be_short && truth_of(ASK_SEND(out->state, took_a_part, out->write, result)) > 0;
         Py_XDECREF(result);
-        if (PyErr_Occurred() || taken < 0 || taken >= size) {
-            break;
-        }
-        PyObject *is_raw = PyObject_CallOneArg(out->state->hook.is_raw_file, out->write);
-        Py_XDECREF(is_raw);
-        if (is_raw != Py_True) {
+        if (!is_short) {
             break;
         }
         Py_SETREF(rest, PyMemoryView_FromObject(rest));
@@ -148,12 +142,9 @@ PyObject *output_finish(Output *out) {
     PyObject *stream = out->bytes;
     out->bytes = NULL;
     out->last_size = size;
-    if (out->end - out->cursor > 4 * (Py_ssize_t)OUTPUT_SLACK) {
-        return bytes_resize(&stream, size) < 0 ? NULL : stream;
-    }
-    Py_SET_SIZE(stream, size);
-    PyBytes_AS_STRING(stream)[size] = '\0';
-    return stream;
+    bool has_much_room = out->end - out->cursor > 4 * (Py_ssize_t)OUTPUT_SLACK;
+    int status = has_much_room ? bytes_resize(&stream, size) : bytes_shorten(&stream, size);
+    return status < 0 ? NULL : stream;
 }
 
 /* Pushes and pops filler bytes, so that what follows a header of `header` bytes is aligned. */

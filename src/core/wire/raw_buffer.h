@@ -2,7 +2,7 @@
 #ifndef FARPICKLE_RAW_BUFFER_H
 #define FARPICKLE_RAW_BUFFER_H
 
-#include "state.h"
+#include "base/state.h"
 
 typedef struct {
     char *data;

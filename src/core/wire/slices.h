@@ -2,7 +2,7 @@
 #ifndef FARPICKLE_SLICES_H
 #define FARPICKLE_SLICES_H
 
-#include "compat.h"
+#include "cpython/python.h"
 
 enum {
     COPY_SLICE = 64 * 1024 * 1024, /* enough for memcpy to bypass the cache */
@@ -11,7 +11,7 @@ enum {
 
 /* Runs Python code if a signal has come. */
 static inline int run_signal_handlers(void) {
-    return signals_are_pending() ? PyErr_CheckSignals() : 0;
+    return signals_may_be_pending() ? PyErr_CheckSignals() : 0;
 }
 
 /* Above COPY_SLICE this may run Python code, which must not be able to free either block. */

@@ -27,6 +27,23 @@ PyObject *farpickle_dumps(PyObject *module, PyObject *const *args, Py_ssize_t co
 PyObject *farpickle_dump(PyObject *module, PyObject *const *args, Py_ssize_t count,
                          PyObject *keywords);
 
+/* set_policy(pickler, policy), for Python: its later streams follow that SendPolicy. */
+PyObject *farpickle_set_policy(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+/* dumps_with(pickler, obj, protocol, buffer_callback), for Python: dumps with the options, hooks
+ * and policy of a Pickler, but with a memo of its own. Any number of threads may share one. */
+PyObject *farpickle_dumps_with(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                               PyObject *keywords);
+
 extern PyType_Spec pickler_spec;
+
+/* Fills `policy`, which then owns its references. After a failure it owns none. */
+int policy_read(Policy *policy, State *state, PyObject *object);
+
+/* With references of its own. */
+Policy policy_copy(const Policy *policy);
+
+/* Drops its references. */
+void policy_clear(Policy *policy);
 
 #endif

@@ -1,5 +1,5 @@
 /* NumPy arrays, as numpy.ndarray(shape, dtype, buffer): a call that NumPy 1 and 2 both have. */
-#include "wire/numpy_abi.h"
+#include "arrays/numpy_abi.h"
 #include "write/payloads.h"
 
 static bool is_contiguous(const Array *array) {

@@ -51,16 +51,17 @@ static int put_large_int(Writer *w, PyObject *obj) {
         PyErr_SetString(PyExc_OverflowError, "int too large to pickle");
         return -1;
     }
-    if (output_reserve(&w->out, room) < 0) {
+    if (room < 0 || output_reserve(&w->out, room) < 0) {
         return -1;
     }
-    unsigned char *bytes = (unsigned char *)w->out.cursor + (room < 256 ? 2 : 5);
+    unsigned char *bytes = (unsigned char *)w->out.cursor + 5;
     if (int_to_bytes(obj, bytes, (size_t)room) < 0) {
         return -1;
     }
     size_t size = shortest_length(bytes, (size_t)room);
-    if (room < 256) {
+    if (size < 256) {
         put_number(&w->out, OP_LONG1, size, 1);
+        memmove(w->out.cursor, bytes, size);
     } else {
         put_number(&w->out, OP_LONG4, size, 4);
     }
@@ -155,7 +156,7 @@ static int put_escaped_text(Writer *w, PyObject *text) {
     put_opcode(&w->out, OP_UNICODE);
     for (Py_ssize_t i = 0; i < PyUnicode_GET_LENGTH(text); i++) {
         Py_UCS4 point = PyUnicode_READ_CHAR(text, i);
-        bool interrupted = (i + 1) % TEXT_SLICE == 0 && signals_are_pending();
+        bool interrupted = (i + 1) % TEXT_SLICE == 0 && signals_may_be_pending();
         if ((interrupted && (enter_python(w) < 0 || PyErr_CheckSignals() < 0)) ||
             output_reserve(&w->out, LONGEST_ESCAPE) < 0) {
             return -1;

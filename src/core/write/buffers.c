@@ -59,7 +59,7 @@ int put_out_of_band(Writer *w, PyObject *buffer, bool readonly) {
 
 int write_pickle_buffer(Writer *w, PyObject *obj) {
     if (w->options.protocol < 5) {
-        PyErr_SetString(w->state->hook.PicklingError,
+        PyErr_SetString(w->state->PicklingError,
                         "PickleBuffer can only be pickled with protocol >= 5");
         return -1;
     }
@@ -71,7 +71,7 @@ int write_pickle_buffer(Writer *w, PyObject *obj) {
     const Py_buffer *view = PyMemoryView_GET_BUFFER(owner);
     int status = -1;
     if (view->suboffsets || !PyBuffer_IsContiguous(view, 'A')) {
-        PyErr_SetString(w->state->hook.PicklingError,
+        PyErr_SetString(w->state->PicklingError,
                         "PickleBuffer can not be pickled when pointing to a non-contiguous buffer");
     } else if ((status = put_out_of_band(w, obj, view->readonly)) == 0) {
         Payload payload = {view->buf, view->len, owner, view->readonly};

@@ -58,7 +58,7 @@ static bool is_left_out(State *state, PyTypeObject *type, PyObject *name, PyObje
 
 /* From the layout, since __slots__ may have been an iterator, or changed since. */
 static PyObject *slots_of(State *state, PyTypeObject *type) {
-    PyObject *slots = PySequence_List(((PyHeapTypeObject *)type)->ht_slots);
+    PyObject *slots = PySequence_List(class_slot_names(type));
     bool adds_dict = type->tp_dictoffset && !type->tp_base->tp_dictoffset;
     bool adds_weak = type->tp_weaklistoffset && !type->tp_base->tp_weaklistoffset;
     if (slots && ((adds_dict && PyList_Append(slots, state->text.__dict__) < 0) ||
@@ -84,7 +84,6 @@ static int sort_entry(State *state, const Subject *subject, PyObject *name, PyOb
 
 static int sort_entries(State *state, Subject *subject, bool portable) {
     PyTypeObject *type = subject->type;
-    PyHeapTypeObject *heap = (PyHeapTypeObject *)type;
     bool needs_adjusting = portable || !Py_IS_TYPE(type, &PyType_Type);
     PyObject *name, *value;
     for (Py_ssize_t position = 0; PyDict_Next(type->tp_dict, &position, &name, &value);) {
@@ -100,11 +99,11 @@ static int sort_entries(State *state, Subject *subject, bool portable) {
             return -1;
         }
     }
-    if (PyUnicode_Compare(heap->ht_qualname, heap->ht_name) != 0 &&
-        PyDict_SetItem(subject->seed, state->text.__qualname__, heap->ht_qualname) < 0) {
+    if (PyUnicode_Compare(class_qualname(type), class_name(type)) != 0 &&
+        PyDict_SetItem(subject->seed, state->text.__qualname__, class_qualname(type)) < 0) {
         return -1;
     }
-    if (heap->ht_slots) {
+    if (class_slot_names(type)) {
         PyObject *slots = slots_of(state, type);
         int status = slots ? PyDict_SetItem(subject->seed, state->text.__slots__, slots) : -1;
         Py_XDECREF(slots);
@@ -116,17 +115,16 @@ static int sort_entries(State *state, Subject *subject, bool portable) {
         return 0;
     }
     subject->stages =
-        PyObject_CallFunctionObjArgs(state->hook.adjust_class, type, subject->seed,
-                                     subject->attributes, portable ? Py_True : Py_False, NULL);
+        ASK_SEND(state, adjust_class, type, subject->seed,
+                                     subject->attributes, portable ? Py_True : Py_False);
     return subject->stages ? 0 : -1;
 }
 
 static void add_skeleton(Program *program, const Subject *subject) {
     PyTypeObject *type = subject->type;
-    PyHeapTypeObject *heap = (PyHeapTypeObject *)type;
     open_call(program, NAME_SKELETON);
     add_value(program, (PyObject *)Py_TYPE(type));
-    add_text(program, heap->ht_name);
+    add_text(program, class_name(type));
     add_arguments(program, type->tp_bases, 0);
     add_opcode(program, OP_MARK);
     PyObject *name, *value;
@@ -168,7 +166,7 @@ static void add_building_hooks(Program *program, const Subject *subject) {
 
 enum { STAGE_OUTLINE, STAGE_DETAILS, STAGE_COUNT };
 
-/* A description from which the receiver generates methods. See _code/portable_classes.py. */
+/* A description from which the receiver generates methods. See _by_value/portable_classes.py. */
 static void add_stage(Program *program, const Subject *subject, Py_ssize_t stage) {
     PyObject *stages = subject->stages;
     if (stages && PyTuple_Check(stages) && PyTuple_GET_SIZE(stages) == STAGE_COUNT &&

@@ -8,7 +8,7 @@ static PyObject *portable_parts(Writer *w, PyObject *obj, PyObject *code, PyObje
     if (PyCell_GET(cell)) {
         return Py_NewRef(PyCell_GET(cell));
     }
-    PyObject *found = tell_findings(w, w->state->text.source_of, obj, code);
+    PyObject *found = tell_findings(w, w->state->of_findings.source_of, obj, code);
     if (found && found != Py_None) {
         PyObject *patches = blob == parts ? Py_None : PyTuple_GET_ITEM(parts, 1);
         Py_SETREF(found, PyTuple_Pack(3, blob, patches, found));

@@ -7,20 +7,18 @@
 static ALWAYS_INLINE PyObject *put_entries(Writer *w, Frame *frame, const DictView *view,
                                            PyObject **value_to_come) {
     bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;
-    bool keys_trusted = trusted && !view->values; /* instances share their keys */
-    while (view->keys && frame->cursor < view->positions) {
-        PyObject *key, *value = *view_entry(view, frame->cursor++, &key);
-        if (unlikely(!value)) {
-            continue;
-        }
+    bool keys_trusted = trusted && view_owns_keys(view);
+    PyObject *key, *value;
+    for (Py_ssize_t before = frame->cursor; view_next(view, &frame->cursor, &key, &value);
+         before = frame->cursor) {
         count_in_batch(w, frame, OP_SETITEMS);
         if (!put_leaf(w, key, keys_trusted)) {
-            frame->last_key = key;
+            frame->last = bookmark_at(key, before);
             *value_to_come = value;
             return key;
         }
         if (!put_leaf(w, value, trusted)) {
-            frame->last_key = key;
+            frame->last = bookmark_at(key, before);
             *value_to_come = NULL;
             return value;
         }
@@ -74,8 +72,8 @@ static ALWAYS_INLINE int begin_entries(Writer *w, Frame *frame, const DictView *
     if (!value) {
         frame->held = Py_NewRef(pending);
     } else {
-        frame->cursor--;
-        frame->last_key = NULL;
+        frame->cursor = cursor_before(&frame->last, frame->cursor);
+        frame->last.key = NULL;
         if (--frame->batch == 0) {
             w->out.cursor--; /* the MARK */
         }
@@ -114,22 +112,18 @@ int write_attributes(Writer *w, PyObject *obj, const DictView *view, bool truste
 /* Python code may have changed the entries, or shown the walk another way to them. */
 static NEVER_INLINE int check_entries(Writer *w, Frame *frame) {
     DictView view;
-    PyObject *key = NULL;
     if (frame->kind == FRAME_DICT) {
         view_dict(&view, frame->object);
-    } else {
-        PyObject *dict = view_attributes(&view, frame->object);
-        if (dict && Py_REFCNT(dict) > 1) {
-            frame->flags &= (uint8_t)~FRAME_TRUSTS_ITEMS;
-            if (memo_settle(&w->memo) < 0) {
-                return -1;
-            }
+    } else if (view_attributes(&view, frame->object) < 0) {
+        return -1;
+    } else if (view.dict && Py_REFCNT(view.dict) > 1) {
+        frame->flags &= (uint8_t)~FRAME_TRUSTS_ITEMS;
+        if (memo_settle(&w->memo) < 0) {
+            return -1;
         }
     }
     /* A deletion can move the entries that are still to come to before the cursor. */
-    bool moved = frame->last_key &&
-                 (!view.keys || frame->cursor > view.positions ||
-                  (*view_entry(&view, frame->cursor - 1, &key) && key != frame->last_key));
+    bool moved = frame->last.key && view_has_moved(&view, &frame->last, frame->cursor);
     if (view.size == frame->size && !moved) {
         return 0;
     }
@@ -148,8 +142,8 @@ int step_dict(Writer *w, Frame *frame) {
     }
     if (frame->kind == FRAME_DICT) {
         view_dict(&view, frame->object);
-    } else {
-        (void)view_attributes(&view, frame->object);
+    } else if (view_attributes(&view, frame->object) < 0) {
+        return -1;
     }
     if (unlikely(python_may_have_run(w, frame)) && check_entries(w, frame) < 0) {
         return -1;
@@ -158,7 +152,7 @@ int step_dict(Writer *w, Frame *frame) {
     while ((pending = put_entries(w, frame, &view, &value))) {
         if (!value) {
             status = write_object(w, pending, trusted);
-        } else if (!(status = write_key(w, frame, pending, value, trusted && !view.values))) {
+        } else if (!(status = write_key(w, frame, pending, value, trusted && view_owns_keys(&view)))) {
             status = write_held_value(w, frame);
         }
         if (status) {

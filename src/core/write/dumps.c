@@ -1,5 +1,5 @@
 /* dumps() and dump(), and the options that they share with Pickler. */
-#include "arguments.h"
+#include "base/arguments.h"
 #include "write/api.h"
 
 static PyObject *unless_none(PyObject *value) { return value == Py_None ? NULL : value; }
@@ -53,8 +53,8 @@ PyObject *farpickle_dumps(PyObject *module, PyObject *const *args, Py_ssize_t co
                          state->text.fix_imports, state->text.by_value, state->text.rebuild,
                          state->text.omit,        state->text.portable};
     PyObject *values[1 + OPTION_COUNT] = {0};
-    Signature signature = {"dumps", names, 1 + OPTION_COUNT, 1, 3};
-    if (parse_arguments(&signature, args, count, keywords, values) < 0 ||
+    Parameters parameters = {"dumps", names, 1 + OPTION_COUNT, 1, 3};
+    if (parse_arguments(&parameters, args, count, keywords, values) < 0 ||
         parse_write_options(values + 1, &options) < 0) {
         return NULL;
     }
@@ -70,15 +70,15 @@ PyObject *farpickle_dump(PyObject *module, PyObject *const *args, Py_ssize_t cou
                          state->text.rebuild,     state->text.omit,
                          state->text.portable};
     PyObject *values[2 + OPTION_COUNT] = {0};
-    Signature signature = {"dump", names, 2 + OPTION_COUNT, 2, 4};
+    Parameters parameters = {"dump", names, 2 + OPTION_COUNT, 2, 4};
     WriteOptions options;
-    if (parse_arguments(&signature, args, count, keywords, values) < 0 ||
+    if (parse_arguments(&parameters, args, count, keywords, values) < 0 ||
         parse_write_options(values + 2, &options) < 0) {
         return NULL;
     }
     PyObject *write = write_method_of(state, values[1]);
     PyObject *result =
-        write ? dump_once(state, values[0], write, &options, &(WriteHooks){.purpose = FOR_FILE})
+        write ? dump_once(state, values[0], write, &options, &(WriteHooks){.policy.purpose = FOR_FILE})
               : NULL;
     Py_XDECREF(write);
     return result;

@@ -1,4 +1,5 @@
 /* The commonest exceptions, without the call of their recipe (_recipes/exceptions.py). */
+#include "cpython/exceptions.h"
 #include "write/plan.h"
 
 static bool shares_with_base(PyTypeObject *type, PyTypeObject *base, PyObject *name) {
@@ -45,20 +46,6 @@ static bool are_plain_attributes(PyTypeObject *type, PyObject *dict) {
     return true;
 }
 
-/* Whether calling its class with (errno, strerror, filename) gives the same fields. */
-static bool matches_its_arguments(PyOSErrorObject *error) {
-#ifdef MS_WINDOWS
-    if (error->winerror) {
-        return false;
-    }
-#endif
-    return PyTuple_GET_SIZE(error->args) == 2 &&
-           PyTuple_GET_ITEM(error->args, 0) == error->myerrno &&
-           PyTuple_GET_ITEM(error->args, 1) == error->strerror &&
-           (!error->filename || PyUnicode_CheckExact(error->filename)) && !error->filename2 &&
-           error->written == -1;
-}
-
 /* Only arguments that cannot lead back to the exception may be written before it exists. */
 static bool are_atoms(PyObject *arguments) {
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(arguments); i++) {
@@ -89,29 +76,29 @@ static PyObject *reduce_without_init(State *state, PyObject *obj, PyObject *argu
     if (rest && sets_arguments && PyDict_SetItem(rest, state->text.args, arguments) < 0) {
         Py_CLEAR(rest);
     }
-    PyObject *value = rest ? PyTuple_Pack(3, state->hook.new_object, for_new, rest) : NULL;
+    PyObject *value = rest ? PyTuple_Pack(3, state->new_object, for_new, rest) : NULL;
     Py_DECREF(for_new);
     Py_XDECREF(rest);
     return value;
 }
 
 int write_exception(Writer *w, PyObject *obj, ExceptionKind kind) {
-    PyBaseExceptionObject *error = (PyBaseExceptionObject *)obj;
-    if (error->cause || error->context || error->suppress_context || !error->args ||
-        !PyTuple_CheckExact(error->args) || (error->dict && !PyDict_CheckExact(error->dict)) ||
-        !are_plain_attributes(Py_TYPE(obj), error->dict) ||
-        (kind == EXCEPTION_OF_SYSTEM && !matches_its_arguments((PyOSErrorObject *)obj))) {
+    ExceptionParts error = exception_parts(obj);
+    if (error.is_chained || !error.arguments || !PyTuple_CheckExact(error.arguments) ||
+        (error.dict && !PyDict_CheckExact(error.dict)) ||
+        !are_plain_attributes(Py_TYPE(obj), error.dict) ||
+        (kind == EXCEPTION_OF_SYSTEM && !os_error_matches_its_arguments(obj))) {
         return DECLINED;
     }
     if (!PyType_HasFeature(Py_TYPE(obj), Py_TPFLAGS_HEAPTYPE)) {
-        return are_atoms(error->args) || kind == EXCEPTION_OF_ARGUMENTS
+        return are_atoms(error.arguments) || kind == EXCEPTION_OF_ARGUMENTS
                    ? write_with_own_reducer(w, obj)
                    : DECLINED;
     }
     if (!w->options.by_value && !w->options.rebuild) {
         return DECLINED;
     }
-    PyObject *arguments = Py_NewRef(error->args), *dict = Py_XNewRef(error->dict);
+    PyObject *arguments = Py_NewRef(error.arguments), *dict = Py_XNewRef(error.dict);
     PyObject *value =
         enter_python(w) < 0 ? NULL : reduce_without_init(w->state, obj, arguments, dict);
     int status = value ? write_reduced(w, obj, value) : -1;

@@ -8,12 +8,11 @@ static PyObject *flag(bool value) { return value ? Py_True : Py_False; }
 PyObject *findings_of(Writer *w) {
     const WriteOptions *options = &w->options;
     if (!w->findings) {
-        PyObject *make =
-            w->hooks.make_findings ? w->hooks.make_findings : w->state->hook.make_findings;
-        w->findings = PyObject_CallFunction(
-            make, "OiOOOOi", w->root, options->protocol, flag(options->by_value),
+        PyObject *policy = w->hooks.policy.object ? w->hooks.policy.object : w->state->send_policy;
+        w->findings = ask_with(
+            policy, w->state->of_send.start_findings, "(OiOOOOi)", w->root, options->protocol, flag(options->by_value),
             flag(options->rebuild), flag(options->portable),
-            options->omit ? options->omit : w->state->empty_tuple, (int)w->hooks.purpose);
+            options->omit ? options->omit : w->state->empty_tuple, (int)w->hooks.policy.purpose);
     }
     return w->findings;
 }
@@ -92,7 +91,7 @@ int write_failed(Writer *w, PyObject *obj) {
         return -1;
     }
     PyObject *error = take_exception();
-    int status = write_answer(w, obj, tell_findings(w, w->state->text.failed, obj, error));
+    int status = write_answer(w, obj, tell_findings(w, w->state->of_findings.failed, obj, error));
     if (status == DECLINED) {
         restore_exception(error);
         return -1;
@@ -102,14 +101,13 @@ int write_failed(Writer *w, PyObject *obj) {
 }
 
 int write_with_recipe(Writer *w, PyObject *obj, PyObject *recipe) {
-    return write_answer(w, obj, tell_findings(w, w->state->text.apply, obj, recipe));
+    return write_answer(w, obj, tell_findings(w, w->state->of_findings.apply, obj, recipe));
 }
 
-/* The attribute, or NULL without an error where the findings have none or it is None. */
-static PyObject *wish(Writer *w, PyObject *name) {
-    PyObject *value = NULL;
-    if (!PyErr_Occurred() && optional_attribute(w->findings, name, &value) > 0 &&
-        value == Py_None) {
+/* An attribute of the findings. NULL where it is None, and after an error. */
+static PyObject *unless_none(Writer *w, PyObject *name) {
+    PyObject *value = PyErr_Occurred() ? NULL : PyObject_GetAttr(w->findings, name);
+    if (value == Py_None) {
         Py_CLEAR(value);
     }
     return value;
@@ -119,12 +117,12 @@ int watch_omissions(Writer *w) {
     if (!findings_of(w)) {
         return -1;
     }
-    w->omitted_ids = wish(w, w->state->text.omitted_ids);
-    w->omitted_types = wish(w, w->state->text.omitted_types);
-    PyObject *heavy = wish(w, w->state->text.heavy);
-    w->measuring = heavy != NULL;
-    w->heavy = heavy ? PyLong_AsSsize_t(heavy) : 0;
-    Py_XDECREF(heavy);
+    w->omitted_ids = unless_none(w, w->state->of_findings.omitted_ids);
+    w->omitted_types = unless_none(w, w->state->of_findings.omitted_types);
+    PyObject *smallest = unless_none(w, w->state->of_findings.smallest_measured);
+    w->measuring = smallest != NULL;
+    w->smallest_measured = smallest ? PyLong_AsSsize_t(smallest) : 0;
+    Py_XDECREF(smallest);
     return PyErr_Occurred() ? -1 : 0;
 }
 
@@ -140,7 +138,7 @@ int write_if_omitted(Writer *w, PyObject *obj) {
     }
     /* `obj` is not memoized as its placeholder: a shared value may stay in its other places. */
     bool is_argument = w->depth && w->frames[w->depth - 1].kind == FRAME_PROGRAM;
-    PyObject *placeholder = tell_findings(w, w->state->text.substitute, obj, flag(is_argument));
+    PyObject *placeholder = tell_findings(w, w->state->of_findings.substitute, obj, flag(is_argument));
     if (!placeholder) {
         return -1;
     }
@@ -152,11 +150,11 @@ int write_if_omitted(Writer *w, PyObject *obj) {
 int report_size(Writer *w, PyObject *obj, Py_ssize_t start) {
     Py_ssize_t size = output_position(&w->out) - start;
     /* What is a tiny share of the stream so far is one of the whole too. */
-    if (size < Py_MAX(w->heavy, start / SMALLEST_SHARE) && w->depth) {
+    if (size < Py_MAX(w->smallest_measured, start / SMALLEST_SHARE) && w->depth) {
         return 0;
     }
     PyObject *number = PyLong_FromSsize_t(size);
-    PyObject *answer = number ? tell_findings(w, w->state->text.measure, obj, number) : NULL;
+    PyObject *answer = number ? tell_findings(w, w->state->of_findings.measure, obj, number) : NULL;
     Py_XDECREF(number);
     Py_XDECREF(answer);
     return answer ? 0 : -1;

@@ -6,8 +6,8 @@
 
 /* Held for as long as the program is put together, since hooks may change the function. */
 typedef struct {
-    PyFunctionObject *function;
-    PyCodeObject *code;
+    PyObject *function;
+    PyObject *code;
     PyObject *cells; /* NULL for none */
     PyObject *described;
     PyObject *token;
@@ -20,7 +20,7 @@ static void add_travelling(Program *program, const Subject *subject, PyObject *l
     Py_INCREF(value);
     add_new(program, STEP_VALUE,
             program->failed ? NULL
-                            : travelling_value(program->w, (PyObject *)subject->function,
+                            : travelling_value(program->w, subject->function,
                                                &subject->found, label, value));
     Py_DECREF(value);
 }
@@ -81,18 +81,18 @@ static bool is_number_or_none(PyObject *value) {
 /* Whether a checkpoint leaves the global out, unless the object turns out to hold it. */
 static bool is_withheld(Program *program, const Subject *subject, PyObject *name, PyObject *value) {
     Writer *w = program->w;
-    if (w->hooks.purpose != FOR_CHECKPOINT || is_code(value) || is_number_or_none(value) ||
+    if (w->hooks.policy.purpose != FOR_CHECKPOINT || is_code(value) || is_number_or_none(value) ||
         memo_find(&w->memo, value) >= 0) {
         return false;
     }
-    PyObject *function = (PyObject *)subject->function, *globals = PyFunction_GET_GLOBALS(function);
+    PyObject *function = subject->function, *globals = PyFunction_GET_GLOBALS(function);
     if (origin_of_namespace(w, globals) == Py_None &&
         !is_script_name(w->state, PyDict_GetItem(globals, w->state->text.__name__))) {
         return false;
     }
     PyObject *entry = PyTuple_Pack(4, function, subject->found.origin, name, value);
     bool is_left_out = !is_true(
-        program, entry ? tell_findings(w, w->state->text.stores_global, function, entry) : NULL);
+        program, entry ? tell_findings(w, w->state->of_findings.stores_global, function, entry) : NULL);
     if (is_left_out && !program->failed) {
         program->failed =
             !on_first_use(&w->withheld, &PyList_Type) || PyList_Append(w->withheld, entry) < 0;
@@ -135,7 +135,7 @@ static void add_global(Program *program, const Subject *subject, PyObject *name,
 
 static void add_globals(Program *program, const Subject *subject) {
     State *state = program->w->state;
-    PyObject *globals = subject->function->func_globals, *keeps = program->w->hooks.receiver_keeps;
+    PyObject *globals = PyFunction_GET_GLOBALS(subject->function), *keeps = program->w->hooks.policy.receiver_keeps;
     PyObject *names = PyTuple_GET_ITEM(subject->described, SENT_GLOBALS);
     for (Py_ssize_t i = 0; !program->failed && i < PyTuple_GET_SIZE(names); i++) {
         PyObject *name = PyTuple_GET_ITEM(names, i);
@@ -171,7 +171,7 @@ int write_withheld(Writer *w) {
     for (Py_ssize_t i = 0; !program.failed && i < PyList_GET_SIZE(w->withheld); i++) {
         PyObject *entry = PyList_GET_ITEM(w->withheld, i), *function = PyTuple_GET_ITEM(entry, 0);
         if (memo_find(&w->memo, PyTuple_GET_ITEM(entry, 3)) < 0) {
-            (void)is_true(&program, tell_findings(w, w->state->text.withhold, function, entry));
+            (void)is_true(&program, tell_findings(w, w->state->of_findings.withhold, function, entry));
             continue;
         }
         PyObject *token = namespace_token(w, PyFunction_GET_GLOBALS(function));
@@ -209,15 +209,14 @@ static void add_if_changed(Program *program, PyObject *label, PyObject *value, P
 }
 
 static void add_annotations(Program *program, const Subject *subject) {
-    PyFunctionObject *function = subject->function;
+    PyObject *function = subject->function;
     State *state = program->w->state;
-    PyObject *obj = (PyObject *)function;
     bool is_lazy = function_has_lazy_annotations(function);
-    if (program->failed || !(is_lazy || function->func_annotations)) {
+    if (program->failed || !(is_lazy || function_annotations(function))) {
         return;
     }
-    PyObject *annotations = is_lazy ? PyObject_CallOneArg(state->hook.annotations_of, obj)
-                                    : PyObject_GetAttr(obj, state->text.__annotations__);
+    PyObject *annotations = is_lazy ? ASK_SEND(state, annotations_of, function)
+                                    : PyObject_GetAttr(function, state->text.__annotations__);
     program->failed |= !annotations;
     add_if_set(program, subject, state->text.set_annotations, annotations);
     Py_XDECREF(annotations);
@@ -225,20 +224,20 @@ static void add_annotations(Program *program, const Subject *subject) {
 
 static void add_attributes(Program *program, const Subject *subject) {
     State *state = program->w->state;
-    PyFunctionObject *function = subject->function;
-    PyCodeObject *code = subject->code;
-    add_if_changed(program, state->text.set_name, function->func_name, code->co_name);
-    add_if_changed(program, state->text.set_qualname, function->func_qualname, code->co_qualname);
+    PyObject *function = subject->function;
+    PyObject *code = subject->code;
+    add_if_changed(program, state->text.set_name, function_name(function), code_name(code));
+    add_if_changed(program, state->text.set_qualname, function_qualname(function), code_qualname(code));
     /* Compilers differ on a docstring: from 3.13 they strip its indentation. */
     bool may_differ =
-        program->w->options.portable && function->func_doc && function->func_doc != Py_None;
-    add_if_changed(program, state->text.set_doc, function->func_doc,
+        program->w->options.portable && function_doc(function) && function_doc(function) != Py_None;
+    add_if_changed(program, state->text.set_doc, function_doc(function),
                    may_differ ? NULL : code_docstring(code));
-    add_if_changed(program, state->text.set_module, function->func_module,
-                   PyDict_GetItem(function->func_globals, state->text.__name__));
-    add_if_set(program, subject, state->text.set_defaults, function->func_defaults);
-    add_if_set(program, subject, state->text.set_kwdefaults, function->func_kwdefaults);
-    add_if_set(program, subject, state->text.set_dict, function->func_dict);
+    add_if_changed(program, state->text.set_module, PyFunction_GET_MODULE(function),
+                   PyDict_GetItem(PyFunction_GET_GLOBALS(function), state->text.__name__));
+    add_if_set(program, subject, state->text.set_defaults, PyFunction_GET_DEFAULTS(function));
+    add_if_set(program, subject, state->text.set_kwdefaults, PyFunction_GET_KW_DEFAULTS(function));
+    add_if_set(program, subject, state->text.set_dict, function_dict(function));
     PyObject *parameters = function_type_parameters(function);
     if (parameters && parameters != state->empty_tuple) {
         add_if_set(program, subject, state->text.set_type_params, parameters);
@@ -264,38 +263,37 @@ static void add_filling(Program *program, const Subject *subject) {
 }
 
 static int write_by_value(Writer *w, const Subject *subject) {
-    PyFunctionObject *function = subject->function;
+    PyObject *function = subject->function;
     Program program = program_begin(w);
     open_call(&program, NAME_FUNCTION);
     add_namespace(&program, subject->token);
     add_empty_cells(&program, subject->cells);
-    add_place(&program, (PyObject *)function, &subject->found);
-    add_code_parts(&program, (PyObject *)function, (PyObject *)subject->code, subject->described);
+    add_place(&program, function, &subject->found);
+    add_code_parts(&program, function, subject->code, subject->described);
     close_call(&program);
     add_created(&program, true);
     add_enclosure(&program, &subject->found);
     add_filling(&program, subject);
-    return program_run(&program, (PyObject *)function);
+    return program_run(&program, function);
 }
 
-int write_function(Writer *w, PyObject *obj) {
-    int status = write_by_name(w, obj, NULL);
+int write_function(Writer *w, PyObject *function) {
+    int status = write_by_name(w, function, NULL);
     if (status != DECLINED) {
         return status;
     }
-    PyFunctionObject *function = (PyFunctionObject *)obj;
-    if (w->options.portable && function->func_closure && function->func_dict) {
-        status = write_with_reducer(w, obj, Py_NewRef(w->state->hook.reduce_wrapper), true);
+    if (w->options.portable && PyFunction_GET_CLOSURE(function) && function_dict(function)) {
+        status = write_with_policy(w, function, w->state->of_send.reduce_wrapper);
         if (status != DECLINED) {
             return status;
         }
     }
     Subject subject = {.function = function,
-                       .code = (PyCodeObject *)Py_NewRef(function->func_code),
-                       .cells = Py_XNewRef(function->func_closure)};
-    subject.described = describe_code(w->state, (PyObject *)subject.code);
-    subject.token = subject.described ? namespace_token(w, function->func_globals) : NULL;
-    bool ready = subject.token && locate_function(w, obj, &subject.found) == 0;
+                       .code = Py_NewRef(PyFunction_GET_CODE(function)),
+                       .cells = Py_XNewRef(PyFunction_GET_CLOSURE(function))};
+    subject.described = describe_code(w->state, subject.code);
+    subject.token = subject.described ? namespace_token(w, PyFunction_GET_GLOBALS(function)) : NULL;
+    bool ready = subject.token && locate_function(w, function, &subject.found) == 0;
     status = ready ? write_by_value(w, &subject) : -1;
     forget_whereabouts(&subject.found);
     Py_XDECREF(subject.token);

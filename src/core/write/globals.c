@@ -17,7 +17,7 @@ static PyObject *module_name_of(State *state, PyObject *obj, PyObject *name) {
         return NULL;
     }
     if (!module || module == Py_None) {
-        Py_XSETREF(module, PyObject_CallFunctionObjArgs(state->hook.module_of, obj, name, NULL));
+        Py_XSETREF(module, ASK_SEND(state, module_of, obj, name));
     }
     if (module == Py_None) {
         Py_SETREF(module, Py_NewRef(state->text.__main__));
@@ -58,8 +58,8 @@ static int leads_to(State *state, PyObject *module, PyObject *name, PyObject *ob
 static int is_registered_by_value(State *state, PyObject *module_name) {
     PyObject *name = Py_NewRef(module_name);
     int found = 0;
-    while (name && PyObject_Length(state->hook.by_value_modules) > 0 &&
-           !(found = PySequence_Contains(state->hook.by_value_modules, name))) {
+    while (name && PyObject_Length(state->by_value_modules) > 0 &&
+           !(found = PySequence_Contains(state->by_value_modules, name))) {
         Py_ssize_t dot = PyUnicode_FindChar(name, '.', 0, PY_SSIZE_T_MAX, -1);
         if (dot < 0) {
             break;
@@ -82,7 +82,7 @@ static int can_be_imported(State *state, PyObject *module, PyObject *name) {
         return -1;
     }
     Py_XINCREF(spec);
-    PyObject *answer = PyObject_CallOneArg(state->hook.module_is_importable, module);
+    PyObject *answer = ASK_SEND(state, module_is_importable, module);
     int importable = answer ? PyObject_IsTrue(answer) : -1;
     if (importable > 0 && spec && spec != Py_None &&
         PyDict_SetItem(state->importable_specs, name, spec) < 0) {
@@ -146,7 +146,7 @@ static void forget_address(Address *address) {
 
 /* Fails unless pickle would accept the address. */
 static int check_address(State *state, PyObject *obj, const Address *address) {
-    PyObject *error = state->hook.PicklingError, *module = NULL;
+    PyObject *error = state->PicklingError, *module = NULL;
     if (native_global(address->module, address->name) == obj) {
         return 0;
     }
@@ -158,7 +158,7 @@ static int check_address(State *state, PyObject *obj, const Address *address) {
         module = PyImport_Import(address->module);
     }
     int found = module ? leads_to(state, module, address->name, obj) : -1;
-    if (!module && error_is_a_fault(state)) {
+    if (!module && error_is_a_fault(state, state->send_policy)) {
         PyErr_Clear();
         PyErr_Format(error, "import of module %R failed", address->module);
     } else if (found == 2 && is_local(address->name)) {
@@ -184,7 +184,7 @@ static int receiver_finds(State *state, PyObject *obj, const Address *address, P
         if (check_address(state, obj, address) == 0) {
             return 1;
         }
-        if (!PyErr_ExceptionMatches(state->hook.PicklingError)) {
+        if (!PyErr_ExceptionMatches(state->PicklingError)) {
             return -1;
         }
         PyErr_Clear();
@@ -250,7 +250,7 @@ static int write_reference(Writer *w, PyObject *obj, PyObject *name, bool may_de
     Address address;
     int found = address_of(w->state, obj, name, &address);
     if (found == 0 && may_decline) {
-        found = receiver_finds(w->state, obj, &address, w->hooks.receiver_has);
+        found = receiver_finds(w->state, obj, &address, w->hooks.policy.receiver_has);
     } else if (found == 0) {
         found = check_address(w->state, obj, &address) < 0 ? -1 : 1;
     }

@@ -31,7 +31,7 @@ bool is_unbuilt(const Writer *w, PyObject *obj) { return unbuilt_frame(w, obj) >
 
 typedef struct {
     const Writer *w;
-    PyObject *parent;
+    PyObject *own_dict; /* of the object whose parts are visited, or NULL */
     int level;
     int parts_left;
     int count;
@@ -41,10 +41,8 @@ typedef struct {
 /* Stops the traversal with 1 once enough was seen. */
 static int visit_part(PyObject *part, void *argument) {
     Search *search = argument;
-    PyObject *parent = search->parent;
-    bool own_dict = PyDict_CheckExact(part) && parent && !instance_values(parent) &&
-                    instance_dict_place(parent) && *instance_dict_place(parent) == part;
-    if (own_dict) {
+    PyObject *own_dict = search->own_dict;
+    if (part == own_dict && PyDict_CheckExact(part)) {
         return Py_TYPE(part)->tp_traverse(part, visit_part, search);
     }
     if (!hash_may_need_state(part) || PyType_Check(part)) {
@@ -59,10 +57,14 @@ static int visit_part(PyObject *part, void *argument) {
     if (search->level == DEEPEST_PART || !PyObject_IS_GC(part) || search->parts_left-- <= 0) {
         return search->parts_left < 0;
     }
+    DictView view;
+    if (view_attributes(&view, part) < 0) {
+        PyErr_Clear(); /* it still has its attributes without a dict, and those are visited */
+    }
     search->level++;
-    search->parent = part;
+    search->own_dict = view.dict;
     int status = Py_TYPE(part)->tp_traverse(part, visit_part, search);
-    search->parent = parent;
+    search->own_dict = own_dict;
     search->level--;
     return status;
 }
@@ -70,7 +72,7 @@ static int visit_part(PyObject *part, void *argument) {
 /* Finds the unbuilt instances that the hash of `key` may read. */
 static void search_key(Search *search, const Writer *w, PyObject *key) {
     search->w = w;
-    search->parent = NULL;
+    search->own_dict = NULL;
     search->level = search->count = 0;
     search->parts_left = MOST_PARTS;
     (void)visit_part(key, search);
@@ -84,8 +86,7 @@ static void add_early_attributes(Program *program, Py_ssize_t depth) {
     bool reduced = frame->kind == FRAME_PROGRAM && depth + 1 < w->depth;
     PyObject *state = reduced ? frame[1].object : Py_None;
     frame->flags |= FRAME_PRIMED;
-    PyObject *attributes =
-        PyObject_CallFunctionObjArgs(w->state->hook.early_attributes, obj, state, NULL);
+    PyObject *attributes = early_attributes(w->state, obj, state);
     PyObject *name, *value;
     program->failed |= !attributes;
     for (Py_ssize_t position = 0;
@@ -110,12 +111,14 @@ static void add_priming(Program *program, PyObject *key) {
 }
 
 void add_priming_of_members(Program *program, PyObject *set) {
-    PyObject *item;
-    for (Py_ssize_t position = 0; set_next(set, &position, &item);) {
-        if (hash_may_need_state(item)) {
-            add_priming(program, item);
+    PyObject *members = set_members(set);
+    program->failed |= !members;
+    for (Py_ssize_t i = 0; members && i < PyTuple_GET_SIZE(members); i++) {
+        if (hash_may_need_state(PyTuple_GET_ITEM(members, i))) {
+            add_priming(program, PyTuple_GET_ITEM(members, i));
         }
     }
+    Py_XDECREF(members);
 }
 
 int write_primed(Writer *w, PyObject *key) {

@@ -4,7 +4,7 @@
 /* Returns 1 where copyreg has a code for the name, which was then written; 0 or -1. */
 static int put_extension(Writer *w, PyObject *module, PyObject *name) {
     PyObject *key = enter_python(w) < 0 ? NULL : PyTuple_Pack(2, module, name);
-    PyObject *found = key ? PyDict_GetItemWithError(w->state->hook.extension_codes, key) : NULL;
+    PyObject *found = key ? PyDict_GetItemWithError(w->state->extension_codes, key) : NULL;
     long code = found ? PyLong_AsLong(found) : 0;
     Py_XDECREF(key);
     if (!found || PyErr_Occurred()) {
@@ -30,7 +30,7 @@ static int put_identifier(Writer *w, int opcode, PyObject *text) {
     const char *data = encodable ? PyUnicode_AsUTF8AndSize(text, &size) : NULL;
     if (!data || memchr(data, '\n', (size_t)size)) {
         PyErr_Clear();
-        PyErr_Format(w->state->hook.PicklingError,
+        PyErr_Format(w->state->PicklingError,
                      "can't pickle the identifier %R using pickle protocol %d", text,
                      w->options.protocol);
         return -1;
@@ -39,18 +39,12 @@ static int put_identifier(Writer *w, int opcode, PyObject *text) {
 }
 
 static int put_lines(Writer *w, PyObject *module, PyObject *name) {
-    PyObject *renamed = NULL;
-    if (w->options.protocol < 3 && w->options.fix_imports) {
-        renamed =
-            PyObject_CallFunctionObjArgs(w->state->hook.rename_for_python2, module, name, NULL);
-        if (!renamed || !PyArg_ParseTuple(renamed, "UU", &module, &name)) {
-            Py_XDECREF(renamed);
-            return -1;
-        }
+    State *state = w->state;
+    if (w->options.protocol < 3 && w->options.fix_imports &&
+        rename_global(state->names_for_python2, state->modules_for_python2, &module, &name) < 0) {
+        return -1;
     }
-    int status = put_identifier(w, OP_GLOBAL, module) < 0 ? -1 : put_identifier(w, 0, name);
-    Py_XDECREF(renamed);
-    return status;
+    return put_identifier(w, OP_GLOBAL, module) < 0 ? -1 : put_identifier(w, 0, name);
 }
 
 static int put_getattr(Writer *w) {
@@ -85,7 +79,7 @@ static int put_old_global(Writer *w, PyObject *module, PyObject *name) {
 }
 
 static int put_address(Writer *w, PyObject *module, PyObject *name) {
-    if (unlikely(PyDict_GET_SIZE(w->state->hook.extension_codes)) && w->options.protocol >= 2) {
+    if (unlikely(PyDict_GET_SIZE(w->state->extension_codes)) && w->options.protocol >= 2) {
         int written = put_extension(w, module, name);
         if (written) {
             return written < 0 ? -1 : 0;

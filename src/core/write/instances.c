@@ -11,11 +11,11 @@ static NEVER_INLINE bool is_pickling_method(State *state, PyObject *name) {
 
 static ALWAYS_INLINE bool overrides_pickling(State *state, const DictView *view) {
     enum { SHORTEST = sizeof "__reduce__" - 1, LONGEST = sizeof "__reduce_ex__" - 1 };
-    for (Py_ssize_t i = 0; i < view->positions; i++) {
-        PyObject *key, *value = *view_entry(view, i, &key);
+    PyObject *key, *value;
+    for (Py_ssize_t at = 0; view_next(view, &at, &key, &value);) {
         prefetch(value); /* it is written next */
-        if (value && PyUnicode_CheckExact(key) &&
-            (size_t)(((PyASCIIObject *)key)->length - SHORTEST) <= LONGEST - SHORTEST &&
+        if (PyUnicode_CheckExact(key) &&
+            (size_t)(PyUnicode_GET_LENGTH(key) - SHORTEST) <= LONGEST - SHORTEST &&
             PyUnicode_READ_CHAR(key, 1) == '_' && is_pickling_method(state, key)) {
             return true;
         }
@@ -29,14 +29,12 @@ static ALWAYS_INLINE int put_empty_instance(Writer *w, PyObject *obj) {
     return memoize(w, obj);
 }
 
-/* `dict` is the instance's, if it has one. */
-static ALWAYS_INLINE int write_plain(Writer *w, PyObject *obj, const DictView *view,
-                                     PyObject *dict) {
+static ALWAYS_INLINE int write_plain(Writer *w, PyObject *obj, const DictView *view) {
     if (put_empty_instance(w, obj) < 0) {
         return -1;
     }
     /* A dict that others hold is walked more than once, and may have been already. */
-    bool shared = dict && Py_REFCNT(dict) > 1;
+    bool shared = view->dict && Py_REFCNT(view->dict) > 1;
     if (unlikely(shared) && memo_settle(&w->memo) < 0) {
         return -1;
     }
@@ -47,7 +45,9 @@ static ALWAYS_INLINE int write_plain(Writer *w, PyObject *obj, const DictView *v
 static ALWAYS_INLINE int write_direct(Writer *w, PyObject *obj, const Plan *plan,
                                       Py_ssize_t class_index) {
     DictView view;
-    PyObject *dict = view_attributes(&view, obj);
+    if (view_attributes(&view, obj) < 0) {
+        return -1;
+    }
     bool suits = plan->kind == PLAN_ATTRIBUTES    ? !overrides_pickling(w->state, &view)
                  : plan->kind == PLAN_SLOTS       ? !view.size
                  : plan->kind == PLAN_NAMED_TUPLE ? !view.size && PyTuple_GET_SIZE(obj)
@@ -60,7 +60,7 @@ static ALWAYS_INLINE int write_direct(Writer *w, PyObject *obj, const Plan *plan
     }
     switch (plan->kind) {
     case PLAN_ATTRIBUTES:
-        return write_plain(w, obj, &view, dict);
+        return write_plain(w, obj, &view);
     case PLAN_SLOTS:
         return put_empty_instance(w, obj) < 0 ? -1 : write_slots(w, obj, plan->slots);
     case PLAN_NAMED_TUPLE:
@@ -98,11 +98,13 @@ static int write_shortcut(Writer *w, PyObject *obj, const Plan *plan, Py_ssize_t
     DictView view;
     switch (plan->kind) {
     case PLAN_STATE:
-        (void)view_attributes(&view, obj);
-        return overrides_pickling(w->state, &view) ? DECLINED : write_with_state(w, obj);
     case PLAN_REDUCE_METHOD:
-        (void)view_attributes(&view, obj);
-        return overrides_pickling(w->state, &view) ? DECLINED : write_with_reduce_method(w, obj);
+        if (view_attributes(&view, obj) < 0) {
+            return -1;
+        }
+        return overrides_pickling(w->state, &view) ? DECLINED
+               : plan->kind == PLAN_STATE          ? write_with_state(w, obj)
+                                                   : write_with_reduce_method(w, obj);
     case PLAN_DEFAULT_DICT:
         return write_default_dict(w, obj);
     case PLAN_ARRAY:
@@ -165,6 +167,11 @@ int write_with_reducer(Writer *w, PyObject *obj, PyObject *reducer, bool may_dec
     return status;
 }
 
+int write_with_policy(Writer *w, PyObject *obj, PyObject *method) {
+    PyObject *reducer = enter_python(w) < 0 ? NULL : PyObject_GetAttr(w->state->send_policy, method);
+    return reducer ? write_with_reducer(w, obj, reducer, true) : -1;
+}
+
 /* Returns 1 and a new reference, 0 or -1. */
 static int find_in_table(Writer *w, PyObject *table, PyTypeObject *type, PyObject **reducer) {
     if (PyDict_CheckExact(table)) {
@@ -197,10 +204,10 @@ static int write_if_registered(Writer *w, PyObject *obj) {
     PyObject *reducer = NULL, *own = w->hooks.dispatch_table;
     int found = own ? find_in_table(w, own, type, &reducer) : 0;
     if (!found) {
-        found = find_in_table(w, w->state->hook.registry, type, &reducer);
+        found = find_in_table(w, w->state->reducers, type, &reducer);
     }
     if (!found && !own) {
-        found = find_in_table(w, w->state->hook.copyreg_table, type, &reducer);
+        found = find_in_table(w, w->state->copyreg_table, type, &reducer);
     }
     release(w, (PyObject *)type);
     return found > 0 ? write_with_reducer(w, obj, reducer, false) : found < 0 ? -1 : DECLINED;
@@ -215,7 +222,7 @@ static NEVER_INLINE int write_after_asking(Writer *w, PyObject *obj) {
     if (w->hooks.reducer_override) {
         status = write_with_reducer(w, obj, Py_NewRef(w->hooks.reducer_override), true);
     }
-    if (status == DECLINED && w->hooks.purpose == FOR_TASK &&
+    if (status == DECLINED && w->hooks.policy.purpose == FOR_TASK &&
         (PyMethod_Check(obj) || PyCFunction_Check(obj))) {
         status = write_if_of_process(w, obj); /* engines have their own reducers for methods */
     }

@@ -73,7 +73,7 @@ int write_if_of_process(Writer *w, PyObject *method) {
     if (!strstr(name, "Random") && !strstr(name, "Shell")) {
         return DECLINED;
     }
-    return write_with_reducer(w, method, Py_NewRef(w->state->hook.process_part), true);
+    return write_with_policy(w, method, w->state->of_send.reduce_method_of_process);
 }
 
 static int write_method(Writer *w, PyObject *method) {

@@ -70,8 +70,11 @@ static PyObject *next_item(PyObject *held) {
     if (PyList_GET_SIZE(held) == 2) {
         return PyIter_Next(PyList_GET_ITEM(held, 0));
     }
-    Py_SET_SIZE(held, 2);
-    return ((PyListObject *)held)->ob_item[2];
+    PyObject *first = Py_NewRef(PyList_GET_ITEM(held, 2));
+    if (PyList_SetSlice(held, 2, 3, NULL) < 0) {
+        Py_CLEAR(first);
+    }
+    return first;
 }
 
 int step_iterator(Writer *w, Frame *frame) {

@@ -36,10 +36,14 @@ static ALWAYS_INLINE char *store_text(Memo *memo, char *cursor, PyObject *text, 
     if (unlikely(slot ? !memo_can_hash(memo) : !memo_can_log(memo))) {
         return NULL;
     }
-    Py_ssize_t size = ((PyASCIIObject *)text)->length;
-    if (likely(PyUnicode_IS_COMPACT_ASCII(text) && size <= SHORT_ASCII)) {
-        copy_short(cursor + 2, (char *)((PyASCIIObject *)text + 1), (size_t)size);
-    } else if (PyUnicode_IS_COMPACT(text) && size <= SHORT_TEXT) {
+    if (unlikely(!text_is_ready(text))) {
+        return NULL;
+    }
+    Py_ssize_t size = PyUnicode_GET_LENGTH(text);
+    const char *ascii = ascii_data(text);
+    if (likely(ascii && size <= SHORT_ASCII)) {
+        copy_short(cursor + 2, ascii, (size_t)size);
+    } else if (size <= SHORT_TEXT) {
         size = encode_utf8(cursor + 2, text) - (cursor + 2);
     } else {
         return NULL;

@@ -6,7 +6,7 @@
 #ifndef FARPICKLE_WRITE_MEMO_H
 #define FARPICKLE_WRITE_MEMO_H
 
-#include "state.h"
+#include "base/state.h"
 
 typedef struct {
     uint32_t tag;

@@ -111,7 +111,7 @@ static PyObject *contents_of(Writer *w, PyObject *module, PyObject *origin) {
         }
     }
     if (contents && origin != Py_None) {
-        Py_SETREF(contents, tell_findings(w, w->state->text.module_contents, module, contents));
+        Py_SETREF(contents, tell_findings(w, w->state->of_findings.module_contents, module, contents));
     }
     return contents;
 }
@@ -153,7 +153,7 @@ int write_module(Writer *w, PyObject *module) {
         return write_failed(w, module);
     }
     bool is_script = PyModule_GetDict(module) == script_globals(state);
-    Purpose purpose = w->hooks.purpose;
+    Purpose purpose = w->hooks.policy.purpose;
     if (is_script && ((purpose == FOR_FILE && module == w->root) ||
                       (purpose == FOR_CHECKPOINT && !is_inside_definition(w)))) {
         PyErr_SetString(PyExc_TypeError,

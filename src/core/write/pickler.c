@@ -1,5 +1,6 @@
 /* The Pickler type: options, hooks and a memo that outlive one stream. */
-#include "arguments.h"
+#include "base/arguments.h"
+#include "base/memo_proxy.h"
 #include "write/api.h"
 
 typedef struct {
@@ -7,12 +8,7 @@ typedef struct {
     Writer *writer; /* made on first use */
     PyObject *write;
     WriteOptions options; /* owns its references */
-    PyObject *make_findings;
-    PyObject *receiver_has;
-    PyObject *receiver_keeps;
-    int purpose;
-    Py_ssize_t alignment;
-    Py_ssize_t offset;
+    Policy policy; /* owns its references */
     int fast;
     int bin;
     bool running;
@@ -51,8 +47,8 @@ static int pickler_init(Pickler *self, PyObject *args, PyObject *keywords) {
                          state->text.by_value,    state->text.rebuild,
                          state->text.omit,        state->text.portable};
     PyObject *values[1 + OPTION_COUNT] = {0};
-    Signature signature = {"Pickler", names, 1 + OPTION_COUNT, 1, 4};
-    if (parse_tuple_arguments(&signature, args, keywords, values) < 0) {
+    Parameters parameters = {"Pickler", names, 1 + OPTION_COUNT, 1, 4};
+    if (parse_tuple_arguments(&parameters, args, keywords, values) < 0) {
         return -1;
     }
     /* pickle's Pickler has these two the other way round. cloudpickle's has the callback third. */
@@ -84,7 +80,7 @@ static int pickler_init(Pickler *self, PyObject *args, PyObject *keywords) {
     self->options = options;
     self->bin = options.protocol > 0;
     self->fast = 0;
-    self->purpose = FOR_FILE;
+    self->policy.purpose = self->policy.object ? self->policy.purpose : FOR_FILE;
     Py_XSETREF(self->write, write);
     Py_XDECREF(old.buffer_callback);
     Py_XDECREF(old.omit);
@@ -129,30 +125,14 @@ static void drop_hooks(WriteHooks *hooks) {
     Py_XDECREF(hooks->persistent_id);
     Py_XDECREF(hooks->reducer_override);
     Py_XDECREF(hooks->dispatch_table);
-    Py_XDECREF(hooks->make_findings);
-    Py_XDECREF(hooks->receiver_has);
-    Py_XDECREF(hooks->receiver_keeps);
-}
-
-static PyObject *own_unless_none(PyObject *value) {
-    return value == Py_None ? NULL : Py_XNewRef(value);
+    policy_clear(&hooks->policy);
 }
 
 static int read_hooks(Pickler *self, State *state, WriteHooks *hooks) {
-    *hooks = (WriteHooks){.make_findings = own_unless_none(self->make_findings),
-                          .receiver_has = own_unless_none(self->receiver_has),
-                          .receiver_keeps = own_unless_none(self->receiver_keeps),
-                          .purpose = (Purpose)self->purpose,
-                          .alignment = self->alignment,
-                          .offset = self->offset};
+    *hooks = (WriteHooks){.policy = policy_copy(&self->policy)};
     if (!self->write) {
-        PyErr_Format(state->hook.PicklingError,
+        PyErr_Format(state->PicklingError,
                      "Pickler.__init__() was not called by %s.__init__()", Py_TYPE(self)->tp_name);
-        return -1;
-    }
-    if (self->alignment < 0 || self->alignment > UINT8_MAX || self->offset < 0 ||
-        self->purpose < FOR_MESSAGE || self->purpose > FOR_FILE) {
-        PyErr_SetString(PyExc_ValueError, "the alignment, offset or purpose is out of range");
         return -1;
     }
     bool failed =
@@ -180,14 +160,37 @@ static PyObject *pickler_dump(Pickler *self, PyObject *obj) {
     return result;
 }
 
-static PyObject *pickler_dumps(Pickler *self, PyObject *const *args, Py_ssize_t count,
+/* `args[0]`, if that is a Pickler; or NULL. */
+static Pickler *first_pickler(State *state, PyObject *const *args, Py_ssize_t count) {
+    if (count && PyObject_TypeCheck(args[0], (PyTypeObject *)state->pickler_type)) {
+        return (Pickler *)args[0];
+    }
+    PyErr_SetString(PyExc_TypeError, "the first argument must be a Pickler");
+    return NULL;
+}
+
+PyObject *farpickle_set_policy(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    State *state = state_of_module(module);
+    Pickler *self = first_pickler(state, args, count == 2 ? count : 0);
+    Policy fresh;
+    if (!self || policy_read(&fresh, state, args[1]) < 0) {
+        return NULL;
+    }
+    Policy old = self->policy;
+    self->policy = fresh;
+    policy_clear(&old);
+    Py_RETURN_NONE;
+}
+
+PyObject *farpickle_dumps_with(PyObject *module, PyObject *const *args, Py_ssize_t count,
                                PyObject *keywords) {
-    State *state = state_of_instance((PyObject *)self);
+    State *state = state_of_module(module);
+    Pickler *self = first_pickler(state, args, count);
     PyObject *names[] = {state->text.obj, state->text.protocol, state->text.buffer_callback};
     PyObject *values[1 + OPTION_COUNT] = {0};
     WriteOptions options;
     WriteHooks hooks;
-    if (parse_arguments(&(Signature){"dumps", names, 3, 1, 3}, args, count, keywords, values) < 0 ||
+    if (!self || parse_arguments(&(Parameters){"dumps", names, 3, 1, 3}, args + 1, count - 1, keywords, values) < 0 ||
         parse_write_options(values + 1, &options) < 0) {
         return NULL;
     }
@@ -213,7 +216,8 @@ static PyObject *pickler_clear_memo(Pickler *self, PyObject *unused) {
 }
 
 /* A hook may call this: the memo is settled whenever Python code runs. */
-static PyObject *pickler_copy_memo(Pickler *self, PyObject *unused) {
+static PyObject *copy_memo(PyObject *owner) {
+    Pickler *self = (Pickler *)owner;
     PyObject *copy = PyDict_New();
     for (Py_ssize_t i = 0; copy && self->writer && i < self->writer->memo.count; i++) {
         PyObject *obj = Py_XNewRef(memo_object(&self->writer->memo, i));
@@ -241,23 +245,20 @@ static int enter_in_memo(Memo *memo, PyObject *entry) {
     return PyErr_Occurred() ? -1 : memo_put(memo, index, PyTuple_GET_ITEM(entry, 1));
 }
 
-static PyObject *pickler_set_memo(Pickler *self, PyObject *entries) {
-    if (!PyDict_Check(entries)) {
-        return PyErr_Format(PyExc_TypeError, "'memo' must be a dict or a pickler's memo, not %s",
-                            Py_TYPE(entries)->tp_name);
-    }
+static int replace_memo(PyObject *owner, PyObject *entries) {
+    Pickler *self = (Pickler *)owner;
     Writer *w = idle_writer(self);
     if (!w) {
-        return NULL;
+        return -1;
     }
     forget_memo(self);
     PyObject *entry;
     for (Py_ssize_t position = 0; PyDict_Next(entries, &position, NULL, &entry);) {
         if (enter_in_memo(&w->memo, entry) < 0) {
-            return NULL;
+            return -1;
         }
     }
-    Py_RETURN_NONE;
+    return 0;
 }
 
 static int pickler_traverse(Pickler *self, visitproc visit, void *arg) {
@@ -265,9 +266,9 @@ static int pickler_traverse(Pickler *self, visitproc visit, void *arg) {
     Py_VISIT(self->write);
     Py_VISIT(self->options.buffer_callback);
     Py_VISIT(self->options.omit);
-    Py_VISIT(self->make_findings);
-    Py_VISIT(self->receiver_has);
-    Py_VISIT(self->receiver_keeps);
+    Py_VISIT(self->policy.object);
+    Py_VISIT(self->policy.receiver_has);
+    Py_VISIT(self->policy.receiver_keeps);
     if (self->writer && !self->running) {
         Py_VISIT(self->writer->namespaces);
         for (Py_ssize_t i = 0; i < self->writer->memo.count; i++) {
@@ -283,9 +284,7 @@ static int pickler_clear(Pickler *self) {
     Py_CLEAR(self->write);
     Py_CLEAR(self->options.buffer_callback);
     Py_CLEAR(self->options.omit);
-    Py_CLEAR(self->make_findings);
-    Py_CLEAR(self->receiver_has);
-    Py_CLEAR(self->receiver_keeps);
+    policy_clear(&self->policy);
     if (w) {
         writer_free(w);
     }
@@ -309,22 +308,19 @@ static PyMethodDef methods[] = {
      "reducer_override($self, obj, /)\n--\n\nReturn a reduce value for obj, or NotImplemented."},
     {"persistent_id", no_persistent_id, METH_O,
      "persistent_id($self, obj, /)\n--\n\nReturn what stands for obj in the stream, or None."},
-    {"_dumps", (PyCFunction)(void (*)(void))pickler_dumps, METH_FASTCALL | METH_KEYWORDS,
-     "Like dumps, with this pickler's hooks and options but a memo of its own."},
-    {"_copy_memo", (PyCFunction)pickler_copy_memo, METH_NOARGS, NULL},
-    {"_set_memo", (PyCFunction)pickler_set_memo, METH_O, NULL},
     {0},
 };
 
 static PyMemberDef members[] = {
     {"fast", T_INT, offsetof(Pickler, fast), 0, NULL},
     {"bin", T_INT, offsetof(Pickler, bin), 0, NULL},
-    {"_make_findings", T_OBJECT, offsetof(Pickler, make_findings), 0, NULL},
-    {"_receiver_has", T_OBJECT, offsetof(Pickler, receiver_has), 0, NULL},
-    {"_receiver_keeps", T_OBJECT, offsetof(Pickler, receiver_keeps), 0, NULL},
-    {"_purpose", T_INT, offsetof(Pickler, purpose), 0, NULL},
-    {"_alignment", T_PYSSIZET, offsetof(Pickler, alignment), 0, NULL},
-    {"_offset", T_PYSSIZET, offsetof(Pickler, offset), 0, NULL},
+    {0},
+};
+
+static MemoAccess memo_access = {copy_memo, replace_memo};
+
+static PyGetSetDef properties[] = {
+    {"memo", memo_proxy_get, memo_proxy_set, NULL, &memo_access},
     {0},
 };
 
@@ -336,6 +332,7 @@ static PyType_Slot slots[] = {
     {Py_tp_clear, pickler_clear},
     {Py_tp_methods, methods},
     {Py_tp_members, members},
+    {Py_tp_getset, properties},
     {Py_tp_doc, "Pickler(file, protocol=None, fix_imports=True, buffer_callback=None, *, "
                 "by_value=True, rebuild=True, omit=(), portable=False)\n--\n\n"
                 "Writes pickle streams to a binary file."},

@@ -26,7 +26,7 @@ static PyObject *find_origin(State *state, PyObject *globals) {
                                                        PyDict_GetItem(globals, state->text.__file__)
                                                  : is_off_the_path(state, name, globals);
     return has_origin < 0 ? NULL
-           : has_origin   ? PyObject_CallOneArg(state->hook.origin_of, globals)
+           : has_origin   ? ASK_SEND(state, origin_of, globals)
                           : Py_NewRef(Py_None);
 }
 
@@ -103,9 +103,9 @@ static int name_in(Writer *w, PyObject *namespace, PyObject *name, Whereabouts *
 }
 
 /* Returns 1 where the function arrived under a name. */
-static int name_from_record(State *state, PyFunctionObject *function, Whereabouts *found) {
-    PyObject *record = record_of(state, function->func_globals), *origin;
-    PyObject *reference = record ? PyWeakref_NewRef((PyObject *)function, NULL) : NULL;
+static int name_from_record(State *state, PyObject *function, Whereabouts *found) {
+    PyObject *record = record_of(state, PyFunction_GET_GLOBALS(function)), *origin;
+    PyObject *reference = record ? PyWeakref_NewRef(function, NULL) : NULL;
     PyObject *entry = reference ? PyDict_GetItem(record, reference) : NULL;
     Py_XDECREF(reference);
     if (!entry || !PyArg_ParseTuple(entry, "Oi", &origin, &found->flags)) {
@@ -113,23 +113,23 @@ static int name_from_record(State *state, PyFunctionObject *function, Whereabout
     }
     Py_SETREF(found->origin, Py_NewRef(origin));
     bool wrapped = found->flags & PLACE_IS_WRAPPED;
-    found->name = Py_NewRef(wrapped ? ((PyCodeObject *)function->func_code)->co_qualname
-                                    : function->func_qualname);
+    found->name = Py_NewRef(wrapped ? code_qualname(PyFunction_GET_CODE(function))
+                                    : function_qualname(function));
     return 1;
 }
 
-static int name_function(Writer *w, PyFunctionObject *function, Whereabouts *found) {
+static int name_function(Writer *w, PyObject *function, Whereabouts *found) {
     State *state = w->state;
     bool has_own_globals = found->origin != Py_None;
     PyObject *module = has_own_globals
-                           ? PyDict_GetItem(function->func_globals, state->text.__name__)
-                           : function->func_module;
+                           ? PyDict_GetItem(PyFunction_GET_GLOBALS(function), state->text.__name__)
+                           : PyFunction_GET_MODULE(function);
     PyObject *namespace = Py_XNewRef(namespace_named(state, module));
-    PyObject *name = Py_NewRef(function->func_qualname);
-    int bound = is_bound(state, namespace, name, (PyObject *)function, false), flags = 0;
+    PyObject *name = Py_NewRef(function_qualname(function));
+    int bound = is_bound(state, namespace, name, function, false), flags = 0;
     if (!bound && has_own_globals) {
-        Py_SETREF(name, Py_NewRef(((PyCodeObject *)function->func_code)->co_qualname));
-        bound = is_bound(state, namespace, name, (PyObject *)function, true);
+        Py_SETREF(name, Py_NewRef(code_qualname(PyFunction_GET_CODE(function))));
+        bound = is_bound(state, namespace, name, function, true);
         flags = PLACE_IS_WRAPPED;
     }
     if (bound > 0 && (bound = name_in(w, namespace, name, found)) == 0 && found->name) {
@@ -140,9 +140,8 @@ static int name_function(Writer *w, PyFunctionObject *function, Whereabouts *fou
     return bound;
 }
 
-int locate_function(Writer *w, PyObject *obj, Whereabouts *found) {
-    PyFunctionObject *function = (PyFunctionObject *)obj;
-    if (!(found->origin = Py_XNewRef(origin_of_namespace(w, function->func_globals)))) {
+int locate_function(Writer *w, PyObject *function, Whereabouts *found) {
+    if (!(found->origin = Py_XNewRef(origin_of_namespace(w, PyFunction_GET_GLOBALS(function))))) {
         return -1;
     }
     int status = name_from_record(w->state, function, found);
@@ -157,7 +156,7 @@ static PyObject *namespace_of_class(State *state, PyObject *cls) {
 
 int locate_class(Writer *w, PyObject *cls, Whereabouts *found) {
     State *state = w->state;
-    PyObject *name = Py_NewRef(((PyHeapTypeObject *)cls)->ht_qualname);
+    PyObject *name = Py_NewRef(class_qualname((PyTypeObject *)cls));
     PyObject *namespace = Py_XNewRef(namespace_of_class(state, cls));
     found->origin = Py_NewRef(Py_None);
     int status = is_bound(state, namespace, name, cls, false);
@@ -201,7 +200,7 @@ static int stated_purpose(State *state, Purpose purpose, PyObject *origin) {
     if (purpose != FOR_TASK || origin == Py_None) {
         return purpose == FOR_FILE ? FOR_MESSAGE : (int)purpose;
     }
-    PyObject *answer = PyObject_CallOneArg(state->hook.is_maker, origin);
+    PyObject *answer = ASK_SEND(state, is_maker, origin);
     int is_maker = answer ? PyObject_IsTrue(answer) : -1;
     Py_XDECREF(answer);
     return is_maker < 0 ? -1 : is_maker ? FOR_TASK : FOR_RESULT;
@@ -213,7 +212,7 @@ int write_scope(Writer *w, PyObject *token) {
         return put_get(w, index);
     }
     PyObject *origin = PyList_GET_ITEM(token, 0);
-    int purpose = enter_python(w) < 0 ? -1 : stated_purpose(w->state, w->hooks.purpose, origin);
+    int purpose = enter_python(w) < 0 ? -1 : stated_purpose(w->state, w->hooks.policy.purpose, origin);
     if (purpose < 0) {
         return -1;
     }
@@ -248,7 +247,7 @@ static int add_opaque_data(State *state, PyObject *opaque, uint64_t *revision) {
         }
     }
     if (data && PyList_GET_SIZE(data)) {
-        Py_SETREF(data, PyObject_CallFunction(state->hook.digest_data, "OK", data,
+        Py_SETREF(data, ask_with(state->send_policy, state->of_send.digest_data, "(OK)", data,
                                               (unsigned long long)*revision));
         *revision = data ? PyLong_AsUnsignedLongLongMask(data) : UNKNOWN_DIGEST;
     }
@@ -257,7 +256,7 @@ static int add_opaque_data(State *state, PyObject *opaque, uint64_t *revision) {
 }
 
 static int find_revision(Writer *w, PyObject *cls, uint64_t *revision) {
-    Purpose purpose = w->hooks.purpose;
+    Purpose purpose = w->hooks.policy.purpose;
     CountedGlobals counted = purpose == FOR_MESSAGE ? ALL_GLOBALS
                              : purpose == FOR_FILE  ? IMMUTABLE_GLOBALS
                                                     : NUMERIC_GLOBALS;
@@ -280,7 +279,7 @@ static bool is_from_module(PyObject *origin) {
  */
 static bool needs_outline(const Writer *w, PyObject *definition, const Whereabouts *found) {
     if (found->origin == Py_None ||
-        (w->hooks.purpose == FOR_TASK && !is_from_module(found->origin))) {
+        (w->hooks.policy.purpose == FOR_TASK && !is_from_module(found->origin))) {
         return false;
     }
     if (PyType_Check(definition) || !(found->flags & PLACE_IS_PART)) {
@@ -312,7 +311,7 @@ static PyObject *digests_of(Writer *w, PyObject *definition, const Whereabouts *
             digests[DIGEST_WHOLE] = outline.whole;
         }
     }
-    bool has_revision = PyType_Check(definition) && w->hooks.purpose != FOR_TASK;
+    bool has_revision = PyType_Check(definition) && w->hooks.policy.purpose != FOR_TASK;
     if (has_revision && find_revision(w, definition, &digests[DIGEST_REVISION]) < 0) {
         return NULL;
     }
@@ -347,7 +346,7 @@ static PyObject *or_none(PyObject *hook) { return hook ? hook : Py_None; }
 
 PyObject *travelling_value(Writer *w, PyObject *definition, const Whereabouts *found,
                            PyObject *label, PyObject *value) {
-    Purpose purpose = w->hooks.purpose;
+    Purpose purpose = w->hooks.policy.purpose;
     bool is_optional =
         found->goes_by_name_in_pickle &&
         (purpose == FOR_FILE || purpose == FOR_CHECKPOINT || is_from_module(found->origin));
@@ -360,7 +359,7 @@ PyObject *travelling_value(Writer *w, PyObject *definition, const Whereabouts *f
         PyTuple_Pack(5, label, value, or_none(hooks->persistent_id),
                      or_none(hooks->reducer_override), or_none(hooks->dispatch_table));
     PyObject *answer =
-        question ? tell_findings(w, w->state->text.travelling, definition, question) : NULL;
+        question ? tell_findings(w, w->state->of_findings.travelling, definition, question) : NULL;
     Py_XDECREF(question);
     return answer;
 }
@@ -375,14 +374,14 @@ PyObject *place_of_class(PyObject *module, PyObject *const *args, Py_ssize_t cou
     if (!w) {
         return NULL;
     }
-    w->hooks.purpose = (Purpose)PyLong_AsLong(args[1]);
+    w->hooks.policy.purpose = (Purpose)PyLong_AsLong(args[1]);
     Whereabouts found = {0};
     Outline outline = {0};
     PyObject *place = NULL;
     int purpose = PyErr_Occurred() || locate_class(w, args[0], &found) < 0 ||
                           outline_definition(state, args[0], true, &outline) < 0
                       ? -1
-                      : stated_purpose(state, w->hooks.purpose, found.origin);
+                      : stated_purpose(state, w->hooks.policy.purpose, found.origin);
     if (purpose >= 0) {
         uint64_t digests[DIGEST_COUNT] = {outline.own, outline.whole};
         place = found.name

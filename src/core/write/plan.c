@@ -1,7 +1,8 @@
 /* Decides how the instances of a type are written. */
 #include "write/plan.h"
 
-#include "wire/numpy_abi.h"
+#include "arrays/numpy_abi.h"
+#include "cpython/paths.h"
 
 /* ---- Types that are known by name ---- */
 
@@ -109,14 +110,12 @@ static int locate_slots(PyTypeObject *type, PyObject *names, Plan *plan) {
     PyObject *slots = PyTuple_New(2 * PyTuple_GET_SIZE(names));
     for (Py_ssize_t i = 0; slots && i < PyTuple_GET_SIZE(names); i++) {
         PyObject *name = PyTuple_GET_ITEM(names, i);
-        PyObject *found = PyUnicode_CheckExact(name) ? type_lookup(type, name) : NULL;
-        if (!found || !Py_IS_TYPE(found, &PyMemberDescr_Type) ||
-            !PyType_IsSubtype(type, PyDescr_TYPE(found)) ||
-            ((PyMemberDescrObject *)found)->d_member->type != T_OBJECT_EX) {
+        const PyMemberDef *member = PyUnicode_CheckExact(name) ? object_slot(type, name) : NULL;
+        if (!member) {
             Py_DECREF(slots);
             return 0;
         }
-        PyObject *offset = PyLong_FromSsize_t(((PyMemberDescrObject *)found)->d_member->offset);
+        PyObject *offset = PyLong_FromSsize_t(member->offset);
         PyTuple_SET_ITEM(slots, 2 * i, Py_NewRef(name));
         PyTuple_SET_ITEM(slots, 2 * i + 1, offset);
         if (!offset) {
@@ -131,20 +130,20 @@ static bool is_named_tuple(State *state, PyTypeObject *type) {
     PyObject *arguments = type_lookup(type, state->text.__getnewargs__);
     return PyType_HasFeature(type, Py_TPFLAGS_TUPLE_SUBCLASS) && arguments &&
            PyFunction_Check(arguments) &&
-           PyFunction_GET_CODE(arguments) == state->hook.namedtuple_arguments &&
+           PyFunction_GET_CODE(arguments) == state->namedtuple_arguments &&
            type->tp_iter == PyTuple_Type.tp_iter;
 }
 
 /* pathlib's reducer calls the class with strings that a path keeps in a slot. */
 static int locate_path_parts(State *state, PyTypeObject *type, Plan *plan) {
     PyObject *reducer = type_lookup(type, state->text.__reduce__);
-    const char *home = SINCE_3_13 && !SINCE_3_14 ? "pathlib._local" : "pathlib";
-    if (!reducer || !PyFunction_Check(reducer) ||
+    const char *home = PATH_MODULE, *slot = PATH_PARTS_SLOT;
+    if (!slot || !reducer || !PyFunction_Check(reducer) ||
         PyFunction_GET_GLOBALS(reducer) != imported_namespace(home) ||
         imported(home, type->tp_name) != (PyObject *)type) {
         return 0;
     }
-    PyObject *names = Py_BuildValue("(s)", SINCE_3_12 ? "_raw_paths" : "_parts");
+    PyObject *names = Py_BuildValue("(s)", slot);
     int located = names ? locate_slots(type, names, plan) : -1;
     Py_XDECREF(names);
     return located;
@@ -253,7 +252,7 @@ static PyObject *slot_names_of(State *state, PyTypeObject *type) {
         !type_lookup(type, state->text.__slotnames__)) {
         return Py_NewRef(state->empty_tuple);
     }
-    PyObject *names = PyObject_CallOneArg(state->hook.slot_names, (PyObject *)type);
+    PyObject *names = PyObject_CallOneArg(state->slot_names, (PyObject *)type);
     if (names) {
         Py_SETREF(names, PySequence_Tuple(names));
     }
@@ -261,21 +260,19 @@ static PyObject *slot_names_of(State *state, PyTypeObject *type) {
 }
 
 int decide_plan(State *state, PyTypeObject *type, Plan *plan) {
-    plan->recipe = PyObject_CallOneArg(state->hook.find_recipe, (PyObject *)type);
-    if (!plan->recipe) {
-        return -1;
+    PyObject *found = ASK_SEND(state, find_recipe, type), *recipe = NULL;
+    int only_if_portable = 0, has_shortcut = 0;
+    if (found && (found == Py_None ||
+                  PyArg_Parse(found, "(Opp)", &recipe, &only_if_portable, &has_shortcut))) {
+        plan->kind = kind_of_special(state, type);
     }
-    plan->kind = kind_of_special(state, type);
+    /* The recipe that is found for an internal type is meant for its subclasses. */
+    plan->recipe = plan->kind == PLAN_INTERNAL ? NULL : Py_XNewRef(recipe);
+    plan->only_if_portable = only_if_portable;
+    Py_XDECREF(found);
     if (PyErr_Occurred()) {
         return -1;
     }
-    /* The recipe that is found for an internal type is meant for its subclasses. */
-    if (plan->recipe == Py_None || plan->kind == PLAN_INTERNAL) {
-        Py_CLEAR(plan->recipe);
-    }
-    plan->only_if_portable =
-        plan->recipe && PyObject_HasAttrString(plan->recipe, "only_if_portable");
-    bool has_shortcut = plan->recipe && PyObject_HasAttrString(plan->recipe, "has_shortcut");
     PyObject *slot_names = plan->kind == PLAN_REDUCER ? slot_names_of(state, type) : NULL;
     if (!slot_names && PyErr_Occurred()) {
         if (!PyErr_ExceptionMatches(PyExc_TypeError)) {
@@ -284,7 +281,7 @@ int decide_plan(State *state, PyTypeObject *type, Plan *plan) {
         PyErr_Clear(); /* the object's own reducer will say what is wrong with its slots */
     }
     /* After the hooks, which may change the type. */
-    plan->version = type_assign_version(type, state->text.__reduce__);
+    plan->version = type_assign_version(type, state->text.unused_name);
     plan->exception = has_shortcut ? exception_kind(state, type) : EXCEPTION_UNUSUAL;
     int status = slot_names                ? plan_instances(state, type, slot_names, plan)
                  : plan->kind == PLAN_UUID ? plan_uuid(state, type, plan)

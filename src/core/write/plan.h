@@ -60,7 +60,7 @@ enum { PLAN_COUNT = 4096 };
 static ALWAYS_INLINE PyObject *slot_value(PyObject *obj, PyObject *slots, Py_ssize_t position) {
     int32_t offset = 0;
     (void)small_int_value(PyTuple_GET_ITEM(slots, position | 1), &offset);
-    return *(PyObject **)((char *)obj + offset);
+    return *slot_at_offset(obj, offset);
 }
 
 static ALWAYS_INLINE Plan *known_plan(const State *state, PyTypeObject *type) {

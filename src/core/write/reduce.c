@@ -10,7 +10,7 @@ typedef struct {
 typedef enum { BY_CALL, BY_NEW, BY_NEW_WITH_KEYWORDS } Creation;
 
 static int refuse(Writer *w, const char *format, PyObject *culprit) {
-    PyErr_Format(w->state->hook.PicklingError, format, Py_TYPE(culprit)->tp_name);
+    PyErr_Format(w->state->PicklingError, format, Py_TYPE(culprit)->tp_name);
     return -1;
 }
 
@@ -51,7 +51,7 @@ static int creation_of(Writer *w, PyObject *callable) {
     if (w->options.protocol < 2 || PyType_Check(callable) || PyCFunction_Check(callable)) {
         return BY_CALL;
     }
-    if (callable == w->state->hook.new_object) {
+    if (callable == w->state->new_object) {
         return BY_NEW;
     }
     int creation = optional_attribute(callable, w->state->text.__name__, &name) < 0 ? -1 : BY_CALL;
@@ -92,7 +92,7 @@ static int check_new(Writer *w, PyObject *obj, PyObject *arguments, Creation cre
 static void add_new_with_keywords(Program *program, PyObject *arguments) {
     Writer *w = program->w;
     if (w->options.protocol < 4) {
-        add_value(program, w->state->hook.new_object_ex);
+        add_value(program, w->state->new_object_ex);
         add_arguments(program, arguments, 0);
         add_opcode(program, OP_REDUCE);
         return;

@@ -1,8 +1,8 @@
 /* Lists and tuples. Their leaves are written at once; a frame is pushed only for the rest. */
 #include "write/leaves.h"
-#include "write/lookahead.h"
+#include "cpython/lookahead.h"
 
-enum { PREFETCH_DISTANCE = 8 };
+enum { PREFETCH_DISTANCE = 8, LARGE_GRAPH = 16 * 1024 /* objects written so far */ };
 
 /* Writes leaves from `at` on, and returns the index of the first item that is none. */
 static ALWAYS_INLINE Py_ssize_t put_leaves(Writer *w, PyObject **items, Py_ssize_t at,
@@ -29,15 +29,18 @@ static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
         put_opcode(&w->out, OP_MARK);
     }
     Py_ssize_t done =
-        put_leaves(w, ((PyListObject *)list)->ob_item, 0, Py_MIN(size, BATCH_SIZE), true);
+        put_leaves(w, list_items(list), 0, Py_MIN(size, BATCH_SIZE), true);
     if (done == size) {
         put_opcode(&w->out, size > 1 ? OP_APPENDS : OP_APPEND);
         return DONE;
     }
     if (size > 1 && w->memo.count > LARGE_GRAPH) {
-        expect_items(list);
-        if (instance_values(PyList_GET_ITEM(list, done))) {
-            expect_parts_of_items(&w->memo, list);
+        prefetch_items(list);
+        if (has_inline_values(PyList_GET_ITEM(list, done))) {
+            for (Py_ssize_t i = 0; i < Py_MIN(size, SIBLINGS); i++) {
+                prefetch(&w->memo.slots[memo_tag(PyList_GET_ITEM(list, i)) & w->memo.mask]);
+            }
+            prefetch_parts_of_items(list);
         }
     }
     Frame frame = {list, NULL, done, size, .batch = (uint16_t)done, .kind = FRAME_LIST};
@@ -57,7 +60,7 @@ int write_list(Writer *w, PyObject *list) {
 }
 
 int step_list(Writer *w, Frame *frame) {
-    PyObject **items = ((PyListObject *)frame->object)->ob_item;
+    PyObject **items = list_items(frame->object);
     Py_ssize_t size = PyList_GET_SIZE(frame->object);
     if (frame->size == 1) {
         size = Py_MIN(size, 1);

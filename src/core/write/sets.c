@@ -2,6 +2,15 @@
 #include "write/leaves.h"
 #include "write/program.h"
 
+static int push_members(Writer *w, Frame *frame) {
+    return set_begin(frame->object, &frame->held) < 0 ? -1 : push_frame(w, frame);
+}
+
+static int refuse_change(const char *what) {
+    PyErr_Format(PyExc_RuntimeError, "set changed %s during iteration", what);
+    return -1;
+}
+
 int write_set(Writer *w, PyObject *set) {
     bool frozen = PyFrozenSet_CheckExact(set);
     Frame frame = {set, .size = PySet_GET_SIZE(set), .kind = FRAME_SET};
@@ -20,36 +29,34 @@ int write_set(Writer *w, PyObject *set) {
     if (frozen) {
         put_opcode(&w->out, OP_MARK);
         frame.flags = FRAME_FROZEN | (w->unique == set ? FRAME_TRUSTS_ITEMS : 0);
-        return push_frame(w, &frame);
+        return push_members(w, &frame);
     }
     put_opcode(&w->out, OP_EMPTY_SET);
     if (memoize(w, set) < 0) {
         return -1;
     }
     frame.flags = FRAME_TRUSTS_ITEMS;
-    return frame.size ? push_frame(w, &frame) : DONE;
+    return frame.size ? push_members(w, &frame) : DONE;
 }
 
 int step_set(Writer *w, Frame *frame) {
     PyObject *set = frame->object, *item;
     bool frozen = frame->flags & FRAME_FROZEN, trusted = frame->flags & FRAME_TRUSTS_ITEMS;
     if (PySet_GET_SIZE(set) != frame->size) {
-        PyErr_SetString(PyExc_RuntimeError, "set changed size during iteration");
-        return -1;
+        return refuse_change("size");
     }
     /* A new table has another order, so the walk would skip some members and repeat others. */
-    if (frame->last_key && set_item_has_left(set, frame->cursor, frame->last_key)) {
-        PyErr_SetString(PyExc_RuntimeError, "set changed members during iteration");
-        return -1;
+    if (frame->last.key && set_has_moved(set, frame->cursor, frame->last.key)) {
+        return refuse_change("members");
     }
-    while (set_next(set, &frame->cursor, &item)) {
+    while (set_next(set, frame->held, &frame->cursor, &item)) {
         if (!frozen) {
             count_in_batch(w, frame, OP_ADDITEMS);
         }
         if (put_leaf(w, item, trusted)) {
             continue;
         }
-        frame->last_key = item;
+        frame->last.key = item;
         int deferred = hash_may_need_state(item) ? defer_if_unbuilt(w, item, NULL) : 0;
         if (deferred > 0) {
             break;
@@ -58,6 +65,10 @@ int step_set(Writer *w, Frame *frame) {
         if (status) {
             return status;
         }
+    }
+    int changed = frame->last.key ? set_has_left_snapshot(set, frame->held) : 0;
+    if (changed) {
+        return changed < 0 ? -1 : refuse_change("members");
     }
     if (frozen) {
         put_opcode(&w->out, OP_FROZENSET);

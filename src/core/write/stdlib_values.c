@@ -60,25 +60,39 @@ static int finish_call(Writer *w, PyObject *obj, Opcode tuple) {
     return memoize(w, obj);
 }
 
-static unsigned char *put_packed(Writer *w, const unsigned char *data, size_t size) {
-    put_number(&w->out, OP_SHORT_BINBYTES, size, 1);
-    unsigned char *packed = memcpy(w->out.cursor, data, size);
-    w->out.cursor += size;
-    return packed;
+static unsigned char *store_day(unsigned char *to, PyObject *date, int fold) {
+    *to++ = (unsigned char)(PyDateTime_GET_YEAR(date) >> 8);
+    *to++ = (unsigned char)PyDateTime_GET_YEAR(date);
+    *to++ = (unsigned char)(PyDateTime_GET_MONTH(date) | fold);
+    *to++ = (unsigned char)PyDateTime_GET_DAY(date);
+    return to;
 }
 
+static unsigned char *store_clock(unsigned char *to, int hour, int minute, int second, int micro) {
+    const int bytes[] = {hour, minute, second, micro >> 16, micro >> 8, micro};
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(bytes); i++) {
+        *to++ = (unsigned char)bytes[i];
+    }
+    return to;
+}
+
+/* Its class is called with the bytes that its own reducer would give. */
 static int put_moment(Writer *w, PyObject *obj, const Plan *plan) {
     int fold = w->options.protocol > 3 ? FOLD : 0;
+    unsigned char *start = (unsigned char *)w->out.cursor + 2, *end;
     if (plan->kind == PLAN_DATETIME) {
-        PyDateTime_DateTime *value = (PyDateTime_DateTime *)obj;
-        put_packed(w, value->data, sizeof value->data)[2] |= value->fold ? fold : 0;
+        end = store_clock(store_day(start, obj, PyDateTime_DATE_GET_FOLD(obj) ? fold : 0),
+                          PyDateTime_DATE_GET_HOUR(obj), PyDateTime_DATE_GET_MINUTE(obj),
+                          PyDateTime_DATE_GET_SECOND(obj), PyDateTime_DATE_GET_MICROSECOND(obj));
     } else if (plan->kind == PLAN_TIME) {
-        PyDateTime_Time *value = (PyDateTime_Time *)obj;
-        put_packed(w, value->data, sizeof value->data)[0] |= value->fold ? fold : 0;
+        int hour = PyDateTime_TIME_GET_HOUR(obj) | (PyDateTime_TIME_GET_FOLD(obj) ? fold : 0);
+        end = store_clock(start, hour, PyDateTime_TIME_GET_MINUTE(obj),
+                          PyDateTime_TIME_GET_SECOND(obj), PyDateTime_TIME_GET_MICROSECOND(obj));
     } else {
-        PyDateTime_Date *value = (PyDateTime_Date *)obj;
-        (void)put_packed(w, value->data, sizeof value->data);
+        end = store_day(start, obj, 0);
     }
+    put_number(&w->out, OP_SHORT_BINBYTES, (uint64_t)(end - start), 1);
+    w->out.cursor = (char *)end;
     PyObject *zone = time_zone(obj, plan);
     if (zone != Py_None) {
         w->out.cursor = store_get(w->out.cursor, memo_find(&w->memo, zone));
@@ -95,11 +109,9 @@ static int put_duration(Writer *w, PyObject *obj) {
 
 static int put_decimal(Writer *w, PyObject *obj) {
     /* A thread's first use allocates its context, which must not start the collector. */
-    bool paused = COLLECTS_ON_ALLOCATION && PyGC_Disable();
+    bool suspended = suspend_collections();
     PyObject *digits = Py_TYPE(obj)->tp_str(obj);
-    if (paused) {
-        (void)PyGC_Enable();
-    }
+    allow_collections(suspended);
     int status = digits ? put_text(w, digits) : -1;
     Py_XDECREF(digits);
     return status < 0 ? -1 : finish_call(w, obj, OP_TUPLE1);

@@ -2,16 +2,9 @@
  * its own in the stream, so tensors that share one still do. */
 #include "write/payloads.h"
 
-/* Steals `answer`. Returns its truth, or -1. */
-static int truth_of(PyObject *answer) {
-    int truth = answer ? PyObject_IsTrue(answer) : -1;
-    Py_XDECREF(answer);
-    return truth;
-}
-
 /* Torch raises for objects with no memory of their own. Their reducer then has the last word. */
 static int decline(State *state) {
-    if (PyErr_Occurred() && !error_is_a_fault(state)) {
+    if (PyErr_Occurred() && !error_is_a_fault(state, state->send_policy)) {
         return -1;
     }
     PyErr_Clear();

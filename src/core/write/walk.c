@@ -13,7 +13,7 @@ static int stop_endless_walk(Writer *w) {
         PyList_SET_ITEM(last, i, Py_NewRef(w->frames[w->depth - REPEAT_SAMPLE + i].object));
     }
     PyObject *error =
-        last ? PyObject_CallMethod(w->findings, "too_deep", "On", last, w->depth) : NULL;
+        last ? ask_with(w->findings, w->state->of_findings.too_deep, "(On)", last, w->depth) : NULL;
     if (error) {
         PyErr_SetObject(PyExc_RecursionError, error);
     }
@@ -169,7 +169,7 @@ int write_unhooked(Writer *w, PyObject *obj, bool trusted) { return write_any(w,
 static int end_frame_if_full(Writer *w) {
     Output *out = &w->out;
     if (output_frame_is_full(out)) {
-        bool interrupted = signals_are_pending();
+        bool interrupted = signals_may_be_pending();
         if ((interrupted || output_calls_python(out)) && enter_python(w) < 0) {
             return -1;
         }
@@ -196,7 +196,7 @@ static int write_persistent_id(Writer *w, PyObject *obj) {
         if (id && PyUnicode_IS_ASCII(id)) {
             status = output_line(&w->out, OP_PERSID, PyUnicode_DATA(id), PyUnicode_GET_LENGTH(id));
         } else if (id) {
-            PyErr_SetString(w->state->hook.PicklingError,
+            PyErr_SetString(w->state->PicklingError,
                             "persistent IDs in protocol 0 must be ASCII strings");
         }
     }

@@ -71,13 +71,13 @@ static int begin_stream(Writer *w, PyObject *obj, PyObject *write) {
     w->enclosure.definition = NULL;
     /* persistent_id must see the very objects that pickle would show it. */
     w->uses_plans = options->protocol >= 2 && !options->fast && !w->hooks.persistent_id;
-    if ((options->omit || w->hooks.make_findings) && watch_omissions(w) < 0) {
+    if ((options->omit || w->hooks.policy.watches) && watch_omissions(w) < 0) {
         return -1;
     }
     bool checks = options->protocol < 4 || !w->uses_plans || w->omitted_ids || w->measuring;
     output_begin(&w->out, write, options->protocol, checks);
-    w->out.alignment = w->hooks.alignment;
-    w->out.emptied = w->hooks.offset;
+    w->out.alignment = w->hooks.policy.alignment;
+    w->out.emptied = w->hooks.policy.offset;
     w->out.discarding = w->measuring && !write;
     return 0;
 }
@@ -86,7 +86,7 @@ static PyObject *end_stream(Writer *w) {
     put_opcode(&w->out, OP_STOP);
     if (w->findings) {
         /* Before STOP reaches the file: a refused object must not look like a whole stream. */
-        PyObject *result = PyObject_CallMethodNoArgs(w->findings, w->state->text.finish);
+        PyObject *result = PyObject_CallMethodNoArgs(w->findings, w->state->of_findings.finish);
         if (!result) {
             return NULL;
         }

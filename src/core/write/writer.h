@@ -45,7 +45,7 @@ typedef struct {
     uint16_t batch;     /* items since the last MARK */
     uint8_t kind;
     uint8_t flags;
-    const void *last_key; /* of a dict or set: the one before the cursor. Only compared. */
+    Bookmark last; /* of a dict or set: the key before the cursor */
 } Frame;
 
 typedef struct {
@@ -59,17 +59,22 @@ typedef struct {
     PyObject *omit;
 } WriteOptions;
 
-/* What a Pickler adds to a walk. Each may be NULL. */
+/* A SendPolicy, with its settings read. farpickle/_contract.py says what they mean. */
+typedef struct {
+    PyObject *object; /* NULL for the module's own */
+    PyObject *receiver_has, *receiver_keeps; /* NULL for None */
+    Purpose purpose;
+    bool watches;
+    Py_ssize_t alignment;
+    Py_ssize_t offset;
+} Policy;
+
+/* What a Pickler adds to a walk. Each object may be NULL. */
 typedef struct {
     PyObject *persistent_id;
     PyObject *reducer_override;
     PyObject *dispatch_table;
-    PyObject *make_findings;
-    PyObject *receiver_has;   /* (module name, name) -> whether it may go by reference after all */
-    PyObject *receiver_keeps; /* (name) -> whether code takes this global from the receiver */
-    Purpose purpose;
-    Py_ssize_t alignment;
-    Py_ssize_t offset; /* bytes in the file before this stream */
+    Policy policy;
 } WriteHooks;
 
 /* The outermost definition that is being written. See places.h. */
@@ -94,7 +99,7 @@ typedef struct Writer {
     /* Frames up to the last program that passes its parts to code. A program's `cursor` holds the
      * value before it. */
     Py_ssize_t last_consumer;
-    Py_ssize_t heavy;    /* while measuring: the smallest size that is reported */
+    Py_ssize_t smallest_measured;
     bool failed;         /* an error was set where it could not be returned */
     bool key_is_unbuilt; /* from defer_if_unbuilt() to write_hashed() */
     bool uses_plans;
@@ -256,6 +261,8 @@ int write_with_state(Writer *w, PyObject *obj);
 int write_with_recipe(Writer *w, PyObject *obj, PyObject *recipe);
 /* Steals `reducer`. Returns DECLINED if it `may_decline` and gives NotImplemented. */
 int write_with_reducer(Writer *w, PyObject *obj, PyObject *reducer, bool may_decline);
+/* The same with a method of the SendPolicy as the reducer, which may decline. */
+int write_with_policy(Writer *w, PyObject *obj, PyObject *method);
 int write_with_class_recipe(Writer *w, PyObject *cls);
 int write_function(Writer *w, PyObject *function);
 int write_withheld(Writer *w);
@@ -297,6 +304,12 @@ static ALWAYS_INLINE bool hash_may_need_state(PyObject *key) {
                ? type->tp_hash != PyBaseObject_Type.tp_hash
                : type == &PyTuple_Type || type == &PyFrozenSet_Type;
 }
+
+/* ---- early_attributes.c ---- */
+
+/* A dict of the attributes of `obj` that its hash may read, and that cannot lead back to it.
+ * `reduced` is the state that its reducer gave, or None without one. Runs Python code. */
+PyObject *early_attributes(State *state, PyObject *obj, PyObject *reduced);
 
 /* ---- findings.c ---- */
 

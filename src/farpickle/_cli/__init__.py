@@ -26,7 +26,7 @@ class UsageError(Exception):
 
 
 def complain(command: str, error: Exception) -> None:
-    from farpickle._explain.messages import printable
+    from farpickle._text import printable
 
     print(f"farpickle {command}: {printable(str(error), 1000)}", file=sys.stderr)
 

@@ -5,27 +5,30 @@ import json
 import os
 import stat
 
-from farpickle._checkpoint import reading
-from farpickle._cli import UsageError, progress
-from farpickle._inspect import inspect_file
+from farpickle._cli import UsageError, files, progress
+from farpickle._inspect.report import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "The exit status is 0 if the file is whole, 1 if it is damaged, and 2 for wrong use."
-    parser.add_argument("path", metavar="PATH", help="a checkpoint or any pickle, packed or not")
+    parser.epilog = (
+        "The exit status is 0 if the file is whole, 1 if it is damaged or no pickle, and 2 for wrong use."
+    )
+    parser.add_argument(
+        "path", metavar="PATH", help="a checkpoint or any pickle, packed or not; - for standard input"
+    )
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
     path = arguments.path
     try:
-        facts = os.stat(path)
-        if stat.S_ISDIR(facts.st_mode):
+        status = files.status_of(path)
+        if stat.S_ISDIR(status.st_mode):
             raise UsageError(f"{path} is a folder. Name one file in it, or use `farpickle verify`")
-        if not stat.S_ISREG(facts.st_mode):
-            raise UsageError(f"{path} is not a regular file. Copy its contents to one first")
-        with reading.opened(path) as file, progress.bar(facts.st_size) as bar:
-            report = inspect_file(file, bar.reach)
+        if not (stat.S_ISREG(status.st_mode) or files.is_stream(status)):
+            raise UsageError(f"{path} is neither a regular file nor a pipe")
+        with files.opened(path) as file, progress.bar(file.seek(0, os.SEEK_END)) as bar:
+            report = Report(file, bar.reach)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror or error}") from None
     progress.say(json.dumps(report.as_dict(), indent=2) if arguments.json else str(report))

@@ -7,10 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from farpickle._checkpoint import reading
-from farpickle._cli import WRONG_USE, UsageError, complain, progress
-from farpickle._explain.messages import printable
+from farpickle._cli import WRONG_USE, UsageError, complain, files, progress
 from farpickle._inspect.verdicts import SKIPPED, UNREADABLE, Verdict, judge
+from farpickle._text import printable
 
 _TEMPORARY = ".farpickle-"
 _LONGEST = 4096
@@ -24,8 +23,10 @@ class _Entry(NamedTuple):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "The exit status is 0 if all are good, 1 if one is damaged, and 2 for wrong use."
-    parser.add_argument("paths", metavar="PATH", nargs="+", help="a file, or a folder to search")
+    parser.epilog = "The exit status is 0 if all are good, 1 if one is not, and 2 for wrong use."
+    parser.add_argument(
+        "paths", metavar="PATH", nargs="+", help="a file, a folder to search, or - for standard input"
+    )
 
 
 def _unreadable(error: OSError) -> Verdict:
@@ -38,12 +39,12 @@ def _entries(top: str) -> Iterator[_Entry]:
     while pending:
         path = pending.pop()
         try:
-            facts = os.stat(path)
-            if stat.S_ISREG(facts.st_mode):
-                yield _Entry(path, path != top, facts.st_size)
-            elif not stat.S_ISDIR(facts.st_mode):
+            status = files.status_of(path)
+            if stat.S_ISREG(status.st_mode) or (path == top and files.is_stream(status)):
+                yield _Entry(path, path != top, status.st_size)
+            elif not stat.S_ISDIR(status.st_mode):
                 if path == top:
-                    raise UsageError(f"{path} is neither a regular file nor a folder")
+                    raise UsageError(f"{path} is neither a regular file, a pipe nor a folder")
                 yield _Entry(path, True, verdict=Verdict(SKIPPED, "it is not a regular file"))
             elif (real := os.path.realpath(path)) not in entered:
                 entered.add(real)
@@ -57,7 +58,7 @@ def _entries(top: str) -> Iterator[_Entry]:
 
 def _verdict(entry: _Entry, bar: progress.Bar) -> Verdict:
     try:
-        with reading.opened(entry.path) as file:
+        with files.opened(entry.path) as file:
             return judge(file, os.path.basename(entry.path), entry.in_folder, bar.reach)
     except OSError as error:
         if entry.in_folder and isinstance(error, FileNotFoundError):  # a running job drops old checkpoints

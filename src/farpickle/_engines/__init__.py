@@ -7,13 +7,13 @@ imported, and the hook called, once that module has been imported.
 from __future__ import annotations
 
 import importlib
-import os
 import sys
 import warnings
 from _thread import RLock
 
 from farpickle._engines.patches import Patches
 from farpickle._engines.watcher import Watcher
+from farpickle._forks import unlocked_in_children
 from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
@@ -84,16 +84,7 @@ _BUILT_ON = {
 }
 
 _installed: dict[str, Patches] = {}
-_lock = RLock()  # never held during an import, which another thread may be waiting in
-
-
-def _unlock_after_fork() -> None:
-    global _lock
-    _lock = RLock()
-
-
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_unlock_after_fork)
+_lock = unlocked_in_children(RLock())  # never held during an import, which another thread may be waiting in
 
 
 def _hook(engine: str, name: str, module: ModuleType) -> None:

@@ -7,20 +7,26 @@ import io
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
+from farpickle._api.picklers import Unpickler
 from farpickle._engines.patches import Patches
 from farpickle._engines.tasks import Pickler
 from farpickle._interruptions import is_interruption
-from farpickle._picklers import Unpickler
+from farpickle._send import SendPolicy
+from farpickle.restore._definitions import purposes
 
 T = TypeVar("T")
 
 
 def _findings_at_home(*arguments: Any) -> Any:
-    from farpickle._explain.findings import Findings
+    from farpickle._send.findings import Findings
 
     findings = Findings(*arguments)
     findings.has_other_party = False
     return findings
+
+
+class _AtHome(Pickler):
+    send_policy = SendPolicy(purposes.TASK, _findings_at_home)
 
 
 def round_trip(obj: T) -> T:
@@ -34,8 +40,8 @@ def round_trip(obj: T) -> T:
         return len(kept) - 1
 
     stream = io.BytesIO()
-    pickler: Any = Pickler(stream, 5)
-    pickler.persistent_id, pickler._make_findings = keep, _findings_at_home
+    pickler: Any = _AtHome(stream, 5)
+    pickler.persistent_id = keep
     pickler.dump(obj)
     stream.seek(0)
     unpickler: Any = Unpickler(stream)

@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import Any
 
 from farpickle import _engines
-from farpickle._engines import by_value_modules, deep_copies, tasks
+from farpickle._api.picklers import Pickler
+from farpickle._engines import cloudpickles, deep_copies, tasks
 from farpickle._engines.patches import Patches
-from farpickle._picklers import Pickler
 
 _OURS, _DEFAULT = tasks.__name__, "cloudpickle"
 
@@ -51,11 +51,11 @@ def _hook_loky_tasks(module: ModuleType, patches: Patches) -> None:
     def pickler_name() -> Any:
         if (name := original()) != _OURS:
             return name
-        by_value_modules.follow_cloudpickle()
+        cloudpickles.follow_modules()
         return ours
 
     original = patches.replace(module, "get_loky_pickler_name", pickler_name)
-    patches.on_undo(by_value_modules.stop_following)
+    patches.on_undo(cloudpickles.stop_following)
 
 
 def _hook_array_reducers(module: ModuleType, patches: Patches) -> None:

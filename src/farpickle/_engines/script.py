@@ -7,8 +7,8 @@ import os
 import sys
 from types import FunctionType
 
-from farpickle._code.programs import main_globals
 from farpickle._interruptions import is_interruption
+from farpickle.restore._definitions.programs import main_globals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

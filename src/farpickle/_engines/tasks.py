@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import sys
 
-from farpickle import _core, _picklers
-from farpickle._code import purposes
+from farpickle import _core
+from farpickle._api import picklers
+from farpickle._send import SendPolicy
+from farpickle.restore._definitions import purposes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,16 +17,28 @@ if TYPE_CHECKING:
     from pickle import PickleBuffer
     from typing import Any
 
+    from farpickle._contract import Findings
+
     BufferCallback = Callable[[PickleBuffer], object] | None
 
 
-class Pickler(_picklers.Pickler):
+class Pickler(picklers.Pickler):
+    send_policy = SendPolicy(purposes.TASK)
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._purpose = purposes.TASK
+        _core.set_policy(self, self.send_policy)
+
+    @classmethod
+    def shared(cls, findings: Callable[..., Findings] | None = None) -> Any:
+        """One for `_core.dumps_with`, which needs no file."""
+        pickler = cls(io.BytesIO())
+        if findings is not None:
+            _core.set_policy(pickler, SendPolicy(purposes.TASK, findings))
+        return pickler
 
 
-dumps: Any = Pickler(io.BytesIO())._dumps  # type: ignore[attr-defined]
+dumps = functools.partial(_core.dumps_with, Pickler.shared())
 
 
 def with_tensors_in_band(callback: BufferCallback) -> BufferCallback:
@@ -33,7 +48,7 @@ def with_tensors_in_band(callback: BufferCallback) -> BufferCallback:
 
     def filtered(buffer: PickleBuffer) -> object:
         with memoryview(buffer) as view:
-            is_storage = type(view.obj).__module__ == _core.__name__
+            is_storage = isinstance(view.obj, _core.RawBuffer)
         return is_storage or callback(buffer)
 
     return filtered

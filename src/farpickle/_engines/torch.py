@@ -7,10 +7,12 @@ import pickle
 
 import farpickle
 from farpickle import _engines
-from farpickle._code.programs import SCRIPT_NAMES, main_globals
+from farpickle._by_value.modules import is_registered_by_value
 from farpickle._engines import script, tasks
 from farpickle._engines.children import hooked_environment
-from farpickle._registry import is_registered_by_value
+from farpickle._send import SendPolicy
+from farpickle.restore._definitions import purposes
+from farpickle.restore._definitions.programs import SCRIPT_NAMES, main_globals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,9 +32,10 @@ def _rank_keeps(namespace: dict[str, Any], name: str) -> bool:
 
 
 class _RankPickler(tasks.Pickler):
+    send_policy = SendPolicy(purposes.TASK, receiver_has=_every_rank_has, receiver_keeps=_rank_keeps)
+
     def __init__(self, file: Any, protocol: int | None = None, *args: Any, **options: Any) -> None:
         super().__init__(file, pickle.DEFAULT_PROTOCOL if protocol is None else protocol, *args, **options)
-        self._receiver_has, self._receiver_keeps = _every_rank_has, _rank_keeps
 
 
 def _hook_collectives(c10d: Any, patches: Patches) -> None:

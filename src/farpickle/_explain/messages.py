@@ -5,15 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from farpickle._errors import Problem
-from farpickle._explain.passwords import masked
 from farpickle._explain.paths import Node, Path, PathFinder
 from farpickle._explain.steps import parts_of
 from farpickle._recipes import full_name
+from farpickle._text import masked, printable
 
 Note = tuple[Node, str, str]  # with the reason and the advice
 
 _LONGEST_PATH = 300
-_LONGEST_TEXT = 400
 _MOST_GROUPS = 20
 _MOST_UNFOLDED = 3
 _LONGEST_PERIOD = 8
@@ -28,16 +27,6 @@ class Finding(NamedTuple):
 
     def as_problem(self) -> Problem:
         return Problem(self.path, self.type, self.reason, self.advice)
-
-
-def printable(text: str, limit: int = _LONGEST_TEXT) -> str:
-    """`text` without passwords, cut in the middle, on one line, and with nothing a terminal would act on."""
-    text = masked(text)
-    if len(text) > limit:
-        text = f"{text[: limit // 2]} ... {text[-limit // 2 :]}"
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def type_name(obj: object) -> str:

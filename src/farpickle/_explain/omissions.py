@@ -13,10 +13,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from farpickle import _core
-from farpickle._explain.messages import printable
 from farpickle._explain.paths import Node, PathFinder
 from farpickle._explain.patterns import Match, filled_in, matches_of, quoted
 from farpickle._explain.steps import own_dict
+from farpickle._text import printable
 from farpickle.restore.omitted import Omitted
 
 _VALUES = (str, bytes, int, float, complex, bool, type(None))

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from farpickle._explain.messages import printable
 from farpickle._explain.steps import is_literal
 from farpickle._interruptions import is_interruption
+from farpickle._text import printable
 
 _STRING_OR_STAR = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|\[\s*\*\s*\]""")
 _BASES: dict[str, Any] = {cls.__name__: cls for cls in (dict, list, tuple, set, frozenset, deque)}

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from farpickle._errors import Problem
 from farpickle._explain import messages
-from farpickle._explain.messages import Finding, Row, printable
+from farpickle._explain.messages import Finding, Row
 from farpickle._explain.paths import Path
+from farpickle._text import printable
 
 _CELL = "text-align:left;vertical-align:top;padding:3px 14px 3px 0"
 _RED, _AMBER, _GREEN, _BLUE = "#d64545", "#b7791f", "#2f9e55", "#4c8bd9"  # legible on light and dark
@@ -35,7 +36,7 @@ def _section(title: str, color: str, findings: Sequence[Finding]) -> _Section:
     return _Section(title, color, rows, len(findings) - covered)
 
 
-def _amount(size: float) -> str:
+def amount(size: float) -> str:
     if size < 1000:
         return f"{size:.0f} bytes"
     units = ["kB", "MB", "GB", "TB"]
@@ -113,7 +114,7 @@ class Report:
 
     def _verdict(self) -> str:
         if self.ok:
-            return f"can be sent: {_amount(self.size)}"
+            return f"can be sent: {amount(self.size)}"
         return f"cannot be sent: {len(self.problems):,} problem{'s' * (len(self.problems) > 1)}"
 
     def _share(self, part: Heavy) -> float:
@@ -124,7 +125,7 @@ class Report:
         blocks += [f"{title}\n{messages.lines_of(rows, hidden)}" for title, _, rows, hidden in self._sections]
         if self.largest:
             lines = [
-                f"  {_amount(part.size):>9}  {self._share(part):4.0%}  {printable(part.path)}{remark}"
+                f"  {amount(part.size):>9}  {self._share(part):4.0%}  {printable(part.path)}{remark}"
                 for part, remark in zip(self.largest, self._remarks, strict=True)
             ]
             blocks.append("\n".join(["Largest", *lines]))
@@ -147,7 +148,7 @@ class Report:
                 f'<div style="width:{share:.1%};height:0.8em;background:{_BLUE}"></div></div>'
             )
             where = _code(printable(part.path)) + html.escape(remark)
-            rows.append(_table_row([where, f"{_amount(part.size)} ({share:.0%})", bar]))
+            rows.append(_table_row([where, f"{amount(part.size)} ({share:.0%})", bar]))
         # The classes keep MathJax from reading the $ in a key as a formula.
         return (
             f'<div class="tex2jax_ignore mathjax_ignore">{_code(self._name)} '

@@ -8,9 +8,9 @@ from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from farpickle._explain.passwords import has_password
 from farpickle._interruptions import ignoring, is_interruption
 from farpickle._recipes import full_name
+from farpickle._text import has_password
 
 
 class Step(NamedTuple):

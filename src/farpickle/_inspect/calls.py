@@ -2,20 +2,24 @@
 
 import _compat_pickle
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from farpickle._inspect.opcodes import CUT, KEPT
-from farpickle._inspect.values import Value
+from farpickle._formats import cause_of_marker
+from farpickle._formats.opening import Foreign
+
+_PLAIN, _WATCHED, _GETS_ATTRIBUTE, _MAKES_FIRST, _ENCODES = range(5)  # Role in src/core/inspect/inspection.h
 
 # Known by their last name alone, because every module that imports one of them offers it too.
 _IMPORTERS = {"import_module", "__import__", "_gcd_import", "subimport", "_import_module", "run_module"}
 _RESOLVERS = {"pkgutil.resolve_name", "pydoc.locate"}
-_GETTERS = {"builtins.getattr", "dill._dill._get_attr", "dill._dill._getattr"}
 _EVALUATORS = {
     *("builtins.eval", "builtins.exec", "runpy.run_path", "torch.storage._load_from_bytes"),
-    *(f"{module}.{name}" for module in ("pickle", "_pickle", "dill._dill") for name in ("load", "loads")),
-    *("farpickle.load", "farpickle.loads", "farpickle._core.load", "farpickle._core.loads"),
+    *(
+        f"{module}.{name}"
+        for module in ("pickle", "_pickle", "dill._dill", "farpickle")
+        for name in ("load", "loads")
+    ),
 }
 _TYPE_FINDERS = {"cloudpickle._builtin_type", "dill._dill._load_type"}
 _CODE_MAKERS = {
@@ -23,22 +27,27 @@ _CODE_MAKERS = {
     "dill._dill._create_code": "dill",
     "marshal.loads": "marshal",
 }
-
 # What each makes, who writes it, and which argument is the name.
 _NAMED_MAKERS = {
-    "farpickle.restore.skeleton": ("class", "farpickle", 1),
+    "farpickle.skeleton": ("class", "farpickle", 1),
     "cloudpickle._make_skeleton_class": ("class", "cloudpickle", 1),
     "cloudpickle._make_skeleton_enum": ("class", "cloudpickle", 1),
     "cloudpickle.dynamic_subimport": ("module", "cloudpickle", 0),
     "dill._dill._create_type": ("class", "dill", 1),
-    "farpickle.restore.module": ("module", "farpickle", 1),
+    "farpickle.module": ("module", "farpickle", 1),
     "types.ModuleType": ("module", "farpickle", 0),
 }
+_ROLES = {
+    **dict.fromkeys([*_TYPE_FINDERS, *_CODE_MAKERS, *_NAMED_MAKERS], _WATCHED),
+    **{f"farpickle.{name}": _WATCHED for name in ("code", "fill_function", "function", "scope", "storage")},
+    **dict.fromkeys(["builtins.getattr", "dill._dill._get_attr", "dill._dill._getattr"], _GETS_ATTRIBUTE),
+    **{f"copyreg.{name}": _MAKES_FIRST for name in ("_reconstructor", "__newobj__", "__newobj_ex__")},
+    "_codecs.encode": _ENCODES,
+}
 _MAKERS_OF_TENSORS = {"torch.Tensor.set_", "torch.Tensor.requires_grad_", "torch._utils._rebuild_tensor_v2"}
-
 # See wire/code_blob.h.
 _BLOB_VERSION, _BLOB_NAME_LENGTH, _BLOB_NAME = 12, 14, 15
-_UNKNOWN = Value("object", 0)
+_LONGEST_NAME = 1024
 
 
 @dataclass(frozen=True)
@@ -60,167 +69,199 @@ class Code:
     source: bool = False
 
 
-def _at(values: Sequence[Value], index: int) -> Value:
-    return values[index].target if index < len(values) else _UNKNOWN
+class Symbol(NamedTuple):
+    """See _contract.py. A module has no `name`, and what is no global has no `module` either."""
+
+    label: str = "object"
+    result_label: str = "object"
+    role: int = _PLAIN
+    is_risky: bool = False
+    module: str | None = None
+    name: str | None = None
+    spelling: str = ""  # one for each function that we know
 
 
-def _callable_name(value: Value) -> str:
-    """One spelling for each function that we know, and "" for what is no global."""
-    if value.kind != "global":
-        return ""
-    module, name = value.data
-    while name.endswith(".__call__"):
-        name = name.removesuffix(".__call__")
+def _at(values: Any, index: int) -> Any:
+    return values[index] if type(values) is tuple and index < len(values) else ...
+
+
+def _text(values: Any, index: int) -> str | None:
+    value = _at(values, index)
+    return value if type(value) is str else None
+
+
+def _imports_by_name(spelling: str) -> bool:
+    return spelling.rpartition(".")[2] in _IMPORTERS or spelling in _RESOLVERS
+
+
+def _global(module: str, name: str) -> Symbol:
+    called = name
+    while called.endswith(".__call__"):
+        called = called.removesuffix(".__call__")
+    spelling = f"{module}.{called}"
+    label = "torch.Tensor" if spelling in _MAKERS_OF_TENSORS else spelling.removeprefix("builtins.")
     if "cloudpickle" in module.split("."):  # Ray, joblib and Spark have copies
-        module = "cloudpickle"
-    return f"{'farpickle.restore' if module == 'farpickle._core' and 'load' not in name else module}.{name}"
-
-
-def _imports_by_name(name: str) -> bool:
-    return name.rpartition(".")[2] in _IMPORTERS or name in _RESOLVERS
+        spelling = f"cloudpickle.{called}"
+    elif module == "farpickle.restore" or module.startswith(("farpickle._core", "farpickle._checkpoint")):
+        spelling = f"farpickle.{called}"
+    is_risky = _imports_by_name(spelling) or spelling in _EVALUATORS
+    role = _WATCHED if is_risky or cause_of_marker(module, name) else _ROLES.get(spelling, _PLAIN)
+    label = "numpy.ndarray" if label.endswith("array._reconstruct") else label
+    return Symbol("global", label, role, is_risky, module, name, spelling)
 
 
 class Calls:
+    """The part of an Observer that hears of globals and calls."""
+
     def __init__(self) -> None:
         self.imports: dict[Import, None] = {}
         self.code: Counter[Code] = Counter()
         self.globals: dict[str, bool] = {}  # that code by value reads, and whether each is stored
+        self._found: dict[tuple[str | None, str | None, bool], Symbol] = {}
 
     def add(self, found: Import) -> None:
         self.imports[found] = None
 
-    def find(self, module: str | None, name: str | None, protocol: int, note: str | None = None) -> Value:
+    def _computed(self, note: str) -> Symbol:
+        self.add(Import(None, None, True, note))
+        return Symbol()
+
+    def find(self, module: str | None, name: str | None, protocol: int) -> Symbol:
+        key = module, name, protocol < 3
+        if key not in self._found:
+            self._found[key] = self._find(*key)
+        return self._found[key]
+
+    def _find(
+        self, module: str | None, name: str | None, renames: bool = False, note: str | None = None
+    ) -> Symbol:
         if module is None or name is None:
             self.add(Import(module, name, True, note))
-            return Value("object", 0)
+            return Symbol()
         written = module, name
-        if protocol < 3:
+        if renames:
             renamed = _compat_pickle.IMPORT_MAPPING.get(module, module), name
             module, name = _compat_pickle.NAME_MAPPING.get(written, renamed)
         if (module, name) != written:
             note = f"written as {'.'.join(written)}"
         self.add(Import(module, name, note=note))
-        return Value("global", 0, (module, name))
+        return _global(module, name)
 
-    def passed_on(self, value: Value) -> None:
+    def extension(self, code: int) -> None:
+        self._computed(f"extension code {code} of the receiver's copyreg")
+
+    def passed_on(self, symbol: Symbol) -> None:
         """An importer that is an argument, say of partial() or map(), can be called with anything."""
-        name = _callable_name(value.target)
-        if _imports_by_name(name) or name in _EVALUATORS:
-            self.add(Import(None, None, True, f"{name} is handed to other code"))
+        self._computed(f"{symbol.spelling} is handed to other code")
 
-    def call(self, function: Value, arguments: Sequence[Value]) -> Value:
-        function = function.target
-        name, first = _callable_name(function), _at(arguments, 0)
-        if _imports_by_name(name):
-            return self._import(name, arguments)
-        if name in _GETTERS and first.kind in ("global", "module"):
-            return self._attribute(first, _at(arguments, 1).text)
-        if name in _TYPE_FINDERS and first.text is not None:
-            return Value("global", 0, ("types" if first.text.endswith("Type") else "builtins", first.text))
-        if name == "_codecs.encode" and first.text is not None:  # bytes, before protocol 3
-            return Value("bytes", 0, first.text.encode("latin-1", "replace"))
-        if name in _EVALUATORS:
-            self.add(Import(None, None, True, f"whatever {name} is given"))
-        elif name == "farpickle.restore.storage":
+    def call(self, function: Symbol, arguments: tuple[Any, ...]) -> Symbol:
+        spelling, first = function.spelling, _at(arguments, 0)
+        if _imports_by_name(spelling):
+            return self._import(spelling, arguments)
+        if function.role == _GETS_ATTRIBUTE:
+            return self._attribute(first, _text(arguments, 1))
+        if spelling in _TYPE_FINDERS and type(first) is str:
+            return _global("types" if first.endswith("Type") else "builtins", first)
+        if spelling in _EVALUATORS:
+            self._computed(f"whatever {spelling} is given")
+        elif spelling == "farpickle.storage":
             self.add(Import("torch"))
-        elif name == "farpickle.restore.fill_function":
+        elif spelling == "farpickle.fill_function":
             self._fill_function(arguments)
-        elif name == "farpickle.restore.scope":
+        elif spelling == "farpickle.scope":
             self._scope(_at(arguments, 1))
-        elif made := self._code(name, arguments):
+        elif made := _code(spelling, arguments):
             self.code[made] += 1
-            return Value("call", 0, f"{made.kind} {made.name or ''}".strip())
-        if name in ("copyreg._reconstructor", "copyreg.__newobj__", "copyreg.__newobj_ex__"):
-            function, name = first, _callable_name(first)
-        if function.kind == "call" and function.data.startswith("class "):
-            name = function.data.removeprefix("class ")
-        name = "torch.Tensor" if name in _MAKERS_OF_TENSORS else name.removeprefix("builtins.")
-        return Value("call", 0, "numpy.ndarray" if name.endswith("array._reconstruct") else name or "object")
+            instances = made.name if made.kind == "class" else None
+            return Symbol(f"{made.kind} {made.name or ''}".strip(), instances or "object")
+        elif cause := cause_of_marker(function.module, function.name or ""):
+            raise Foreign(cause)
+        return Symbol(function.result_label)
 
-    def _import(self, importer: str, arguments: Sequence[Value]) -> Value:
-        module = _at(arguments, 0).text
-        if module is None:
-            self.add(Import(None, None, True, f"an argument of {importer}"))
-            return Value("object", 0)
+    def _module(self, module: str) -> Symbol:
+        self.add(Import(module))
+        return Symbol("module", module=module)
+
+    def _import(self, importer: str, arguments: tuple[Any, ...]) -> Symbol:
+        if (module := _text(arguments, 0)) is None:
+            return self._computed(f"an argument of {importer}")
         if importer in _RESOLVERS:
             module, colon, name = module.partition(":")
             if not colon and "." in module:
                 module, _, name = module.rpartition(".")
             if name:
-                return self.find(module, name, 3)
+                return self._find(module, name)
         is_builtin = importer.endswith("__import__")
-        level = _at(arguments, 4)
-        if module.startswith(".") or (is_builtin and level is not _UNKNOWN and level.data != 0):
-            return self._import_relative(module, None if is_builtin else _at(arguments, 1).text)
-        self.add(Import(module))
+        if module.startswith(".") or (is_builtin and len(arguments) > 4 and arguments[4] != 0):
+            return self._import_relative(module, None if is_builtin else _text(arguments, 1))
+        imported, names = self._module(module), arguments[3] if len(arguments) > 3 else None
         if not is_builtin:
-            return Value("module", 0, module)
-        names = _at(arguments, 3)
-        if names is _UNKNOWN or names.kind == "None" or (names.kind == "tuple" and not names.items):
-            return Value("module", 0, module.partition(".")[0])
-        for item in names.items or [_UNKNOWN]:  # a list can change until the call
-            self.find(module, item.text, 3)
-        return Value("module", 0, module)
+            return imported
+        if names in (None, ()):
+            return Symbol("module", module=module.partition(".")[0])
+        for index in range(len(names) if type(names) is tuple else 1):  # a list can change until the call
+            self._find(module, _text(names, index))
+        return imported
 
-    def _import_relative(self, name: str, package: str | None) -> Value:
+    def _import_relative(self, name: str, package: str | None) -> Symbol:
         if package is None:
-            self.add(Import(None, None, True, f"{name}, relative to a package"))
-            return Value("object", 0)
+            return self._computed(f"{name}, relative to a package")
         rest = name.lstrip(".")
         base = package.rsplit(".", len(name) - len(rest) - 1)[0]
-        module = f"{base}.{rest}" if rest else base
-        self.add(Import(module))
-        return Value("module", 0, module)
+        return self._module(f"{base}.{rest}" if rest else base)
 
-    def _attribute(self, owner: Value, name: str | None) -> Value:
-        if owner.kind == "module":
-            return self.find(owner.data, name, 3)
-        module, outer = owner.data
+    def _attribute(self, owner: Symbol, name: str | None) -> Symbol:
+        if owner.module is None:
+            return Symbol()
+        if owner.name is None:
+            return self._find(owner.module, name)
         if name is None:
-            return self.find(module, None, 3, f"an attribute of {module}.{outer}")
-        return self.find(module, f"{outer}.{name}" if len(outer) <= KEPT else outer[:KEPT] + CUT, 3)
+            return self._find(owner.module, None, note=f"an attribute of {owner.module}.{owner.name}")
+        is_short = len(owner.name) <= _LONGEST_NAME
+        return self._find(owner.module, f"{owner.name}.{name}" if is_short else owner.name)
 
-    def _scope(self, origin: Value) -> None:
-        if origin.kind != "None" and _at(origin.items, 0).text not in ("script", "session"):
-            module = _at(origin.items, 2).text
+    def _scope(self, origin: Any) -> None:
+        if origin is not None and _text(origin, 0) not in ("script", "session"):
+            module = _text(origin, 2)
             self.add(Import(module, None, module is None, "if it can be imported"))
 
-    def _fill_function(self, arguments: Sequence[Value]) -> None:
-        for label, value in zip(arguments[2::2], arguments[3::2], strict=False):
-            if label.target.kind == "int":
+    def _fill_function(self, arguments: tuple[Any, ...]) -> None:
+        for at in range(2, len(arguments) - 1, 2):
+            label, text = arguments[at], _text(arguments, at + 1)
+            if type(label) is int:
                 continue
-            if label.text is None:
-                self.add(Import(None, None, True, "a label of farpickle.restore.fill_function"))
-            elif label.text.startswith("?"):
-                self.add(Import(value.text, None, value.text is None, "if it can be imported"))
-            elif label.text.startswith("="):
-                self.add(Import("__main__", value.text, value.text is None, "if the receiver has it"))
-            elif label.text == "!" and value.text is not None:
-                self.globals.setdefault(value.text, False)
-            elif label.text.isidentifier():
-                self.globals[label.text] = True
-
-    def _code(self, maker: str, arguments: Sequence[Value]) -> Code | None:
-        if maker == "farpickle.restore.function":
-            return _from_blob("function", _at(arguments, 3))
-        if maker == "farpickle.restore.code":
-            return _from_blob("code", _at(arguments, 0))
-        if maker in _NAMED_MAKERS:
-            kind, writer, index = _NAMED_MAKERS[maker]
-            return Code(kind, _at(arguments, index).text, writer)
-        if maker in _CODE_MAKERS:
-            # The file, the name and from 3.11 the qualified name are the last strings, in every version.
-            names = [text for argument in arguments[:20] if (text := argument.text) is not None]
-            return Code("function", names[-1] if names else None, _CODE_MAKERS[maker])
-        return None
+            if type(label) is not str:
+                self._computed("a label of farpickle.restore.fill_function")
+            elif label.startswith("?"):
+                self.add(Import(text, None, text is None, "if it can be imported"))
+            elif label.startswith("="):
+                self.add(Import("__main__", text, text is None, "if the receiver has it"))
+            elif label == "!" and text is not None:
+                self.globals.setdefault(text, False)
+            elif label.isidentifier():
+                self.globals[label] = True
 
 
-def _from_blob(kind: str, parts: Value) -> Code:
-    blob = _at(parts.items, 0) if parts.items else parts
-    source = _at(parts.items, 2)
-    has_source = source is not _UNKNOWN and source.kind != "None"
-    if blob.kind != "bytes" or len(blob.data) < _BLOB_NAME:
+def _code(maker: str, arguments: tuple[Any, ...]) -> Code | None:
+    if maker == "farpickle.function":
+        return _from_blob("function", _at(arguments, 3))
+    if maker == "farpickle.code":
+        return _from_blob("code", _at(arguments, 0))
+    if maker in _NAMED_MAKERS:
+        kind, writer, index = _NAMED_MAKERS[maker]
+        return Code(kind, _text(arguments, index), writer)
+    if maker in _CODE_MAKERS:
+        # The file, the name and from 3.11 the qualified name are the last strings, in every version.
+        names = [argument for argument in arguments[:20] if type(argument) is str]
+        return Code("function", names[-1] if names else None, _CODE_MAKERS[maker])
+    return None
+
+
+def _from_blob(kind: str, parts: Any) -> Code:
+    blob = _at(parts, 0) if type(parts) is tuple else parts
+    has_source = type(parts) is tuple and len(parts) > 2 and parts[2] is not None
+    if type(blob) is not bytes or len(blob) < _BLOB_NAME:
         return Code(kind, None, "farpickle", None, has_source)
-    major, minor = blob.data[_BLOB_VERSION:_BLOB_NAME_LENGTH]
-    name = blob.data[_BLOB_NAME : _BLOB_NAME + blob.data[_BLOB_NAME_LENGTH]].decode(errors="replace")
+    major, minor = blob[_BLOB_VERSION:_BLOB_NAME_LENGTH]
+    name = blob[_BLOB_NAME : _BLOB_NAME + blob[_BLOB_NAME_LENGTH]].decode(errors="replace")
     return Code(kind, name, "farpickle", f"{major}.{minor}", has_source)

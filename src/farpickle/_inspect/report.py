@@ -1,13 +1,12 @@
 """What `farpickle inspect` prints."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
-from farpickle._explain.messages import printable
-from farpickle._explain.passwords import masked
-from farpickle._explain.report import _amount
+from farpickle._explain.report import amount
 from farpickle._inspect.calls import Code, Import
-from farpickle._inspect.scanning import Scan
+from farpickle._inspect.examining import Examination, Progress
+from farpickle._text import masked, printable
 
 _CHECKSUMS = {"good": "good", "bad": "DOES NOT MATCH", "none": "none (a plain pickle)"}
 _LONGEST = 1000
@@ -29,35 +28,32 @@ def _import_line(found: Import) -> str:
 
 
 def _code_line(code: Code, count: int) -> str:
-    facts = [code.writer]
+    details = [code.writer]
     if code.kind in ("function", "code"):
-        facts.append(f"Python {code.python}" if code.python else "Python version not recorded")
-        facts.append("with source" if code.source else "no source")
+        details.append(f"Python {code.python}" if code.python else "Python version not recorded")
+        details.append("with source" if code.source else "no source")
     if count > 1:
-        facts.append(f"{count:,} times")
-    return f"{code.kind} {code.name or '<unnamed>'} ({', '.join(facts)})"
+        details.append(f"{count:,} times")
+    return f"{code.kind} {code.name or '<unnamed>'} ({', '.join(details)})"
 
 
 def _section(title: str, lines: list[str]) -> list[str]:
     return ["", f"{title}:", *(f"  {line}" for line in lines)] if lines else []
 
 
-@dataclass(frozen=True)
 class Report:
-    size: int
-    codec: str | None
-    header: dict[str, Any] | None
-    checksum: str  # "good", "bad" or "none"
-    scan: Scan
-    errors: list[str]
+    def __init__(self, file: Any, progress: Progress = int) -> None:
+        """Reads a seekable binary file from its start."""
+        found = Examination(file, progress, needs_contents=True)
+        self.size, self.codec, self.header = found.size, found.codec, found.header
+        self.checksum, self.has_rest, self.contents = found.checksum, found.has_rest, found.contents
+        self.errors = found.errors or ([found.other_kind] if found.other_kind else [])
+        bits = found.contents.scan.protocol_bits
+        self.protocols = [protocol for protocol in range(bits.bit_length()) if bits >> protocol & 1]
 
     @property
     def ok(self) -> bool:
         return not self.errors
-
-    @property
-    def has_rest(self) -> bool:
-        return self.scan.has_rest and self.checksum == "none"
 
     def versions(self) -> dict[str, Any] | None:
         if self.header is None:
@@ -71,39 +67,42 @@ class Report:
         }
 
     def as_dict(self) -> dict[str, Any]:
-        scan = self.scan
+        contents = self.contents
         return {
             "ok": self.ok,
             "errors": [masked(error) for error in self.errors],
             "bytes": self.size,
             "compression": self.codec,
-            "protocol": max(scan.protocols, default=None),
-            "pickles": scan.pickles,
+            "protocol": max(self.protocols, default=None),
+            "pickles": contents.scan.pickles,
             "trailing_data": self.has_rest,
             "checksum": self.checksum,
             "versions": self.versions(),
-            "imports": [_fields(found) for found in scan.calls.imports],
-            "imports_if_memo_is_shared": [_fields(found) for found in scan.imports_if_shared],
-            "code": [{**_fields(code), "count": count} for code, count in scan.calls.code.items()],
+            "imports": [_fields(found) for found in contents.imports],
+            "imports_if_memo_is_shared": [_fields(found) for found in contents.imports_if_shared],
+            "code": [{**_fields(code), "count": count} for code, count in contents.code.items()],
             "globals": self._globals(True),
             "globals_left_out": self._globals(False),
-            "largest": [_fields(part) for part in scan.largest],
+            "largest": [_fields(part) for part in contents.parts],
         }
 
     def _globals(self, stored: bool) -> list[str]:
         return sorted(
-            masked(name) for name, is_stored in self.scan.calls.globals.items() if is_stored is stored
+            masked(name) for name, is_stored in self.contents.globals.items() if is_stored is stored
         )
 
     def _summary(self) -> list[str]:
-        scan = self.scan
-        lines = [f"Size: {_amount(self.size)}" + (f", packed with {self.codec}" if self.codec else "")]
-        if scan.protocols:
-            lines.append(f"Protocol: {', '.join(map(str, sorted(scan.protocols)))}")
-        if scan.pickles > 1:
-            lines.append(f"Pickles: {scan.pickles:,}" + (", with one memo" if scan.shares_memo else ""))
+        contents = self.contents
+        lines = [f"Size: {amount(self.size)}" + (f", packed with {self.codec}" if self.codec else "")]
+        if self.protocols:
+            lines.append(f"Protocol: {', '.join(map(str, self.protocols))}")
+        if contents.scan.pickles > 1:
+            lines.append(
+                f"Pickles: {contents.scan.pickles:,}" + (", with one memo" if contents.shares_memo else "")
+            )
         if self.has_rest:
-            lines.append(f"Data that is no pickle follows from byte {scan.length:,}, and was not inspected.")
+            where = "its trailer" if self.header else f"from byte {contents.scan.length:,}"
+            lines.append(f"Other data follows {where}, and was not inspected.")
         lines.append(
             f"Checksum: {'none' if self.errors and self.checksum == 'none' else _CHECKSUMS[self.checksum]}"
         )
@@ -113,22 +112,22 @@ class Report:
         return lines
 
     def __str__(self) -> str:
-        scan = self.scan
-        so_far = " found so far" if scan.error else ""
-        imports = sorted(map(_import_line, scan.calls.imports))
+        contents = self.contents
+        so_far = " found so far" if self.errors else ""
+        imports = sorted(map(_import_line, contents.imports))
         lines = [
             *self._summary(),
-            *_section(f"Imports{so_far}", imports or ([] if scan.error else ["none"])),
+            *_section(f"Imports{so_far}", imports or ([] if self.errors else ["none"])),
             *_section(
                 "Further imports, if one Unpickler reads all the pickles",
-                sorted(map(_import_line, scan.imports_if_shared)),
+                sorted(map(_import_line, contents.imports_if_shared)),
             ),
-            *_section(f"Code by value{so_far}", [_code_line(*entry) for entry in scan.calls.code.items()]),
+            *_section(f"Code by value{so_far}", [_code_line(*entry) for entry in contents.code.items()]),
             *_section(f"Globals stored with that code{so_far}", self._globals(True)),
             *_section(f"Globals left out{so_far}", self._globals(False)),
             *_section(
                 "Largest parts",
-                [f"{_amount(part.bytes):>10}  {part.path} ({part.type})" for part in scan.largest],
+                [f"{amount(part.bytes):>10}  {part.path} ({part.type})" for part in contents.parts],
             ),
             *_section("Errors", [f"{error}." for error in self.errors]),
         ]

@@ -176,6 +176,10 @@ TABLE: dict[str, tuple[str, str]] = {
     "torch._C.Generator": ("torch_objects", "generator"),
 }
 
+# The recipes that context.py has marked.
+only_portable: set[Recipe] = set()
+with_shortcut: set[Recipe] = set()
+
 _OWN_REDUCERS = ("__reduce_ex__", "__reduce__", "__getstate__")
 
 

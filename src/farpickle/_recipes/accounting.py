@@ -19,6 +19,8 @@ _DEEPEST = 5
 _MOST_NAMES = 10
 _VALUES = (numbers.Number, str, bytes, frozenset, set, types.BuiltinFunctionType)
 
+UNCOMMITTED = ("An uncommitted transaction cannot move.", "Call commit() or rollback() before sending it.")
+
 
 def _is_same(one: Any, other: Any, depth: int, seen: set[int]) -> bool:
     """Two objects that were made alike are the same, though each has parts of its own."""

@@ -5,8 +5,9 @@ import operator
 from typing import Any
 
 from farpickle import _core
+from farpickle._by_value.calls import Call
 from farpickle._recipes.context import Context, sends_code
-from farpickle._recipes.parts import Call, added_attributes, remade, with_attributes
+from farpickle._recipes.parts import added_attributes, remade, with_attributes
 
 # lru_cache sets the first itself, and copies the second from the function.
 _CACHE_INTERNALS = ("cache_parameters", "__annotate__")

@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
+from farpickle._recipes import only_portable, with_shortcut
+
 
 class Context(Protocol):
     """The call to dumps that a recipe works for."""
@@ -40,6 +42,9 @@ class Context(Protocol):
 
     def shares(self, obj: object) -> bool:
         """Whether it `holds` it, or the recipe of another object asks this too."""
+
+    def can_send(self, obj: object) -> bool:
+        """Whether `obj` would travel as a part of the current object. It is walked to find out."""
 
     def warn(self, text: str) -> None:
         """Says how the current object will differ on arrival. The CopyWarning gets its path."""
@@ -88,13 +93,13 @@ def sends_code(recipe: Recipe) -> Recipe:
 
 def only_if_portable(recipe: Recipe) -> Recipe:
     """Marks a recipe that the writer does not call without `portable=True`."""
-    vars(recipe)["only_if_portable"] = True
+    only_portable.add(recipe)
     return recipe
 
 
 def has_shortcut(recipe: Recipe) -> Recipe:
     """Marks the recipe whose commonest cases the writer handles itself, in write/exceptions.c."""
-    vars(recipe)["has_shortcut"] = True
+    with_shortcut.add(recipe)
     return recipe
 
 

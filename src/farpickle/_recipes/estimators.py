@@ -10,11 +10,11 @@ import numbers
 from types import TracebackType
 from typing import Any
 
-from farpickle._code import purposes
 from farpickle._interruptions import is_interruption
 from farpickle._recipes.context import Context, Refusal
 from farpickle._recipes.parts import added_attributes
 from farpickle.restore import estimators as restore
+from farpickle.restore._definitions import purposes
 from farpickle.restore.instances import fill
 
 _MOST_MISSING = 50
@@ -46,7 +46,7 @@ def _is_fitted(attributes: dict[str, Any]) -> bool:
 
 
 def _suspects(error: BaseException, attributes: dict[str, Any]) -> list[str]:
-    """The attributes whose absence, or whose None, may have caused the error."""
+    """The attributes that may have caused the error, by being missing or None."""
     name = error.name if isinstance(error, AttributeError) else next(iter(error.args), None)
     if "'NoneType' object" in str(error):
         return [name for name, value in attributes.items() if value is None]

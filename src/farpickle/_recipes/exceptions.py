@@ -52,16 +52,9 @@ def _native_fields(error: BaseException, base: type) -> dict[str, Any]:
 
 def _can_travel(error: BaseException, context: Context) -> bool:
     """Tries one link of a chain."""
-    from farpickle._code.contents import Probe, walks
-    from farpickle._explain.rehearsal import Nowhere
-
-    def prepare(pickler: Any) -> None:
-        pickler._make_findings = lambda *arguments: Probe(*arguments).within(context)
-
     _trial.running = True
     try:
-        options = {"protocol": context.protocol, "by_value": context.by_value, "rebuild": context.rebuild}
-        return walks(error, Nowhere(), prepare, **options)
+        return context.can_send(error)
     finally:
         _trial.running = False
 

@@ -5,9 +5,9 @@ import mmap
 import operator
 from typing import Any
 
+from farpickle._by_value.calls import Call
 from farpickle._recipes.accounting import unfaithful
 from farpickle._recipes.context import Context, Refusal, rebuilds
-from farpickle._recipes.parts import Call
 
 
 def _refusal(view: memoryview, reason: str) -> Refusal:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy
 
+from farpickle._by_value.calls import Call
 from farpickle._recipes.context import Context
-from farpickle._recipes.parts import Call
 
 _LARGE = 1 << 20
 

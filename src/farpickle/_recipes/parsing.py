@@ -5,8 +5,9 @@ import re
 import struct
 from typing import Any
 
+from farpickle._by_value.calls import Call
 from farpickle._recipes.context import Context, Refusal, rebuilds
-from farpickle._recipes.parts import Call, added_attributes, once_per_walk, with_attributes
+from farpickle._recipes.parts import added_attributes, once_per_walk, with_attributes
 from farpickle.restore.instances import constructed_as
 
 

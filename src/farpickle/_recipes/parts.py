@@ -8,21 +8,11 @@ from collections.abc import Callable, Container
 from typing import Any, TypeVar
 
 from farpickle import _core
+from farpickle._by_value.calls import Call
 from farpickle._recipes.context import Context
 from farpickle.restore.instances import fill, initialized_as
 
 T = TypeVar("T")
-
-
-class Call:
-    """Arrives as the result of the call."""
-
-    def __init__(self, function: Callable[..., object], *arguments: object) -> None:
-        self.function = function
-        self.arguments = arguments
-
-    def __reduce__(self) -> Any:
-        return self.function, self.arguments
 
 
 def once_per_walk(context: Context, key: object, make: Callable[[], T]) -> T:

@@ -17,7 +17,7 @@ def forward_reference(reference: Any, context: Context) -> Any:
 
 @only_if_portable
 def dataclass_field(field: Any, context: Context) -> Any:
-    from farpickle._code import dataclass_methods
+    from farpickle._by_value import dataclass_methods
 
     if type(field).__module__ != "dataclasses" or field.name is None:
         return NotImplemented

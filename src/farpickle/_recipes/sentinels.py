@@ -7,10 +7,11 @@ import types
 from typing import Any
 
 from farpickle import _core
-from farpickle._code.programs import SCRIPT_NAMES, live_globals
+from farpickle._by_value.calls import Call
 from farpickle._recipes.context import Context, sends_code
-from farpickle._recipes.parts import Call, once_per_walk
+from farpickle._recipes.parts import once_per_walk
 from farpickle.restore import instances as restore
+from farpickle.restore._definitions.programs import SCRIPT_NAMES, live_globals
 
 
 @sends_code

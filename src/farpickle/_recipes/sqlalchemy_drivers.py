@@ -8,7 +8,6 @@ from farpickle._recipes.context import Refusal
 from farpickle._recipes.sqlalchemy_events import is_sqlalchemys, listeners_of
 from farpickle.restore import sqlalchemy_engines as restore
 
-UNCOMMITTED = ("An uncommitted transaction cannot move.", "Call commit() or rollback() before sending it.")
 _RECONNECT = "(type(obj), (obj.engine,))"
 FROM_ITS_URL = "(sqlalchemy.create_engine, (obj.url,))"
 _SQLALCHEMYS_FUNCTIONS = {"function 'regexp'", "function 'floor'"}

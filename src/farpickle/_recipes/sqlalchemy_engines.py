@@ -11,7 +11,7 @@ from sqlalchemy import util
 from sqlalchemy.sql import compiler
 
 from farpickle._recipes import sqlalchemy_drivers as drivers
-from farpickle._recipes.accounting import account_for, changes, refuse_losing
+from farpickle._recipes.accounting import UNCOMMITTED, account_for, changes, refuse_losing
 from farpickle._recipes.context import Context, Refusal, rebuilds
 from farpickle._recipes.sqlalchemy_events import captured, is_sqlalchemys, listeners_of, sqlalchemys_listeners
 from farpickle.restore import sqlalchemy_engines as restore
@@ -279,7 +279,7 @@ def connection(obj: Any, context: Context) -> Any:
     if obj.closed:
         raise Refusal("This connection is closed.", "Send its engine, and connect on the worker.")
     if drivers.may_have_written(obj) or obj._trans_context_manager is not None:
-        raise Refusal(*drivers.UNCOMMITTED)
+        raise Refusal(*UNCOMMITTED)
     _note_secrets(obj.engine, context)
     arguments = (obj.engine, dict(obj.get_execution_options()))
     value = restore.connection, arguments, connection_state(obj), None, None, restore.set_up_connection

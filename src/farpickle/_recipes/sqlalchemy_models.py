@@ -12,10 +12,11 @@ from sqlalchemy.ext.associationproxy import AssociationProxyInstance
 from sqlalchemy.sql import annotation, visitors
 
 from farpickle import _core
-from farpickle._code.classes import adjust_class
+from farpickle._by_value.calls import Call
+from farpickle._by_value.classes import adjust_class
 from farpickle._recipes.accounting import changes
 from farpickle._recipes.context import Context, Refusal, sends_code
-from farpickle._recipes.parts import Call, once_per_walk
+from farpickle._recipes.parts import once_per_walk
 from farpickle._recipes.sqlalchemy_events import captured, is_sqlalchemys, listeners_of
 from farpickle.restore import sqlalchemy_models as restore
 
@@ -223,11 +224,11 @@ def _place(cls: type, context: Context) -> object:
 def _outline(cls: Any, family: list[Any], context: Context) -> tuple[Any, ...]:
     if any(base.__module__.startswith("pydantic") for base in cls.__mro__):
         raise Refusal("A table that is also a pydantic model cannot be sent by value.", _USE_A_MODULE)
-    bases = [restore.identity_of(base) if base in family else base for base in cls.__bases__]
+    bases = [_core.class_id(base) if base in family else base for base in cls.__bases__]
     seed = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
     if any(base.__name__ == "Generic" for base in cls.__bases__):
         seed["__orig_bases__"] = cls.__orig_bases__
-    return restore.identity_of(cls), _place(cls, context), type(cls), cls.__name__, bases, seed
+    return _core.class_id(cls), _place(cls, context), type(cls), cls.__name__, bases, seed
 
 
 def _require_known_targets(owner: Any) -> None:
@@ -272,7 +273,7 @@ def registry(owner: Any, context: Context) -> Any:
 def model(cls: Any, context: Context) -> Any:
     if not hasattr(cls, "_sa_registry") or _core.is_importable(cls):
         return NotImplemented
-    return restore.model, (cls._sa_registry, restore.identity_of(cls))
+    return restore.model, (cls._sa_registry, _core.class_id(cls))
 
 
 def hybrid_property(obj: Any, context: Context) -> Any:

@@ -3,10 +3,10 @@
 import copyreg
 from typing import Any
 
-from farpickle._recipes.accounting import changes, unfaithful
+from farpickle._recipes.accounting import UNCOMMITTED, changes, unfaithful
 from farpickle._recipes.context import Context, Refusal, rebuilds
 from farpickle._recipes.parties import require_one_thread
-from farpickle._recipes.sqlalchemy_drivers import UNCOMMITTED, may_have_written
+from farpickle._recipes.sqlalchemy_drivers import may_have_written
 from farpickle._recipes.sqlalchemy_engines import connection_state
 from farpickle._recipes.sqlalchemy_events import listeners_of
 from farpickle.restore import sqlalchemy_engines as restore

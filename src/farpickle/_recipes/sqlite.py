@@ -7,7 +7,7 @@ import urllib.parse
 from typing import Any
 
 from farpickle._recipes import sqlite_handles, sqlite_settings
-from farpickle._recipes.accounting import refuse_losing, unfaithful
+from farpickle._recipes.accounting import UNCOMMITTED, refuse_losing, unfaithful
 from farpickle._recipes.context import Context, Refusal, rebuilds
 from farpickle._recipes.parts import added_attributes, once_per_walk
 from farpickle._recipes.sqlite_handles import view_of
@@ -15,7 +15,6 @@ from farpickle._recipes.sqlite_settings import rows
 from farpickle.restore import sqlite as restore
 from farpickle.restore.instances import initialized_as
 
-UNCOMMITTED = ("An uncommitted transaction cannot move.", "Call commit() or rollback() before sending it.")
 _RECONNECT = "(sqlite3.connect, (obj.execute('PRAGMA database_list').fetchone()[2],))"
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
@@ -64,7 +63,7 @@ def contents_of(view: sqlite3.Connection, name: str = "main") -> bytes:
 
 def _databases(db: sqlite3.Connection, view: sqlite3.Connection, context: Context) -> list[tuple[Any, ...]]:
     found: list[tuple[Any, ...]] = []
-    owners = once_per_walk(context, _databases, dict[int | None, sqlite3.Connection])
+    owners = once_per_walk(context, _databases, dict[object, sqlite3.Connection])
     for name, path in sqlite_settings.databases(view).items():
         if path and os.path.exists(path):
             options = sqlite_handles.uri_options(view, name, path)
@@ -72,10 +71,14 @@ def _databases(db: sqlite3.Connection, view: sqlite3.Connection, context: Contex
             continue
         if path and rows(view, f"PRAGMA {restore.quoted(name)}.journal_mode") != [("memory",)]:
             raise Refusal("Its database file was deleted or moved.", "Connect to a file that exists.")
-        if (identity := sqlite_handles.identity(view, name)) and owners.setdefault(identity, db) is not db:
+        contents = contents_of(view, name)
+        # Where SQLite cannot be asked, two with the same contents may be one.
+        if (identity := sqlite_handles.identity(view, name) or contents) and owners.setdefault(
+            identity, db
+        ) is not db:
             reason = "It shares its in-memory database with another connection, and their copies would not."
             raise unfaithful(db, reason, "Send one of them, or use a database file.", _RECONNECT)
-        found.append((name, contents_of(view, name), False))
+        found.append((name, contents, False))
     return found
 
 
@@ -92,7 +95,7 @@ def connection(db: sqlite3.Connection, context: Context) -> Any:
     if _is_closed(db):
         return restore.closed_connection, (type(db),), (attributes, []), None, None, restore.configure
     with view_of(db) as view:
-        autocommit = sqlite_handles.autocommit(db)
+        _, detect_types, autocommit, *_ = sqlite_handles.fields_of(db)
         # With autocommit=False a transaction is always open.
         if has_written(view) if autocommit is False else view.in_transaction:
             raise Refusal(*UNCOMMITTED)
@@ -102,7 +105,7 @@ def connection(db: sqlite3.Connection, context: Context) -> Any:
     options = {name: getattr(db, name) for name in ("isolation_level", "row_factory", "text_factory")}
     if autocommit is not None:
         options["autocommit"] = autocommit
-    if detect_types := sqlite_handles.detect_types(db):
+    if detect_types:
         calls += _type_registrations()
     arguments = type(db), databases, detect_types, list(pragmas.items()), options
     value = restore.connection, arguments, (attributes, calls), None, None, restore.configure

@@ -1,21 +1,24 @@
-"""Looks at a sqlite3 connection from any thread, without changing it or beginning a transaction."""
+"""Looks at a sqlite3 connection without changing it or beginning a transaction.
+
+With CPython's private layouts, any thread can see all of it. Without, the public API shows less.
+"""
 
 import _sqlite3
 import contextlib
 import ctypes
 import functools
+import gc
 import os
 import sqlite3
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple, cast
 
+from farpickle import _core
 from farpickle._interruptions import ignoring, is_interruption
 from farpickle._recipes.context import Refusal
-from farpickle._recipes.hidden_fields import field, offset_of, offsets_in, the_only
 
 CONNECT_THERE = "Send its path, and connect on the worker."
-_HANDLE = object.__basicsize__  # SQLite's own connection is the first field
 _FILE_POINTER = 7  # SQLITE_FCNTL_FILE_POINTER
 
 
@@ -23,40 +26,52 @@ def sample(**options: Any) -> contextlib.closing[sqlite3.Connection]:
     return contextlib.closing(sqlite3.connect(":memory:", **options))
 
 
-@functools.cache
-def _offset_of_types() -> int:
-    with sample(detect_types=0) as first, sample(detect_types=0x5A5A5A) as second:
-        return offset_of("detect_types", [(first, 0), (second, 0x5A5A5A)], ctypes.c_int)
+class Fields(NamedTuple):
+    """What no getter shows."""
+
+    handle: int | None
+    detect_types: int
+    autocommit: bool | None  # None where isolation_level decides
+    trace_callback: Any = None
+    progress_handler: Any = None
+    authorizer: Any = None
 
 
-def detect_types(db: sqlite3.Connection) -> int:
-    return int(field(db, _offset_of_types(), ctypes.c_int).value)
+def _unseen(what: str) -> Refusal:
+    return Refusal(f"On this Python, nothing shows {what}.", CONNECT_THERE)
 
 
-@functools.cache
-def _offset_of_autocommit() -> int:
-    with sample(autocommit=True) as first, sample(autocommit=False) as second, sample() as third:
-        return offset_of("autocommit", [(first, 1), (second, 0), (third, -1)], ctypes.c_int)
+def _observed_types(db: sqlite3.Connection) -> int:
+    with contextlib.closing(sqlite3.Cursor(db)) as cursor:
+        cursor.execute('SELECT 1 AS "name [type]"')
+        if cursor.description[0][0] == "name":
+            raise _unseen("whether it has PARSE_DECLTYPES beside PARSE_COLNAMES")
+        has_converters = any(type(part) is list for part in gc.get_referents(cursor))
+    return sqlite3.PARSE_DECLTYPES if has_converters else 0
 
 
-def autocommit(db: sqlite3.Connection) -> bool | None:
-    """None where isolation_level decides. The attribute answers only the connection's own thread."""
-    mode = field(db, _offset_of_autocommit(), ctypes.c_int).value if sys.version_info >= (3, 12) else -1
-    return None if mode < 0 else bool(mode)
+def fields_of(db: sqlite3.Connection) -> Fields:
+    if (fields := _core.sqlite_fields(db)) is not None:
+        return Fields(*fields)
+    if any(part is _sqlite3 for part in gc.get_referents(db)):  # each callback holds that module
+        raise _unseen("which kind its callbacks are")
+    autocommit = getattr(db, "autocommit", None)
+    return Fields(None, _observed_types(db), autocommit if type(autocommit) is bool else None)
 
 
-@functools.cache
-def _offset_of_callback(setter: str) -> int:
-    with sample() as db:
-        empty = [at for at in offsets_in(sqlite3.Connection) if not field(db, at).value]
-        getattr(db, setter)(len, *[1] * (setter == "set_progress_handler"))
-        return the_only((at for at in empty if field(db, at).value), "callbacks")
+class _Direct:
+    """The user's own connection as a view, past its subclass and its row factory."""
 
+    def __init__(self, db: sqlite3.Connection) -> None:
+        if db.text_factory is not str:
+            raise _unseen("its settings past its text_factory")
+        self._db = db
 
-def callback(db: sqlite3.Connection, setter: str) -> Any:
-    """What was given to the method of this name, or None."""
-    address = field(db, _offset_of_callback(setter)).value
-    return ctypes.py_object.from_address(address).value if address else None
+    def execute(self, query: str, arguments: tuple[object, ...]) -> sqlite3.Cursor:
+        return sqlite3.Cursor(self._db).execute(query, arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sqlite3.Connection, name).__get__(self._db)
 
 
 @contextlib.contextmanager
@@ -65,24 +80,19 @@ def view_of(db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
     if sqlite3.threadsafety < 3:  # this SQLite has no locks, so only the connection's thread may look
         sqlite3.Connection.cursor(db)
     view = sqlite3.connect(":memory:", isolation_level=None, cached_statements=0, check_same_thread=False)
-    slot = field(view, _HANDLE)
-    own = slot.value
     statements = []  # with one, SQLite keeps the memory even if another thread closes the connection
-    # If Ctrl-C skips the clean-up, the view leaks. Freeing it would close the user's connection.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(view))
+    loan = _core.sqlite_lend(db, view)
     try:
-        slot.value = field(db, _HANDLE).value
         statements.append(view("SELECT 1"))
-        yield view
+        yield view if loan is not None else cast(sqlite3.Connection, _Direct(db))
     except sqlite3.Error as error:
         if is_interruption(error):
             raise
         raise Refusal(f"Its database cannot be read: {str(error).rstrip('.')}.", CONNECT_THERE) from None
     finally:
-        slot.value = own
+        del loan
         statements.clear()
         view.close()
-        ctypes.pythonapi.Py_DecRef(ctypes.py_object(view))
 
 
 @functools.cache
@@ -114,9 +124,9 @@ def _mode_of_descriptors(path: str) -> str:
 
 def uri_options(view: sqlite3.Connection, name: str, path: str) -> dict[str, str]:
     """What opens the attached file of this name again."""
-    if (library := _library()) is None:
+    if (library := _library()) is None or (fields := _core.sqlite_fields(view)) is None:
         return {"mode": _mode_of_descriptors(path)}
-    database = field(view, _HANDLE, ctypes.c_void_p), name.encode()
+    database = ctypes.c_void_p(fields[0]), name.encode()
     file = ctypes.c_void_p(library.sqlite3_db_filename(*database))
     options: dict[str, str] = {}
     while key := library.sqlite3_uri_key(file, len(options)):
@@ -127,9 +137,9 @@ def uri_options(view: sqlite3.Connection, name: str, path: str) -> dict[str, str
 
 
 def identity(view: sqlite3.Connection, name: str) -> int | None:
-    """Equal for connections that share one database in memory."""
+    """Equal for connections that share one database in memory. None where SQLite cannot be asked."""
     found = ctypes.c_void_p()
-    if library := _library():
-        handle = field(view, _HANDLE, ctypes.c_void_p)
+    if (library := _library()) and (fields := _core.sqlite_fields(view)):
+        handle = ctypes.c_void_p(fields[0])
         library.sqlite3_file_control(handle, name.encode(), _FILE_POINTER, ctypes.byref(found))
     return found.value

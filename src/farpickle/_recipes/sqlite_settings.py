@@ -96,10 +96,9 @@ def _switches(view: Any) -> dict[Any, Any]:
 def calls(db: sqlite3.Connection, view: sqlite3.Connection) -> Calls:
     """Those that give a fresh connection the same limits and callbacks."""
     found: Calls = [(*key, value) for key, value in changes(_switches(view), _fresh("switches")).items()]
-    for setter in ("set_trace_callback", "set_authorizer"):
-        if (function := sqlite_handles.callback(db, setter)) is not None:
-            found.append((setter, function))
-    return found
+    fields = sqlite_handles.fields_of(db)
+    callbacks = [("set_trace_callback", fields.trace_callback), ("set_authorizer", fields.authorizer)]
+    return found + [call for call in callbacks if call[1] is not None]
 
 
 def _additions(view: sqlite3.Connection) -> dict[str, Any]:
@@ -125,7 +124,7 @@ def _additions(view: sqlite3.Connection) -> dict[str, Any]:
 def unreadable(db: sqlite3.Connection, view: sqlite3.Connection) -> set[str]:
     """The names of what the connection has beyond a fresh one, and that cannot be read back."""
     names = set(changes(_additions(view), _fresh("additions")))
-    return names | ({"progress handler"} if sqlite_handles.callback(db, "set_progress_handler") else set())
+    return names | ({"progress handler"} if sqlite_handles.fields_of(db).progress_handler else set())
 
 
 @functools.cache

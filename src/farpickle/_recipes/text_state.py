@@ -4,48 +4,44 @@ Neither is found out by moving the file, which another thread may be reading.
 """
 
 import codecs
-import ctypes
-import functools
 import gc
 import io
 from collections.abc import Callable
-from typing import Any
+from typing import IO, Any, cast
 
+from farpickle import _core
 from farpickle._interruptions import ignoring
-from farpickle._recipes.hidden_fields import field, offset_of
+from farpickle._recipes.context import Refusal
 
 _CHUNK = 1 << 20
 _Text = io.TextIOWrapper
+_ON_THE_WORKER = "Send its path and its place, and open it on the worker."
 
 
-@functools.cache
-def _offsets() -> tuple[int, int, int]:
-    """Those of the newline setting, of the text that has been decoded, and of how much of that was read."""
-    samples = [_Text(io.BytesIO(b"x" * size + b"\r\nrest"), "ascii", newline="\r\n") for size in (11, 21)]
-    used = [(sample, len(next(sample))) for sample in samples]
-
-    def address(sample: _Text, ending: str) -> tuple[_Text, int]:
-        return sample, id(
-            next(part for part in gc.get_referents(sample) if type(part) is str and part.endswith(ending))
-        )
-
-    texts = [[address(sample, ending) for sample in samples] for ending in ("\r\n", "rest")]
-    return offset_of("newline", texts[0]), offset_of("position", texts[1]), offset_of("position", used)
-
-
-def _object_at(file: _Text, offset: int) -> Any:
-    return field(file, offset, ctypes.py_object).value if field(file, offset).value else None
+def _observed_newline(file: _Text) -> str | None:
+    """From the objects that it holds: its encoding, the setting unless None, any decoded text, its errors."""
+    parts = gc.get_referents(file)
+    texts = [part for part in parts if type(part) is str][1:-1]
+    if not any(type(part) is io.IncrementalNewlineDecoder for part in parts):
+        return texts[0] if texts else None
+    # It reads any line ending, so the setting is "" or None. At the end, the decoded text may be "" too.
+    if texts == [""] and any(type(part) is tuple for part in parts) and cast(IO[bytes], file.buffer).tell():
+        raise Refusal("Nothing shows its newline setting on this Python.", _ON_THE_WORKER)
+    return "" if texts[:1] == [""] else None
 
 
 def newline_of(file: _Text) -> str | None:
-    newline: str | None = _object_at(file, _offsets()[0])
-    return newline
+    fields = _core.text_file_fields(file)
+    return _observed_newline(file) if fields is None else fields[0]
 
 
 def _unread(file: _Text, rest: Any) -> int:
     """How many characters are still to come. `rest` has the bytes that the file has not taken yet."""
-    _, text, used = _offsets()
-    count = len(_object_at(file, text) or "") - int(field(file, used).value)
+    if (fields := _core.text_file_fields(file)) is None:
+        raise Refusal(
+            "Nothing shows its place within a `for` loop on this Python.", "Read it with readline()."
+        )
+    count = fields[1]
     decoder: Any = codecs.getincrementaldecoder(file.encoding)(file.errors or "strict")
     if not (newline := newline_of(file)):
         decoder = io.IncrementalNewlineDecoder(decoder, newline is None)
@@ -67,7 +63,7 @@ def place_of(file: Any, open_twin: Callable[[], Any]) -> int:
     with ignoring(OSError):
         return _Text.tell(file)
     with _Text(open_twin(), file.encoding, file.errors, newline_of(file)) as twin:
-        twin.buffer.seek(file.buffer.tell())
+        twin.buffer.seek(cast(IO[bytes], file.buffer).tell())
         unread = _unread(file, twin.buffer)
         twin.seek(0)
         length = _skip(twin)

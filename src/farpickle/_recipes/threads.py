@@ -5,12 +5,12 @@ import gc
 import threading
 from typing import Any
 
-from farpickle._code.programs import is_worker
 from farpickle._recipes.accounting import unfaithful
 from farpickle._recipes.context import Context, Refusal, rebuilds
 from farpickle._recipes.parties import is_on_engines_thread, require_one_thread
 from farpickle._recipes.parts import added_attributes, module_variable, remade, with_attributes
 from farpickle.restore import threads as restore
+from farpickle.restore._definitions.programs import is_worker
 
 _EMPTY_LOCAL = "(type(obj), ())"
 _SETTINGS = frozenset({"_target", "_args", "_kwargs", "_name", "_daemonic"})

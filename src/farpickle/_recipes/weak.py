@@ -9,8 +9,8 @@ from typing import Any
 
 from farpickle._recipes.accounting import unfaithful
 from farpickle._recipes.context import Context, rebuilds
-from farpickle._recipes.holding import lasting
 from farpickle._recipes.parts import added_attributes, library_folders, remade, with_attributes
+from farpickle._recipes.weak_targets import lasting
 from farpickle.restore import weak as restore
 from farpickle.restore.instances import fill, initialized_as
 

@@ -3,7 +3,8 @@
 from farpickle._core import code, fill_class, fill_function, finish_class, function, module, scope, skeleton
 from farpickle.restore.tensors import storage
 
-scope.__module__ = __name__  # recipes put it into streams too
+for _function in (code, fill_class, fill_function, finish_class, function, module, scope, skeleton):
+    _function.__module__ = __name__  # and not the name of one of the two extension modules
 
 __all__ = [
     "code",

@@ -3,7 +3,7 @@
 from types import MemberDescriptorType
 from typing import Any
 
-from farpickle._code.programs import live_globals
+from farpickle.restore._definitions.programs import live_globals
 
 
 def initialized_as(cls: type, base: Any, *arguments: object) -> Any:

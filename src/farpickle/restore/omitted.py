@@ -75,3 +75,8 @@ for _use in f"{_OTHER_USES} {_ARITHMETIC} r{_ARITHMETIC.replace(' ', ' r')}".spl
     setattr(Omitted, f"__{_use}__", _refuse)
 for _use in ("array", "call", "eq", "format", "hash", "ne", "str"):
     setattr(Withheld, f"__{_use}__", _refuse)
+
+
+def withheld(name: str) -> Withheld:
+    reason = f"was not stored (save it with script_globals=[{name!r}], or bind it before you load)"
+    return Withheld(f"The global {name}", reason)

@@ -17,7 +17,7 @@ def forward_reference(text: str, module: str | None, is_class: bool) -> Any:
 
 
 def dataclass_field(shape: tuple[str, str, dict[str, Any]], contents: dict[str, Any]) -> Any:
-    from farpickle._code.dataclass_methods import make_field
+    from farpickle.restore._definitions.dataclass_methods import make_field
 
     return make_field(shape, contents)
 

@@ -5,8 +5,10 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from farpickle import _core
 from farpickle._errors import CopyWarning
 from farpickle._interruptions import is_interruption
+from farpickle._text import printable
 from farpickle.restore.omitted import Omitted
 
 _DRIVERS = ("sqlite3", "lmdb", "sqlalchemy", "psycopg", "psycopg2")
@@ -33,8 +35,6 @@ def attempt(
     except Exception as error:
         if is_interruption(error) or not _says_it_is_gone(error, arguments):
             raise
-        from farpickle._explain.messages import printable
-
         reason = printable(f"needs {what}, which could not be opened ({type(error).__name__}: {error})", 1000)
     warnings.warn(f"{path} {reason}. It was loaded as Omitted.", CopyWarning, stacklevel=2)
     return Omitted(path, reason)
@@ -60,11 +60,5 @@ def set_state(obj: Any, state_and_setter: tuple[Any, Callable[[Any, Any], object
         return
     if setter is not None:
         setter(obj, state)
-    elif hasattr(type(obj), "__setstate__"):
-        obj.__setstate__(state)
     else:
-        attributes, slots = state if isinstance(state, tuple) else (state, {})
-        if attributes:
-            vars(obj).update(attributes)
-        for name, value in slots.items():
-            setattr(obj, name, value)
+        _core.build(obj, state)

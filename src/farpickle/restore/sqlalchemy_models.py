@@ -4,29 +4,16 @@ A registry arrives with all its models: first as empty classes, which methods an
 refer to, then with their attributes, and last they are mapped onto their tables.
 """
 
-import uuid
 import weakref
+from pickle import UnpicklingError
 from typing import Any
 
 from farpickle import _core
-from farpickle._code.classes import create_class
+from farpickle.restore._definitions.classes import create_class
 from farpickle.restore.sqlalchemy_events import add_listeners
 
-_models: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
-_identities: weakref.WeakKeyDictionary[type, str] = weakref.WeakKeyDictionary()
 _empty: weakref.WeakSet[type] = weakref.WeakSet()
 _KEPT = ("__module__", "__dict__", "__weakref__", "__orig_bases__", "__parameters__", "_abc_impl")
-
-
-def identity_of(cls: type) -> str:
-    if cls not in _identities:
-        _remember(cls, uuid.uuid4().hex)
-    return _identities[cls]
-
-
-def _remember(cls: type, identity: str) -> None:
-    _models[identity] = cls
-    _identities.setdefault(cls, identity)
 
 
 def _scripts_own(place: Any, name: str) -> Any:
@@ -42,15 +29,15 @@ def registry(anchor: Any, outlines: list[tuple[Any, ...]]) -> Any:
     found = anchor._sa_registry if anchor else None
     alive = []
     for identity, place, metaclass, name, bases, seed in outlines:
-        cls: Any = _scripts_own(place, name) or _models.get(identity)
+        cls: Any = _scripts_own(place, name) or _core.class_with_id(identity)
         if cls is None:
             found = found or orm.registry()
-            parents = tuple(_models[base] if isinstance(base, str) else base for base in bases)
+            parents = tuple(model(None, base) if isinstance(base, str) else base for base in bases)
             body = {**seed, "__abstract__": True, "registry": found, "_sa_registry": found}
             cls = create_class(metaclass, name, parents, body)
             _empty.add(cls)
         found = found or cls._sa_registry
-        _remember(cls, identity)
+        _core.track_class(cls, identity)
         alive.append(cls)
     # A registry holds its models weakly, and here no module holds them.
     vars(found).setdefault("_farpickle_models", set()).update(alive)
@@ -58,7 +45,9 @@ def registry(anchor: Any, outlines: list[tuple[Any, ...]]) -> Any:
 
 
 def model(owner: object, identity: str) -> type:
-    return _models[identity]
+    if (cls := _core.class_with_id(identity)) is None:
+        raise UnpicklingError("the stream is damaged: it names a model that its registry does not have")
+    return cls
 
 
 def _moved(value: Any, metadata: Any) -> Any:

@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 
 import farpickle
-from farpickle._checkpoint.layout import FORMAT
+from farpickle._formats.checkpoint import FORMAT
 
 T = typing.TypeVar("T")
 SCALE = 3

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from farpickle import _engines
-from farpickle._engines.dask import absence
+from farpickle._engines.dask import missing_package
 from farpickle._engines.patches import Patches
 from farpickle._interruptions import is_interruption
 
@@ -25,7 +25,7 @@ def _streams(engines: tuple[str, ...], sender: str, home: str) -> tuple[bytes, b
     import cloudpickle
     from distributed.diagnostics.plugin import WorkerPlugin
 
-    explain_absence = absence.make_explainer()
+    explain_missing = missing_package.make_explainer()
 
     def follow() -> None:
         import sys
@@ -35,7 +35,7 @@ def _streams(engines: tuple[str, ...], sender: str, home: str) -> tuple[bytes, b
         try:
             import farpickle
         except ImportError:
-            explain_absence()
+            explain_missing()
         else:
             farpickle.install(*engines)
 

@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from farpickle import _engines
-from farpickle._engines import by_value_modules, tasks
+from farpickle._engines import cloudpickles, tasks
 from farpickle._engines.patches import Patches
 
 
@@ -14,7 +14,7 @@ class _Dumps:
     """Dask sends its `dumps` along with each batch of tasks, so this hooks the workers of any pool."""
 
     def __call__(self, obj: object) -> bytes:
-        by_value_modules.follow_cloudpickle()
+        cloudpickles.follow_modules()
         stream: bytes = tasks.dumps(obj)
         return stream
 
@@ -30,4 +30,4 @@ def _arrive(engines: tuple[str, ...]) -> _Dumps:
 
 def hook(module: ModuleType, patches: Patches) -> None:
     patches.replace(module, "_dumps", _Dumps())
-    patches.on_undo(by_value_modules.stop_following)
+    patches.on_undo(cloudpickles.stop_following)

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import io
 import sys
 from collections.abc import Callable
 from pickle import PickleBuffer
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from farpickle._engines import by_value_modules
-from farpickle._engines.dask import old_classes
+from farpickle import _core
+from farpickle._engines import cloudpickles
 from farpickle._engines.patches import Patches
 from farpickle._engines.tasks import Pickler, with_tensors_in_band
-from farpickle._explain.findings import Findings
 from farpickle._explain.paths import Node
+from farpickle._send.findings import Findings
 
 _PROTOCOL = "distributed.protocol.pickle"
+_old_classes = cloudpickles.KnownClasses()
 
 
 def _registered(obj: object) -> tuple[Any, Any] | None:
@@ -67,14 +67,14 @@ class _FirstForwarding(_Forwarding, _FirstWalk):
 
 class _WithOldClasses(Pickler):
     def reducer_override(self, obj: Any) -> Any:
-        return old_classes.reduce(obj)
+        return _old_classes.reduce(obj)
 
 
 class _WithDaskSerializers(Pickler):
     def reducer_override(self, obj: Any) -> Any:
         pair = _registered(obj)
         try:
-            return (pair[1], pair[0](obj)) if pair else old_classes.reduce(obj)
+            return (pair[1], pair[0](obj)) if pair else _old_classes.reduce(obj)
         except (TypeError, NotImplementedError):  # how a serializer declines
             return NotImplemented
 
@@ -82,28 +82,23 @@ class _WithDaskSerializers(Pickler):
 def _dump_with_buffers(pickler: Any, x: object, callback: Callable[[PickleBuffer], object]) -> Any:
     """Dask's callback sees the buffers only of a stream that is complete."""
     buffers: list[PickleBuffer] = []
-    stream = pickler._dumps(x, 5, with_tensors_in_band(buffers.append))
+    stream = _core.dumps_with(pickler, x, 5, with_tensors_in_band(buffers.append))
     for buffer in buffers:
         callback(buffer)
     return stream
 
 
 def _make_dumps(first_walk: type[Findings], second_walk: type[Findings]) -> Callable[..., Any]:
-    plain: Any = Pickler(io.BytesIO())
-    careful: Any = _WithOldClasses(io.BytesIO())
-    second: Any = _WithDaskSerializers(io.BytesIO())
-    plain._make_findings = careful._make_findings = first_walk
-    second._make_findings = second_walk
-    follow_cloudpickle = by_value_modules.follow_cloudpickle
-    tracked = old_classes.tracked.data  # type: ignore[attr-defined]  # a plain set, and so quick to test
+    plain, careful = Pickler.shared(first_walk), _WithOldClasses.shared(first_walk)
+    second = _WithDaskSerializers.shared(second_walk)
 
     def dumps(x: object, *, buffer_callback: Any = None, protocol: int | None = 5) -> Any:
-        follow_cloudpickle()
-        pickler, protocol = careful if tracked else plain, protocol or 5
+        cloudpickles.follow_modules()
+        pickler, protocol = careful if _old_classes.references else plain, protocol or 5
         while True:
             try:
                 if buffer_callback is None or protocol < 5:
-                    return pickler._dumps(x, protocol)
+                    return _core.dumps_with(pickler, x, protocol)
                 return _dump_with_buffers(pickler, x, buffer_callback)
             except _AskDask:
                 pickler = second  # whose walk never asks
@@ -122,11 +117,11 @@ def _rebind(old: object, new: object) -> None:
 
 def hook_dumps(module: ModuleType, patches: Patches) -> None:
     _registered(None)  # raises if the parts that it needs have moved
-    old_classes.follow(patches)
+    _old_classes.follow(sys.modules[cloudpickles.STANDARD], patches)
     original, ours = module.dumps, _make_dumps(_FirstWalk, Findings)
     _rebind(original, ours)
     patches.on_undo(lambda: _rebind(ours, original))
-    patches.on_undo(by_value_modules.stop_following)
+    patches.on_undo(cloudpickles.stop_following)
 
 
 def _fail(error: Exception) -> None:

@@ -12,12 +12,13 @@ from pickle import PickleBuffer
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+from farpickle import _core
 from farpickle._engines.patches import Patches
 from farpickle._engines.tasks import Pickler
-from farpickle._explain.findings import Findings
 from farpickle._explain.paths import Node
 from farpickle._interruptions import is_interruption
 from farpickle._recipes.context import Recipe
+from farpickle._send.findings import Findings
 
 
 class _SerialNumbers:
@@ -79,9 +80,12 @@ class _Fingerprinting(Findings):
 def _fingerprint(obj: object) -> str:
     digest = hashlib.sha256()
     numbers: list[int] = []
-    pickler: Any = Pickler(io.BytesIO())
-    pickler._make_findings = lambda *arguments: _Fingerprinting(numbers, *arguments)
-    digest.update(pickler._dumps(obj, 5, lambda buffer: digest.update(hashlib.sha256(buffer.raw()).digest())))
+    pickler = Pickler.shared(lambda *walk: _Fingerprinting(numbers, *walk))
+
+    def add_buffer(buffer: PickleBuffer) -> None:
+        digest.update(hashlib.sha256(buffer.raw()).digest())
+
+    digest.update(_core.dumps_with(pickler, obj, 5, add_buffer))
     return f"{digest.hexdigest()} {numbers}"
 
 

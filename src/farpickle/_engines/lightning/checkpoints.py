@@ -7,7 +7,6 @@ import functools
 import io
 import os
 
-from farpickle._checkpoint import sniffing
 from farpickle._engines import deep_copies
 from farpickle._interruptions import is_interruption
 
@@ -36,7 +35,7 @@ def in_place_of_a_link(path: str) -> Iterator[str]:
     if not os.path.islink(path):
         yield path
         return
-    from farpickle._checkpoint.retrying import retry
+    from farpickle._storage.retrying import retry
 
     beside = os.path.join(os.path.dirname(path), f".farpickle-{os.urandom(8).hex()}.tmp")
     try:
@@ -59,23 +58,32 @@ def _serialized(checkpoint: object) -> io.BytesIO:
     else:
         return buffer
     # Outside the handler, our error is not buried under pickle's.
-    from farpickle._checkpoint import private_pickle
+    from farpickle._engines.lightning import private_pickle
 
     torch.save(checkpoint, buffer := io.BytesIO(), pickle_module=private_pickle)
     return buffer
 
 
+def _is_ours(file: Any) -> bool:
+    from farpickle._formats import checkpoint, compressed, reader_for, sources
+
+    if not (hasattr(file, "seekable") and file.seekable()):
+        return False
+    head = sources.read_up_to(file, sources.HEAD)
+    file.seek(-len(head), os.SEEK_CUR)
+    return reader_for(head) in (checkpoint, compressed)
+
+
 @contextlib.contextmanager
 def opened_if_ours(source: Any) -> Iterator[Any]:
     """An open file if `source`, a path or a file, holds what farpickle.save wrote. Otherwise None."""
-    from farpickle._checkpoint import reading
+    from farpickle._storage.reading import open_file
 
     with contextlib.ExitStack() as stack:
         if isinstance(source, str | os.PathLike):
             path = local_path(source)
-            source = stack.enter_context(reading.opened(path)) if path and os.path.isfile(path) else None
-        head = sniffing.head_of(source) or b""
-        yield source if sniffing.is_checkpoint(head) or sniffing.codec_of(head) == "zstd" else None
+            source = stack.enter_context(open_file(path)) if path and os.path.isfile(path) else None
+        yield source if _is_ours(source) else None
 
 
 def hook_resuming(module: Any, patches: Patches) -> None:
@@ -106,7 +114,7 @@ def hook_io(module: Any, patches: Patches) -> None:
         if (path := local_path(filepath)) is None:
             own(checkpoint, filepath)
             return
-        from farpickle._checkpoint.atomic_file import require_writable, write_for_engine
+        from farpickle._storage.atomic_file import require_writable, write_for_engine
 
         if os.path.isfile(path) and not os.path.islink(path):
             try:

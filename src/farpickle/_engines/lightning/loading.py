@@ -11,8 +11,8 @@ import torch
 from torch import _weights_only_unpickler as torch_allowed
 
 import farpickle
-from farpickle._checkpoint import packing, reading
 from farpickle._engines.lightning.plain_values import admitted, refusal
+from farpickle._formats import loading, sources
 
 
 def _set_storage(empty: Any, storage: Any, *layout: Any) -> Any:
@@ -97,11 +97,8 @@ def _is_set(variable: str) -> bool:
 def load(file: Any, map_location: Any = None, weights_only: bool | None = None) -> Any:
     if weights_only is None:
         weights_only = not _is_set("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD")
-    start = file.tell()
-    try:
-        reading.check(file)
-    except farpickle.CorruptError as error:
-        raise farpickle.CorruptError(reading.refusal(reading.name_of(file), str(error))) from None
-    file.seek(start)
-    unpickler = _WeightsOnly if weights_only or _is_set("TORCH_FORCE_WEIGHTS_ONLY_LOAD") else _Placing
-    return unpickler(packing.unpacked(file)[0], map_location).load()
+    if not (weights_only or _is_set("TORCH_FORCE_WEIGHTS_ONLY_LOAD")):
+        return _Placing(file, map_location).load()
+    source = sources.of_file(file, sources.read_up_to(file, sources.HEAD), is_taken=True)
+    with loading.unwrapped(file, source, None, verify=True, maps=False) as stream:
+        return _WeightsOnly(stream, map_location).load()

@@ -37,8 +37,8 @@ class _SealingQueue:
 
 
 def _updating(function: Any, call: object, workers: receivers.Workers) -> Any:
+    from farpickle._by_value.calls import Call
     from farpickle._engines.multiprocessing import updates
-    from farpickle._recipes.parts import Call
 
     update = updates.for_call(call, workers)
     return function if update is None else Call(operator.getitem, (update, function), 1)

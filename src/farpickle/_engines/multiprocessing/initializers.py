@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from types import CodeType, FunctionType, MethodType, ModuleType
 
-from farpickle._code import programs
 from farpickle._engines import script
+from farpickle.restore._definitions import programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import io
 import operator
 import pickle
 import sys
@@ -11,10 +10,13 @@ import weakref
 from types import MethodType
 
 import farpickle
-from farpickle import _registry
+from farpickle import _core
 from farpickle._engines import tasks
 from farpickle._engines.multiprocessing import receivers
 from farpickle._interruptions import is_interruption
+from farpickle._recipes import registry
+from farpickle._send import SendPolicy
+from farpickle.restore._definitions import purposes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class Written:
     def __reduce__(self) -> tuple[Any, ...]:  # inside another message, or after uninstall()
         import pkgutil
 
-        from farpickle._recipes.parts import Call
+        from farpickle._by_value.calls import Call
 
         loads = Call(pkgutil.resolve_name, "multiprocessing.reduction:ForkingPickler.loads")
         return operator.call, (loads, bytes(self.stream))
@@ -64,9 +66,9 @@ class _SharedPieces:
 
 
 class _Pickler(tasks.Pickler):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self._receiver_has, self._receiver_keeps = receivers.receiver_has, receivers.receiver_keeps
+    send_policy = SendPolicy(
+        purposes.TASK, receiver_has=receivers.receiver_has, receiver_keeps=receivers.receiver_keeps
+    )
 
     def dump(self, obj: object, /) -> None:
         if launch := receivers.launch_in_progress():
@@ -78,7 +80,7 @@ class _Pickler(tasks.Pickler):
 
 def _reducers() -> dict[Any, Any]:
     forking = sys.modules["multiprocessing.reduction"].ForkingPickler
-    return {**forking._copyreg_dispatch_table, **_registry.reducers, **forking._extra_reducers}
+    return {**forking._copyreg_dispatch_table, **registry.reducers, **forking._extra_reducers}
 
 
 def _refuse_handle(obj: object) -> NoReturn:
@@ -122,7 +124,7 @@ def hook(reduction: Any, patches: Patches) -> None:
     forking = reduction.ForkingPickler
     own_dumps = vars(forking)["dumps"].__func__
     own_new = forking.__new__
-    shared: Any = _Pickler(io.BytesIO())
+    shared = _Pickler.shared()
 
     def new(cls: type, *args: Any, **options: Any) -> Any:
         if cls is not forking or not args:
@@ -139,7 +141,9 @@ def hook(reduction: Any, patches: Patches) -> None:
             return own_dumps(cls, obj, protocol)
         shared.dispatch_table = _reducers()
         receivers.begin_message()
-        return memoryview(shared._dumps(obj, pickle.DEFAULT_PROTOCOL if protocol is None else protocol))
+        return memoryview(
+            _core.dumps_with(shared, obj, pickle.DEFAULT_PROTOCOL if protocol is None else protocol)
+        )
 
     _reducers()  # fails here, and not in a job, if the class is not as expected
     patches.add(forking, "__new__", staticmethod(new))

@@ -8,8 +8,8 @@ import sys
 
 import farpickle
 from farpickle import _engines
-from farpickle._code import programs
 from farpickle._engines.multiprocessing import initializers, pools, receivers
+from farpickle.restore._definitions import programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ sys.path.append(home)
 try:
     import farpickle
 except ImportError:
-    exec(absence, namespace := {"__name__": "without_farpickle"})
+    exec(fallback, namespace := {"__name__": "without_farpickle"})
     namespace["guard"]()
 else:
     farpickle.install(*engines)
@@ -36,11 +36,11 @@ finally:
 
 
 @functools.cache
-def _absence_source() -> str:
+def _fallback_source() -> str:
     import importlib.resources
 
     try:
-        return (importlib.resources.files(__package__) / "absence.py").read_text(encoding="utf-8")
+        return (importlib.resources.files(__package__) / "missing_package.py").read_text(encoding="utf-8")
     except OSError:
         return "def guard(): pass"  # a frozen program, whose children are copies of it
 
@@ -48,7 +48,10 @@ def _absence_source() -> str:
 class _InstallsOnArrival:
     def __reduce__(self) -> tuple[Any, ...]:
         home = os.path.dirname(os.path.dirname(farpickle.__file__))
-        return exec, (_INSTALL, {"home": home, "engines": _engines.installed(), "absence": _absence_source()})
+        return exec, (
+            _INSTALL,
+            {"home": home, "engines": _engines.installed(), "fallback": _fallback_source()},
+        )
 
 
 def hook_preparation(spawn: Any, patches: Patches) -> None:

@@ -9,10 +9,10 @@ import threading
 import weakref
 from types import FunctionType, MethodType, ModuleType
 
-from farpickle._code import programs
+from farpickle._by_value.modules import is_registered_by_value
 from farpickle._engines import script
 from farpickle._engines.multiprocessing import initializers
-from farpickle._registry import is_registered_by_value
+from farpickle.restore._definitions import programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -138,12 +138,9 @@ class Workers(Child):
 
 
 def _contents(value: object) -> bytes | None:
-    from farpickle._code.contents import digest_of
+    from farpickle._send.digests import digest_of
 
-    def by_name(pickler: Any) -> None:
-        pickler._receiver_has = lambda *_: True
-
-    return digest_of(value, None, by_name, rebuild=False)
+    return digest_of(value, receiver_has=lambda *_: True, rebuild=False)
 
 
 class Launch:

@@ -8,9 +8,8 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from farpickle._code.contents import Unfit, walks
-from farpickle._code.programs import SCRIPT_NAMES
-from farpickle._explain.rehearsal import Nowhere
+from farpickle._send.findings import Unfit, walks
+from farpickle.restore._definitions.programs import SCRIPT_NAMES
 
 Has = Callable[[str, str], bool]
 
@@ -72,30 +71,23 @@ class _Bytes:
         self.data += data
 
 
-def _stream(value: object, limit: int | None, hooks: dict[str, Any], **options: Any) -> bytes | None:
-    def prepare(pickler: Any) -> None:
-        for name, hook in hooks.items():
-            setattr(pickler, name, hook)
-
+def _stream(value: object, limit: int | None, override: Callable[[Any], Any], **options: Any) -> bytes | None:
     file = _Bytes(limit)
-    return bytes(file.data) if walks(value, file, prepare, **options) else None
+    is_whole = walks(value, file=file, hooks={"reducer_override": override}, **options)
+    return bytes(file.data) if is_whole else None
 
 
 def of_plain_data(value: object, has: Has) -> bytes | None:
     """None unless it is small and plain. No code of the user's runs."""
-    hooks = {"reducer_override": functools.partial(_only_plain, has)}
-    return _stream(value, LARGEST, hooks, by_value=False, rebuild=False)
+    return _stream(value, LARGEST, functools.partial(_only_plain, has), by_value=False, rebuild=False)
 
 
 def of_anything(value: object, has: Has, limit: int | None) -> bytes | None:
     """None if it is too large, or belongs to this process."""
-    return _stream(value, limit, {"reducer_override": _unless_shared, "_receiver_has": has}, rebuild=False)
+    return _stream(value, limit, _unless_shared, receiver_has=has, rebuild=False)
 
 
 def can_leave(value: object, has: Has, may_be_inherited: bool) -> bool:
-    def prepare(pickler: Any) -> None:
-        pickler._receiver_has = has
-        if may_be_inherited:
-            pickler.reducer_override = _unless_shared
-
-    return walks(value, Nowhere(), prepare)
+    return walks(
+        value, receiver_has=has, hooks={"reducer_override": _unless_shared if may_be_inherited else None}
+    )

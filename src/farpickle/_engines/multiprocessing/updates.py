@@ -16,10 +16,10 @@ from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from farpickle import _core
-from farpickle._code import programs
-from farpickle._code.program_code import assigned_by_functions
+from farpickle._by_value.calls import Call
 from farpickle._engines.multiprocessing import snapshots
-from farpickle._recipes.parts import Call
+from farpickle._load.program_code import assigned_by_functions
+from farpickle.restore._definitions import programs
 
 if TYPE_CHECKING:
     from farpickle._engines.multiprocessing.receivers import Child

@@ -37,7 +37,7 @@ def _local_path(filesystem: Any, path: str) -> str | None:
 def _copy_file(filesystem: Any, source: str, target: str) -> None:
     import shutil
 
-    from farpickle._checkpoint.atomic_file import write_for_engine
+    from farpickle._storage.atomic_file import write_for_engine
 
     # As a stream, Arrow would unpack a file whose name ends in .gz.
     with filesystem.open_input_file(source) as stream:
@@ -51,7 +51,7 @@ def _copy_file(filesystem: Any, source: str, target: str) -> None:
 
 def _copied(filesystem: Any, source: str, target: str, copy: Callable[[str], object]) -> bool:
     """`copy` is Ray's own way, to a local folder. False if that has to write to the target itself."""
-    from farpickle._checkpoint.merging import merge_into
+    from farpickle._storage.merging import merge_into
 
     arrow = sys.modules["pyarrow.fs"]
     filesystem, source = arrow._resolve_filesystem_and_path(source, filesystem)

@@ -1,0 +1,80 @@
+/* Lists and tuples. */
+#ifndef FARPICKLE_CPYTHON_SEQUENCES_H
+#define FARPICKLE_CPYTHON_SEQUENCES_H
+
+#include "cpython/python.h"
+
+/* The items of a list, in place. Valid until Python code runs. */
+static ALWAYS_INLINE PyObject **list_items(PyObject *list) {
+    assert(PyList_Check(list));
+    return ((PyListObject *)list)->ob_item;
+}
+
+/* Whether a container that holds `obj` needs the collector. */
+static ALWAYS_INLINE bool may_join_cycle(PyObject *obj) {
+#if PRIVATE_LAYOUTS
+    return PyType_IS_GC(Py_TYPE(obj)) && (!PyTuple_CheckExact(obj) || _PyObject_GC_IS_TRACKED(obj));
+#else
+    return PyType_IS_GC(Py_TYPE(obj)) && (!PyTuple_CheckExact(obj) || PyObject_GC_IsTracked(obj));
+#endif
+}
+
+static inline int list_append_all(PyObject *list, PyObject *const *items, Py_ssize_t count) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (PyList_Append(list, items[i]) < 0) {
+            return -1;
+        }
+    }
+    for (Py_ssize_t i = 0; i < count; i++) {
+        Py_DECREF(items[i]);
+    }
+    return 0;
+}
+
+/* Puts `items` at the end of an exact list. Steals them unless it fails. Runs no Python code. */
+static ALWAYS_INLINE int list_take_all(PyObject *obj, PyObject *const *items, Py_ssize_t count) {
+#if PRIVATE_LAYOUTS
+    PyListObject *list = (PyListObject *)obj;
+    Py_ssize_t size = Py_SIZE(list);
+    if (unlikely(list->allocated < 0)) { /* it is being sorted */
+        return list_append_all(obj, items, count);
+    }
+    if (size + count > list->allocated) {
+        Py_ssize_t room = size + count + size / 4;
+        size_t bytes = (size_t)room * sizeof(PyObject *);
+        void *grown =
+            list->ob_item ? PyMem_Realloc((void *)list->ob_item, bytes) : PyMem_Malloc(bytes);
+        if (unlikely(!grown)) {
+            PyErr_NoMemory();
+            return -1;
+        }
+        list->ob_item = (PyObject **)grown;
+        list->allocated = room;
+    }
+    if (count) {
+        copy_short((char *)(list->ob_item + size), (const char *)items,
+                   (size_t)count * sizeof(PyObject *));
+    }
+    Py_SET_SIZE(list, size + count);
+    return 0;
+#else
+    return list_append_all(obj, items, count);
+#endif
+}
+
+/* An instance of a subclass of tuple, with the items of the tuple `items`. */
+static inline PyObject *new_tuple_of_type(PyTypeObject *type, PyObject *items) {
+#if PRIVATE_LAYOUTS && !SINCE_3_14
+    PyObject *tuple = type->tp_alloc(type, PyTuple_GET_SIZE(items));
+    for (Py_ssize_t i = 0; tuple && i < PyTuple_GET_SIZE(items); i++) {
+        PyTuple_SET_ITEM(tuple, i, Py_NewRef(PyTuple_GET_ITEM(items, i)));
+    }
+#else
+    PyObject *arguments = PyTuple_Pack(1, items);
+    PyObject *tuple = arguments ? PyTuple_Type.tp_new(type, arguments, NULL) : NULL;
+    Py_XDECREF(arguments);
+#endif
+    return tuple;
+}
+
+#endif

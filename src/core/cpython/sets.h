@@ -1,0 +1,64 @@
+/* The members of sets and frozensets. Nothing here runs Python code. */
+#ifndef FARPICKLE_CPYTHON_SETS_H
+#define FARPICKLE_CPYTHON_SETS_H
+
+#include "cpython/python.h"
+
+/* A tuple of them, whatever __iter__ a subclass has. */
+static inline PyObject *set_members(PyObject *set) {
+    bool suspended = suspend_collections();
+    PyObject *iterator = PySet_Type.tp_iter(set);
+    PyObject *members = iterator ? PyTuple_New(PySet_GET_SIZE(set)) : NULL;
+    for (Py_ssize_t i = 0; members && i < PyTuple_GET_SIZE(members); i++) {
+        PyTuple_SET_ITEM(members, i, PyIter_Next(iterator));
+    }
+    Py_XDECREF(iterator);
+    allow_collections(suspended);
+    return members;
+}
+
+/* Gets ready for set_next(). `*snapshot` is a new reference, or NULL if none is needed. */
+static ALWAYS_INLINE int set_begin(PyObject *set, PyObject **snapshot) {
+    *snapshot = PRIVATE_LAYOUTS ? NULL : set_members(set);
+    return PRIVATE_LAYOUTS || *snapshot ? 0 : -1;
+}
+
+/* Yields borrowed members. `*position` starts at 0. */
+static inline bool set_next(PyObject *set, PyObject *snapshot, Py_ssize_t *position,
+                            PyObject **member) {
+#if PRIVATE_LAYOUTS
+    Py_hash_t hash;
+    return _PySet_NextEntry(set, position, member, &hash) == 1;
+#else
+    bool has_more = *position < PyTuple_GET_SIZE(snapshot);
+    *member = has_more ? PyTuple_GET_ITEM(snapshot, (*position)++) : NULL;
+    return has_more;
+#endif
+}
+
+/* Whether going on would skip or repeat members, as `last` is no longer where set_next() found it.
+ */
+static inline bool set_has_moved(PyObject *obj, Py_ssize_t position, const void *last) {
+#if PRIVATE_LAYOUTS
+    PySetObject *set = (PySetObject *)obj;
+    return position - 1 > set->mask || set->table[position - 1].key != last;
+#else
+    return false;
+#endif
+}
+
+/* After the last member: whether the set has others by now than its snapshot. 1, 0 or -1. */
+static inline int set_has_left_snapshot(PyObject *set, PyObject *snapshot) {
+    if (PRIVATE_LAYOUTS) {
+        return 0;
+    }
+    PyObject *now = set_members(set);
+    int differs = now ? PyTuple_GET_SIZE(now) != PyTuple_GET_SIZE(snapshot) : -1;
+    for (Py_ssize_t i = 0; !differs && i < PyTuple_GET_SIZE(now); i++) {
+        differs = PyTuple_GET_ITEM(now, i) != PyTuple_GET_ITEM(snapshot, i);
+    }
+    Py_XDECREF(now);
+    return differs;
+}
+
+#endif

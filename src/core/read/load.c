@@ -1,0 +1,274 @@
+/* The one way in, for load(), loads() and Unpickler: open, unpack, identify, verify, run.
+ *
+ * A plain pickle needs only the last step. For a container, Python does the others and hands back
+ * the pickle inside. The machine runs from here, so no frame of ours hides the caller's. */
+#include "base/arguments.h"
+#include "read/api.h"
+#include "read/reader.h"
+
+enum { FILES_BEFORE_SWEEP = 64 };
+
+/* The first bytes of a pickle, kept for the error. */
+typedef struct {
+    PyObject *owner;
+    const char *data;
+    Py_ssize_t size;
+} Head;
+
+static int read_head(Reader *r, Head *head) {
+    if (r->in.source && look_ahead(r) < 0) {
+        return -1;
+    }
+    Py_XSETREF(head->owner, Py_XNewRef(r->in.chunk));
+    head->data = r->in.cursor;
+    head->size = input_at_hand(&r->in);
+    return 0;
+}
+
+static PyObject *head_as_bytes(const Head *head) {
+    return PyBytes_FromStringAndSize(head->data, Py_MIN(head->size, HEAD_SIZE));
+}
+
+/* ---- An empty file, and one whose pickles have all been read, look alike on a pipe ---- */
+
+static bool refers_to(PyObject *reference, PyObject *file) {
+    PyObject *target = reference ? weak_target(reference) : NULL;
+    bool same = target == file;
+    Py_XDECREF(target);
+    return same;
+}
+
+static void forget_closed_files(State *state) {
+    PyObject *alive = PyDict_New(), *address, *reference;
+    for (Py_ssize_t at = 0; alive && PyDict_Next(state->files_read, &at, &address, &reference);) {
+        if (!refers_to(reference, NULL) && PyDict_SetItem(alive, address, reference) < 0) {
+            Py_CLEAR(alive);
+        }
+    }
+    if (alive) {
+        state->files_at_last_sweep = PyDict_GET_SIZE(alive);
+        Py_SETREF(state->files_read, alive);
+    }
+}
+
+/* Returns whether this is the first load from `file`, or -1. One that takes no weak reference
+ * counts as read before. */
+static int note_load(State *state, PyObject *file, PyObject *address) {
+    if (refers_to(PyDict_GetItem(state->files_read, address), file)) {
+        return 0;
+    }
+    if (PyDict_GET_SIZE(state->files_read) > 2 * state->files_at_last_sweep + FILES_BEFORE_SWEEP) {
+        forget_closed_files(state);
+    }
+    PyObject *reference = PyErr_Occurred() ? NULL : PyWeakref_NewRef(file, NULL);
+    if (!reference && PyErr_ExceptionMatches(PyExc_TypeError)) {
+        PyErr_Clear();
+        return 0;
+    }
+    int status = reference ? PyDict_SetItem(state->files_read, address, reference) : -1;
+    Py_XDECREF(reference);
+    return status < 0 ? -1 : 1;
+}
+
+/* ---- Running ---- */
+
+static PyObject *flag(bool value) { return value ? Py_True : Py_False; }
+
+/* Replaces the error of a load by the one that names its cause. */
+static NEVER_INLINE void diagnose(Reader *r, PyObject *given, const Head *head, bool is_first) {
+    State *state = r->state;
+    Input *in = &r->in;
+    resume_collector(r);
+    if (!error_is_a_fault(state, state->load_policy)) {
+        return;
+    }
+    PyObject *error = take_exception(), *bytes = head_as_bytes(head);
+    /* Python may read on for a longer head, if the file stands right behind this one. */
+    bool may_read_on = in->source && in->received == head->size && head->size < HEAD_SIZE &&
+                       head->size && (uint8_t)*head->data != OP_PROTO;
+    in->cursor = may_read_on ? in->end : in->cursor;
+    PyObject *better = NULL;
+    if (bytes && (!may_read_on || input_finish(in) == 0)) {
+        better = ask_with(state->files, state->of_files.diagnose, "(OOOOOsO)", error, given, bytes,
+                          may_read_on ? in->source->file : Py_None, flag(is_first), fault_of(r),
+                          r->foreign_cause ? r->foreign_cause : Py_None);
+    }
+    if (better) {
+        restore_exception(better);
+    }
+    Py_XDECREF(bytes);
+    Py_DECREF(error);
+}
+
+static ALWAYS_INLINE PyObject *run(Reader *r, PyObject *given, const Head *head, bool is_first) {
+    PyObject *result = run_machine(r);
+    if (unlikely(!result)) {
+        diagnose(r, given, head, is_first);
+    } else if (unlikely(r->load.scopes) && settle_load(&r->load) < 0) {
+        Py_CLEAR(result);
+    }
+    return result;
+}
+
+/* `inner` is a file, or a memoryview of a copy-on-write mapping. */
+static PyObject *run_inner(Reader *r, PyObject *given, PyObject *inner, Head *head, bool is_first) {
+    Source source = {0};
+    PyObject *result = NULL;
+    r->mapped = PyMemoryView_Check(inner) && !PyMemoryView_GET_BUFFER(inner)->readonly;
+    int status = PyMemoryView_Check(inner) ? input_from_memory(&r->in, inner)
+                                           : source_open(&source, r->state, inner);
+    if (status == 0 && source.file) {
+        input_from_file(&r->in, &source);
+    }
+    if (status == 0 && read_head(r, head) == 0) {
+        result = run(r, given, head, is_first);
+    }
+    r->in.source = NULL;
+    source_clear(&source);
+    return result;
+}
+
+/* Ends a `with` block. Steals `result`, which is NULL after an error, and returns it or NULL. */
+static PyObject *leave(PyObject *manager, PyObject *result) {
+    PyObject *error = result ? Py_NewRef(Py_None) : take_exception();
+    PyObject *traceback = result ? NULL : PyException_GetTraceback(error);
+    PyObject *outcome = PyObject_CallMethod(manager, "__exit__", "OOO",
+                                            result ? Py_None : (PyObject *)Py_TYPE(error), error,
+                                            traceback ? traceback : Py_None);
+    if (!outcome) {
+        Py_CLEAR(result);
+    } else if (!result) {
+        restore_exception(Py_NewRef(error));
+    }
+    Py_XDECREF(outcome);
+    Py_XDECREF(traceback);
+    Py_DECREF(error);
+    return result;
+}
+
+static NEVER_INLINE PyObject *run_container(Reader *r, PyObject *given, Head *head, bool is_first) {
+    const Input *in = &r->in;
+    assert(!in->source || in->peeked || head->size <= HEAD_SIZE);
+    PyObject *manager = ask_with(r->state->files, r->state->of_files.unwrap, "(OONOOO)", given,
+                                 flag(in->source), head_as_bytes(head),
+                                 flag(in->source && !in->peeked), flag(!r->options->skips_checksum),
+                                 flag(r->options->maps));
+    PyObject *inner = manager ? PyObject_CallMethod(manager, "__enter__", NULL) : NULL;
+    PyObject *result = inner ? leave(manager, run_inner(r, given, inner, head, is_first)) : NULL;
+    Py_XDECREF(inner);
+    Py_XDECREF(manager);
+    return result;
+}
+
+static ALWAYS_INLINE PyObject *load_from(Reader *r, PyObject *given, bool is_first) {
+    Head head = {0};
+    PyObject *result = NULL;
+    if (read_head(r, &head) == 0) {
+        result = unlikely(has_signature(r->state, head.data, head.size))
+                     ? run_container(r, given, &head, is_first)
+                     : run(r, given, &head, is_first);
+    }
+    Py_XDECREF(head.owner);
+    return result;
+}
+
+/* `rest` is what a packed file holds behind the pickles that have been loaded from it. */
+static PyObject *load_rest(Reader *r, PyObject *rest) {
+    Source source = {0};
+    PyObject *result = NULL;
+    if (source_open(&source, r->state, rest) == 0) {
+        input_from_file(&r->in, &source);
+        result = load_from(r, rest, false);
+    }
+    r->in.source = NULL;
+    source_clear(&source);
+    return result;
+}
+
+PyObject *load_from_source(Reader *r, const Source *source) {
+    State *state = r->state;
+    PyObject *file = source->file, *address = PyLong_FromVoidPtr(file), *result = NULL;
+    int is_first = address ? note_load(state, file, address) : -1;
+    PyObject *rest = is_first < 0                                 ? NULL
+                     : PyDict_GetItem(state->unfinished, address) ? ASK_FILES(state, resume, file)
+                                                                  : Py_NewRef(Py_None);
+    if (rest) {
+        input_from_file(&r->in, source);
+        result = rest == Py_None ? load_from(r, file, is_first) : load_rest(r, rest);
+    }
+    Py_XDECREF(rest);
+    Py_XDECREF(address);
+    return result;
+}
+
+/* ---- load() and loads() ---- */
+
+PyObject *farpickle_loads(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                          PyObject *keywords) {
+    State *state = state_of_module(module);
+    ReadOptions options = {.fix_imports = true};
+    PyObject *values[1 + READ_OPTION_COUNT] = {0}, *result = NULL;
+    if (likely(count == 1 && !keywords)) {
+        values[0] = args[0];
+    } else {
+        PyObject *const names[] = {NULL, READ_OPTION_NAMES(state)};
+        Parameters parameters = {"loads", names, Py_ARRAY_LENGTH(names), 1, 1};
+        if (parse_arguments(&parameters, args, count, keywords, values) < 0 ||
+            read_options_parse(&options, values + 1) < 0) {
+            values[0] = NULL;
+        }
+    }
+    Reader *r = values[0] ? reader_acquire(state, &options, false) : NULL;
+    if (r) {
+        result = input_from_memory(&r->in, values[0]) < 0 ? NULL : load_from(r, values[0], true);
+        reader_release(r);
+    }
+    read_options_clear(&options);
+    return result;
+}
+
+static PyObject *load_open_file(State *state, PyObject *file, const ReadOptions *options) {
+    Source source = {0};
+    PyObject *result = NULL;
+    Reader *r = source_open(&source, state, file) < 0 ? NULL : reader_acquire(state, options, true);
+    if (r) {
+        result = load_from_source(r, &source);
+        reader_release(r);
+    }
+    source_clear(&source);
+    return result;
+}
+
+static PyObject *load_file_or_path(State *state, PyObject *given, const ReadOptions *options) {
+    PyObject *read = NULL;
+    bool may_be_path = PyUnicode_Check(given) || PyBytes_Check(given) ||
+                       type_lookup(Py_TYPE(given), state->text.__fspath__);
+    int is_file = may_be_path ? optional_attribute(given, state->text.read, &read) : 1;
+    Py_XDECREF(read);
+    if (is_file) {
+        return is_file < 0 ? NULL : load_open_file(state, given, options);
+    }
+    PyObject *file = ASK_FILES(state, open, given);
+    PyObject *result = file ? leave(file, load_open_file(state, file, options)) : NULL;
+    Py_XDECREF(file);
+    return result;
+}
+
+PyObject *farpickle_load(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords) {
+    State *state = state_of_module(module);
+    PyObject *const names[] = {state->text.file, state->text.mmap, state->text.verify,
+                               READ_OPTION_NAMES(state)};
+    PyObject *values[3 + READ_OPTION_COUNT] = {0}, *result = NULL;
+    Parameters parameters = {"load", names, Py_ARRAY_LENGTH(names), 1, 1};
+    ReadOptions options = {0};
+    bool verifies = true;
+    if (parse_arguments(&parameters, args, count, keywords, values) == 0 &&
+        read_options_parse(&options, values + 3) == 0 &&
+        parse_flag(values[1], &options.maps) == 0 && parse_flag(values[2], &verifies) == 0) {
+        options.skips_checksum = !verifies;
+        result = load_file_or_path(state, values[0], &options);
+    }
+    read_options_clear(&options);
+    return result;
+}

@@ -1,1 +1,0 @@
-"""Files that are whole or absent. docs/format.md has their layout."""

@@ -1,0 +1,96 @@
+"""Compression: Zstandard for writing, and whatever people have for reading."""
+
+import importlib
+import io
+import os
+import shutil
+import sys
+import weakref
+from typing import Any
+
+from farpickle._errors import CorruptError, ended_early
+from farpickle._formats.failures import EMPTY
+from farpickle._formats.opening import Opening
+from farpickle._formats.sources import CHUNK, HEAD, Source, read_up_to
+from farpickle._interruptions import is_interruption
+
+_LEVEL = 1  # weights are mostly noise, so higher levels cost time and gain little
+_MOST_THREADS = 4  # each holds some 10 MB
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+# By their first byte: the codec, and its module.
+_CODECS = {
+    0x1F: ("gzip", "gzip"),
+    0x42: ("bz2", "bz2"),
+    0xFD: ("xz", "lzma"),
+    0x5D: ("lzma", "lzma"),
+    0x28: ("zstd", _ZSTD),
+}
+
+
+def compressor() -> Any:
+    zstd = importlib.import_module(_ZSTD)
+    setting = zstd.CompressionParameter
+    threads = min(os.cpu_count() or 1, _MOST_THREADS, setting.nb_workers.bounds()[1])
+    return zstd.ZstdCompressor(
+        options={setting.compression_level: _LEVEL, setting.checksum_flag: 1, setting.nb_workers: threads}
+    )
+
+
+class _Packed:
+    """What a codec reads from. It notes whether an error is the file's, and so says nothing of the data."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        self.is_reading = False
+
+    def read(self, size: int) -> Any:
+        self.is_reading = True
+        data = self._file.read(size)
+        self.is_reading = False
+        return data
+
+
+class _Unpacking(io.RawIOBase):
+    """Each codec has errors of its own for damaged input. Here they are all CorruptError."""
+
+    def __init__(self, file: Any, codec: str, module: str) -> None:
+        self._packed = _Packed(file)
+        self._stream = importlib.import_module(module).open(self._packed, "rb")
+        self._codec = codec
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        view = memoryview(buffer).cast("B")[:CHUNK]  # the codecs copy what they are asked for
+        try:
+            return int(self._stream.readinto(view))
+        except MemoryError:
+            if self._codec not in ("xz", "lzma"):  # their header can claim 4 GB
+                raise
+            problem = "is damaged, or asks for more memory than is free"
+            raise CorruptError(f"its {self._codec} data {problem}") from None
+        except Exception as error:
+            if self._packed.is_reading or is_interruption(error):
+                raise
+            raise CorruptError(f"its {self._codec} data is damaged or cut short") from None
+
+
+def unwrap(source: Source, opening: Opening) -> Source:
+    codec, module = _CODECS[source.head[0]]
+    opening.codec = opening.codec or codec
+    spool = None if source.restart else opening.spool()
+    if spool is not None:
+        shutil.copyfileobj(source.stream, spool, CHUNK)
+
+    def restart() -> Any:
+        if spool is not None:
+            spool.seek(0)
+        packed = source.restart() if source.restart else spool
+        # A decompressor that is kept for the file's next pickle must not keep the file open.
+        is_callers = packed is source.stream and type(packed).__weakrefoffset__
+        return io.BufferedReader(_Unpacking(weakref.proxy(packed) if is_callers else packed, codec, module))
+
+    if not (head := read_up_to(restart(), HEAD)):
+        raise ended_early(EMPTY)
+    return Source(restart(), head, restart, is_packed=True)

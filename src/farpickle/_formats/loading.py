@@ -1,0 +1,58 @@
+"""What a load adds to opening a file: its name in errors, and the pickles that are still to come."""
+
+import contextlib
+import weakref
+from collections.abc import Iterator
+from pickle import UnpicklingError
+from typing import Any, NamedTuple
+
+from farpickle._errors import CorruptError
+from farpickle._formats.failures import refusal
+from farpickle._formats.opening import Foreign, Opening
+from farpickle._formats.sources import Source
+from farpickle._interruptions import ignoring
+
+
+class _Unfinished(NamedTuple):
+    """A packed file is read ahead, so only its decompressor knows where its next pickle starts."""
+
+    stream: Any
+    position: int  # of the file. One that stands before it has been rewound.
+    forget: Any
+
+
+def _position(file: Any) -> int:
+    with ignoring(AttributeError, OSError):
+        return int(file.tell())
+    return 0
+
+
+def _forget(unfinished: dict[int, _Unfinished], key: int, spools: contextlib.ExitStack) -> None:
+    unfinished.pop(key, None)
+    spools.close()
+
+
+@contextlib.contextmanager
+def unwrapped(
+    given: Any, source: Source, unfinished: dict[int, _Unfinished] | None, verify: bool, maps: bool
+) -> Iterator[Any]:
+    with Opening(verify, maps) as opening:
+        try:
+            stream = opening.unwrap(source).stream
+        except (CorruptError, Foreign) as error:
+            kind = UnpicklingError if isinstance(error, Foreign) else type(error)
+            raise kind(refusal(given, str(error))) from None
+        yield stream
+        spools = opening.spools.pop_all()
+    with spools:
+        if unfinished is not None and opening.codec and type(given).__weakrefoffset__ and stream.peek(1):
+            forget = weakref.finalize(given, _forget, unfinished, id(given), spools.pop_all())
+            unfinished[id(given)] = _Unfinished(stream, _position(given), forget)
+
+
+def resumed(file: Any, unfinished: dict[int, _Unfinished]) -> Any:
+    stream, position, forget = unfinished[id(file)]
+    if _position(file) >= position:
+        return stream
+    forget()
+    return None

@@ -1,0 +1,77 @@
+"""Takes a file out of its containers, one after another."""
+
+import contextlib
+import io
+import tempfile
+from collections.abc import Callable
+from pickle import UnpicklingError
+from typing import IO, Any
+
+from farpickle._formats import reader_for
+from farpickle._formats.scanning import Scan, skim
+from farpickle._formats.sources import CHUNK, Source
+
+_MOST_CONTAINERS = 5  # one inside another
+_SPOOLED_IN_MEMORY = 1 << 24
+
+
+class Foreign(UnpicklingError):
+    """A file that is not ours to load, and may well be sound. Its text says what the file is.
+
+    For `verify`, the file starts with so many `pickles` that can be followed. `check` gets what was found
+    in them, and raises CorruptError for damage.
+    """
+
+    def __init__(self, cause: str, pickles: int = 0, check: Callable[[Scan], None] | None = None) -> None:
+        super().__init__(cause)
+        self.pickles = pickles
+        self.check = check
+
+
+class Opening(contextlib.ExitStack):
+    """One file on its way in. What a container adds to the stack ends after the pickle has been run."""
+
+    def __init__(
+        self,
+        verify: bool,
+        maps: bool = False,
+        progress: Callable[[], object] = tuple,
+        checks_all: bool = False,
+    ) -> None:
+        """With `checks_all`, the checkpoints that follow the first are verified too."""
+        super().__init__()
+        self.checks_all = checks_all
+        self.has_rest = False  # other bytes follow those
+        self.verify = verify
+        self.maps = maps
+        self.progress = progress
+        self.codec: str | None = None
+        self.header: dict[str, Any] | None = None  # of a checkpoint
+        self.is_checkpoint = False
+        self.source: Source | None = None  # the innermost so far
+        self.spools = self.enter_context(contextlib.ExitStack())
+
+    def spool(self) -> IO[bytes]:
+        """A temporary file, for bytes that can be read only once and are needed twice."""
+        return self.spools.enter_context(tempfile.SpooledTemporaryFile(_SPOOLED_IN_MEMORY))
+
+    def drain(self, stream: Any) -> None:
+        while stream.read(CHUNK):
+            self.progress()
+
+    def unwrap(self, source: Source) -> Source:
+        """The pickle inside. Raises CorruptError or Foreign, whose texts do not name the file."""
+        for _ in range(_MOST_CONTAINERS + 1):
+            self.source = source
+            if (reader := reader_for(source.head)) is None:
+                return self._verified(source)
+            source = reader.unwrap(source, self)
+        raise Foreign(f"it is packed more than {_MOST_CONTAINERS} times over. Unpack it first")
+
+    def _verified(self, source: Source) -> Source:
+        # What is no pickle from its first bytes is refused without unpacking the rest.
+        if not (self.verify and source.is_packed) or skim(io.BytesIO(source.head), 1).fault == "malformed":
+            return source
+        assert source.restart is not None
+        self.drain(source.stream)
+        return Source(source.restart(), source.head, source.restart)

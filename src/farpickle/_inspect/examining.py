@@ -1,0 +1,105 @@
+"""Opens a file as a load does, and follows its pickles in place of running them."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from farpickle._errors import CorruptError
+from farpickle._formats import failures, foreign, scanning, sources
+from farpickle._formats.opening import Foreign, Opening
+from farpickle._inspect.contents import Contents, reconciled
+
+Progress = Callable[[int], object]
+
+# A small packed file can unpack to any number of objects. Their descriptions may take this much memory.
+_ALWAYS_ALLOWED = 1 << 30
+_ALLOWED_PER_BYTE = 64
+
+
+class Examination:
+    """Damage is in `errors`, and is not raised. The file can seek, and is read from its start."""
+
+    def __init__(self, file: Any, progress: Progress, needs_contents: bool) -> None:
+        """Without `needs_contents`, a checksum that matches is enough."""
+        self._file = file
+        self._progress = lambda: progress(file.tell())
+        self.size: int = file.seek(0, os.SEEK_END)
+        self.codec: str | None = None
+        self.header: dict[str, Any] | None = None
+        self.checksum = "none"  # or "good" or "bad"
+        self.head = b""  # after unpacking
+        self.contents = Contents(self._progress)
+        self.errors: list[str] = []
+        self.other_kind: str | None = None  # what it is, if it is no pickle
+        self.has_rest = False  # bytes follow that were not examined
+        try:
+            self._examine(needs_contents)
+        except CorruptError as error:
+            self._note(str(error))
+        except Foreign as error:
+            self.other_kind = str(error)
+
+    def _note(self, error: str) -> None:
+        if error not in self.errors:
+            self.errors.append(error)
+
+    def _examine(self, needs_contents: bool) -> None:
+        if not self.size:
+            raise CorruptError(failures.EMPTY)
+        try:
+            self._verify()
+        except Foreign as error:
+            self._examine_foreign(error)
+            return
+        except CorruptError as error:
+            if not needs_contents:
+                raise
+            self._note(str(error))
+        if self.checksum == "none" or needs_contents:
+            self._follow(scanning.ALL if self.checksum == "none" else 1, needs_contents)
+
+    def _verify(self) -> None:
+        with Opening(True, progress=self._progress, checks_all=True) as opening:
+            try:
+                opening.unwrap(sources.of_whole_file(self._file))
+            finally:
+                self.codec, self.header, self.has_rest = opening.codec, opening.header, opening.has_rest
+                self.checksum = "bad" if opening.is_checkpoint else "none"
+                self.head = opening.source.head if opening.source else b""
+        self.checksum = "good" if opening.is_checkpoint else "none"
+
+    def _examine_foreign(self, kind: Foreign) -> None:
+        if kind.pickles:
+            self._follow(kind.pickles, True)
+        else:
+            self.other_kind = str(kind)
+        if kind.check and not self.errors:
+            kind.check(self.contents.scan)
+
+    def _pass(self, read: Callable[[Any], object]) -> None:
+        with Opening(False) as opening:
+            try:
+                source = opening.unwrap(sources.of_whole_file(self._file))
+            except Foreign:
+                assert opening.source is not None
+                source = opening.source
+            read(source.stream)
+
+    def _follow(self, most: int, needs_contents: bool) -> None:
+        most_bytes = max(_ALWAYS_ALLOWED, _ALLOWED_PER_BYTE * self.size)
+        apart = self.contents
+        self._pass(lambda stream: apart.follow(stream, most, most_bytes))
+        if apart.may_depend_on_memo():
+            shared = Contents(self._progress, shares_memo=True)
+            self._pass(lambda stream: shared.follow(stream, most, most_bytes))
+            self.contents = reconciled(apart, shared)
+        if apart.scan.fault == "too large" and not needs_contents:
+            self._pass(lambda stream: setattr(apart, "scan", scanning.skim(stream, most)))
+        scan = self.contents.scan
+        self.has_rest |= scan.has_rest or (most > 1 and scan.pickles == most)
+        if scan.fault == "too large":
+            self._note(str(scan.error))
+        elif scan.fault and not scan.pickles and (kind := foreign.describe(self.head)):
+            self.other_kind = kind
+        elif scan.fault and self.checksum == "none":
+            self._note(f"{failures.cause_of(scan.fault, scan.error)}, at byte {scan.fault_offset:,}")

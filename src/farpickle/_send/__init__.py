@@ -1,0 +1,93 @@
+"""The SendPolicy: everything that the writer asks of Python. _contract.py says what each member means.
+
+Most of its answers are seldom needed, so their files are imported on first use.
+"""
+
+from __future__ import annotations
+
+import io
+
+from farpickle import _recipes
+from farpickle._by_value import annotations as lazy_annotations
+from farpickle._by_value import classes, importable, modules
+from farpickle._interruptions import is_interruption
+from farpickle._recipes import registry
+from farpickle.restore._definitions import programs, purposes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import FunctionType
+    from typing import Any
+
+    from farpickle._contract import Findings, Namespace, Recipe
+
+
+class SendPolicy:
+    reducers = registry.reducers
+    by_value_modules = modules.by_value_modules
+
+    def __init__(
+        self,
+        purpose: int = purposes.MESSAGE,
+        findings: Callable[..., Findings] | None = None,
+        *,
+        receiver_has: Callable[[str, str], bool] | None = None,
+        receiver_keeps: Callable[[Namespace, str], bool] | None = None,
+        alignment: int = 0,
+        offset: int = 0,
+    ) -> None:
+        """`findings` takes the place of the class Findings."""
+        self.purpose = purpose
+        self.watches = findings is not None
+        self.receiver_has = receiver_has
+        self.receiver_keeps = receiver_keeps
+        self.alignment = alignment
+        self.offset = offset
+        self._findings = findings
+
+    def start_findings(self, *walk: Any) -> Findings:
+        if self._findings is not None:
+            return self._findings(*walk)
+        from farpickle._send.findings import Findings
+
+        return Findings(*walk)
+
+    module_is_importable = staticmethod(importable.module_is_importable)
+    module_of = staticmethod(importable.module_of)
+    origin_of = staticmethod(programs.origin_of)
+    is_maker = staticmethod(programs.is_maker)
+    adjust_class = staticmethod(classes.adjust_class)
+    annotations_of = staticmethod(lazy_annotations.annotations_of)
+    is_interruption = staticmethod(is_interruption)
+
+    def find_recipe(self, cls: type) -> tuple[Recipe, bool, bool] | None:
+        recipe = registry.recipe_by_name(cls) or _recipes.find(cls)
+        if recipe is None:
+            return None
+        return recipe, recipe in _recipes.only_portable, recipe in _recipes.with_shortcut
+
+    def digest_data(self, data: list[object], revision: int) -> int:
+        from farpickle._send.digests import digest_data
+
+        return digest_data(data, revision)
+
+    def reduce_wrapper(self, function: FunctionType) -> Any:
+        if function.__globals__.get("__name__") not in ("contextlib", "functools", "reprlib"):
+            return NotImplemented
+        from farpickle._by_value.wrappers import reduce_wrapper
+
+        return reduce_wrapper(function)
+
+    def reduce_method_of_process(self, method: Any) -> Any:
+        from farpickle._recipes.process import reduce_method
+
+        return reduce_method(method)
+
+    def took_a_part(self, write: object, result: int | None) -> bool:
+        file = getattr(write, "__self__", None)
+        if not isinstance(file, io.RawIOBase):  # any other file's result means nothing
+            return False
+        if result is None and type(file).__module__ in ("_io", "socket"):
+            raise BlockingIOError("the file takes no more data now: dump needs a blocking one")
+        return result is not None
