@@ -173,7 +173,7 @@ def main():
     obj = sample()
     plain, file = farpickle.dumps(obj), io.BytesIO()
     Writer(file, buffer_callback=buffer_callback).dump([..., obj])
-    text = farpickle.dumps([Stateful, "text"], 0)
+    text = farpickle.dumps([Stateful, "text" * 200, Stateful()], 0)
     calls = {
         "dumps": lambda: farpickle.dumps(obj, buffer_callback=buffer_callback),
         "dump": lambda: farpickle.dump(obj, File()),

@@ -173,7 +173,7 @@ def test_imports_that_depend_on_a_shared_memo_are_listed():
 
 def test_damage_keeps_what_was_found():
     report = inspected(b"cabsent\nf\n\xff")
-    assert report["errors"] == ["it is malformed at byte 10: 0xff is no opcode"]
+    assert report["errors"] == ["it is damaged or no pickle (invalid load key, '\\xff'), at byte 10"]
     assert report["imports"][0]["module"] == "absent"
 
 
@@ -198,7 +198,7 @@ def test_too_many_objects_stop_inspect_but_not_verify(monkeypatch):
     monkeypatch.setattr(examining, "_ALWAYS_ALLOWED", 10_000)
     monkeypatch.setattr(examining, "_ALLOWED_PER_BYTE", 0)
     data = pickle.dumps([str(number) for number in range(5000)])
-    assert "memory" in inspected(data)["errors"][0]
+    assert "too many objects" in inspected(data)["errors"][0]
     assert judge(io.BytesIO(data), "a", False, int).state == NO_CHECKSUM
     assert judge(io.BytesIO(data[:-1]), "a", False, int).state == DAMAGED
 

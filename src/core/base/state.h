@@ -22,7 +22,7 @@
     X(readline) X(rebuild) X(reducer_override) X(requires_grad) X(size) X(storage_offset) \
     X(stride) X(toreadonly) X(torch) X(untyped_storage) X(write) \
     X(has_names) X(is_conj) X(is_neg) X(str) X(strided) X(type) X(wrap_storage) X(_internal) \
-    X(_backward_hooks) X(_untyped_storage) X(args) X(items) \
+    X(_backward_hooks) X(pop) X(_untyped_storage) X(args) X(items) \
     X(code) X(_value_) X(_member_map_) X(_abc_impl) \
     X(__farpickle__) X(__mp_main__) X(__wrapped__) \
     X(__pydantic_fields__) X(_is_zerotensor) X(func) X(replace) X(id) X(setter) \
@@ -106,7 +106,6 @@ typedef struct State {
     size_t unswept; /* bytes loaded since the collector last had a turn */
     Py_ssize_t code_extra;
     Py_ssize_t classes_at_last_sweep;
-    Py_ssize_t files_at_last_sweep;
     uint32_t bytecode_magic;
     int signature_count;
     Signature signatures[MOST_SIGNATURES];

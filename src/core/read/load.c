@@ -6,8 +6,6 @@
 #include "read/api.h"
 #include "read/reader.h"
 
-enum { FILES_BEFORE_SWEEP = 64 };
-
 /* The first bytes of a pickle, kept for the error. */
 typedef struct {
     PyObject *owner;
@@ -29,44 +27,24 @@ static PyObject *head_as_bytes(const Head *head) {
     return PyBytes_FromStringAndSize(head->data, Py_MIN(head->size, HEAD_SIZE));
 }
 
-/* ---- An empty file, and one whose pickles have all been read, look alike on a pipe ---- */
-
-static bool refers_to(PyObject *reference, PyObject *file) {
-    PyObject *target = reference ? weak_target(reference) : NULL;
-    bool same = target == file;
-    Py_XDECREF(target);
-    return same;
-}
-
-static void forget_closed_files(State *state) {
-    PyObject *alive = PyDict_New(), *address, *reference;
-    for (Py_ssize_t at = 0; alive && PyDict_Next(state->files_read, &at, &address, &reference);) {
-        if (!refers_to(reference, NULL) && PyDict_SetItem(alive, address, reference) < 0) {
-            Py_CLEAR(alive);
-        }
-    }
-    if (alive) {
-        state->files_at_last_sweep = PyDict_GET_SIZE(alive);
-        Py_SETREF(state->files_read, alive);
-    }
-}
-
-/* Returns whether this is the first load from `file`, or -1. One that takes no weak reference
- * counts as read before. */
+/* Returns whether this is the first load from `file`, or -1. On a pipe, nothing else tells an empty
+ * file from one whose pickles have all been read. One that takes no weak reference is never new. */
 static int note_load(State *state, PyObject *file, PyObject *address) {
-    if (refers_to(PyDict_GetItem(state->files_read, address), file)) {
+    if (PyDict_GetItem(state->files_read, address)) {
         return 0;
     }
-    if (PyDict_GET_SIZE(state->files_read) > 2 * state->files_at_last_sweep + FILES_BEFORE_SWEEP) {
-        forget_closed_files(state);
-    }
-    PyObject *reference = PyErr_Occurred() ? NULL : PyWeakref_NewRef(file, NULL);
-    if (!reference && PyErr_ExceptionMatches(PyExc_TypeError)) {
+    /* When the file dies, this calls files_read.pop(address, reference). */
+    PyObject *pop = PyObject_GetAttr(state->files_read, state->text.pop);
+    PyObject *forget = pop ? PyMethod_New(pop, address) : NULL;
+    PyObject *reference = forget ? PyWeakref_NewRef(file, forget) : NULL;
+    int status = reference ? PyDict_SetItem(state->files_read, address, reference) : -1;
+    Py_XDECREF(pop);
+    Py_XDECREF(forget);
+    Py_XDECREF(reference);
+    if (status < 0 && PyErr_ExceptionMatches(PyExc_TypeError)) {
         PyErr_Clear();
         return 0;
     }
-    int status = reference ? PyDict_SetItem(state->files_read, address, reference) : -1;
-    Py_XDECREF(reference);
     return status < 0 ? -1 : 1;
 }
 

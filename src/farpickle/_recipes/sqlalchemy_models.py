@@ -187,7 +187,7 @@ def _attributes(cls: Any) -> dict[Any, Any]:
         found["__init__"] = found["__init__"]._sa_original_init
     if hasattr(found.get("__init__"), "_sa_original_init"):  # that of a mapped base class
         del found["__init__"]
-    adjust_class(cls, {}, found)
+    adjust_class(cls, {}, found, portable=False)
     found.pop(None, None)
     return found
 

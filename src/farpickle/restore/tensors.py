@@ -1,7 +1,12 @@
 """Torch storages whose bytes travelled out of band."""
 
+from __future__ import annotations
+
 import importlib
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def storage(buffer: Any) -> Any:
