@@ -5,6 +5,7 @@ PYTHON ?= python3
 VENVS ?= .venvs
 JOBS ?= 2
 PYTEST_ARGS ?=
+CHECKED ?= tests/core tests/reading
 BENCH_ARGS ?=
 FUZZ_SECONDS ?= 20
 FUZZ_SEED ?= 1
@@ -20,19 +21,33 @@ PYTHON_INCLUDE = $(shell $(PYTHON) -c "import sysconfig; print(sysconfig.get_pat
 bin = $(VENVS)/$(1)/bin
 pip = $(call bin,$(1))/python -m pip install --quiet --disable-pip-version-check
 
+# $(call tidy,FILES,PRIVATE_LAYOUTS)
+tidy = printf '%s\n' $(1) | xargs -P $(JOBS) -I {} $(call bin,lint)/clang-tidy --quiet {} -- \
+	-xc -std=c11 -DPRIVATE_LAYOUTS=$(2) -Isrc/core -isystem $(PYTHON_INCLUDE) -isystem $(PYTHON_INCLUDE)/internal
+
 WERROR = --config-settings=setup-args=-Dwerror=true
 WITH_TORCH = test bench bench-checkpoints
 
-.PHONY: demo test test-huge test-sanitizers fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
+.PHONY: demo check test test-huge test-sanitizers fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
 .PHONY: lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
 	$(call pip,demo) .
 	$(call bin,demo)/python examples/demo.py
 
+# For work on the code: compiles what has changed, with assertions, and tests both extension modules.
+check: $(VENVS)/check/.ready
+	JOBS='$(JOBS)' tools/build-in-place $(call bin,check) $(VENVS)/check/objects
+	for public in 0 1; do \
+		FARPICKLE_PUBLIC_API=$$public PYTHONPATH=$(abspath src) \
+			$(call bin,check)/python -m pytest -n $(JOBS) -m 'not huge and not long' $(CHECKED) $(PYTEST_ARGS) || exit; \
+	done
+
 test: $(VENVS)/test/.ready
 	$(call pip,test) $(WERROR) .
 	$(call bin,test)/python -m pytest -n $(JOBS) --ignore tests/engines -m 'not huge' $(PYTEST_ARGS)
+	FARPICKLE_PUBLIC_API=1 $(call bin,test)/python -m pytest -n $(JOBS) -m 'not long' \
+		tests/core/test_torch.py tests/recipes/test_files.py tests/recipes/test_sqlite.py tests/stored $(PYTEST_ARGS)
 	$(LOOPBACK_ONLY) $(call bin,test)/python -m pytest tests/engines $(PYTEST_ARGS)
 	$(call pip,test) --upgrade --no-deps --target $(VENVS)/sqlalchemy-2.0 'sqlalchemy==2.0.*'
 	PYTHONPATH=$(abspath $(VENVS)/sqlalchemy-2.0) $(call bin,test)/python -m pytest -n $(JOBS) \
@@ -95,11 +110,13 @@ lint-python: $(VENVS)/lint/.ready
 	$(call bin,lint)/ruff check .
 	$(call bin,lint)/ruff format --check .
 	$(call bin,lint)/mypy
+	PYTHONPATH=src $(call bin,lint)/lint-imports --no-cache
 
 lint-c: $(VENVS)/lint/.ready
 	$(call bin,lint)/clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
-	printf '%s\n' $(C_SOURCES) | xargs -P $(JOBS) -I {} \
-		$(call bin,lint)/clang-tidy --quiet {} -- -std=c11 -Isrc/core -isystem $(PYTHON_INCLUDE)
+	$(call bin,lint)/python tools/check_c.py src/core
+	$(call tidy,$(C_SOURCES),1)
+	$(call tidy,$(filter src/core/cpython/%,$(C_SOURCES) $(C_HEADERS)),0)
 
 format: $(VENVS)/lint/.ready
 	$(call bin,lint)/ruff check --select I --fix .

@@ -10,12 +10,17 @@ from pathlib import Path
 import pytest
 
 import farpickle
+from farpickle import _core
 
+HAS_PRIVATE_LAYOUTS = _core.PRIVATE_LAYOUTS
 HANG_S = 300  # only ends a child that hangs; no test measures time
 PROTOCOLS = range(6)
 STRICT = {"by_value": False, "rebuild": False}
 NO_PYTHONS = "FARPICKLE_PYTHONS lists no interpreter of another version; `make test-matrix` sets it"
 
+needs_private_layouts = pytest.mark.skipif(
+    not HAS_PRIVATE_LAYOUTS, reason="the public API refuses this, as tests/core/test_public_api.py shows"
+)
 every_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
 
 

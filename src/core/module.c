@@ -31,7 +31,8 @@ static PyObject *configure(PyObject *module, PyObject *args) {
     bool failed =
         !PyArg_ParseTuple(args, "OO:configure", &send, &load) ||
         keep_part(&state->reducers, send, state->of_send.reducers, &PyDict_Type) < 0 ||
-        keep_part(&state->by_value_modules, send, state->of_send.by_value_modules, &PySet_Type) < 0 ||
+        keep_part(&state->by_value_modules, send, state->of_send.by_value_modules, &PySet_Type) <
+            0 ||
         keep_part(&state->files, load, state->of_load.files, NULL) < 0 ||
         keep_part(&state->markers, state->files, state->of_files.markers, &PyFrozenSet_Type) < 0 ||
         keep_part(&state->unfinished, state->files, state->of_files.unfinished, &PyDict_Type) < 0 ||
@@ -108,9 +109,11 @@ static PyMethodDef functions[] = {
      "Runs its code.\n\n"
      "A checkpoint's checksum is checked first, unless `verify` is false.\n"
      "With `mmap`, its large arrays and tensors are mapped copy-on-write instead of being read.\n"
-     "`code` says whose definitions run: \"current\" for this program's, \"saved\" for the stored."},
+     "`code` says whose definitions run: \"current\" for this program's, \"saved\" for the "
+     "stored."},
     {"scan", farpickle_scan, METH_VARARGS, "Follow the pickles in a file, and run nothing."},
-    {"build", AS_METHOD(farpickle_build), METH_FASTCALL, "Give an object its state, as BUILD does."},
+    {"build", AS_METHOD(farpickle_build), METH_FASTCALL,
+     "Give an object its state, as BUILD does."},
     {"configure", configure, METH_VARARGS,
      "Hand over the two policies. The package does this before anything else is called."},
     {"set_policy", AS_METHOD(farpickle_set_policy), METH_FASTCALL, "Give a Pickler a SendPolicy."},
@@ -155,16 +158,18 @@ static int execute_module(PyObject *module) {
         return -1;
     }
     State *state = state_of_module(module);
-    bool ready = state_init(state) == 0 && (state->names = make_names()) && plans_init(state) == 0 &&
-                 PyModule_AddObjectRef(module, "CorruptError", state->CorruptError) == 0 &&
-                 PyModule_AddObjectRef(module, "PythonVersionError", state->PythonVersionError) == 0 &&
-                 PyModule_AddObjectRef(module, "PRIVATE_LAYOUTS", PRIVATE_LAYOUTS ? Py_True : Py_False) == 0 &&
-                 PyModule_AddFunctions(module, hidden_field_methods) == 0 &&
-                 add_type(module, &memo_proxy_spec, &state->memo_proxy_type) == 0 &&
-                 add_type(module, &pickler_spec, &state->pickler_type) == 0 &&
-                 add_type(module, &unpickler_spec, &state->unpickler_type) == 0 &&
-                 add_type(module, &raw_buffer_spec, &state->raw_buffer_type) == 0 &&
-                 PyModule_AddFunctions(module, restore_methods) == 0 && restore_init(module) == 0;
+    bool ready =
+        state_init(state) == 0 && (state->names = make_names()) && plans_init(state) == 0 &&
+        PyModule_AddObjectRef(module, "CorruptError", state->CorruptError) == 0 &&
+        PyModule_AddObjectRef(module, "PythonVersionError", state->PythonVersionError) == 0 &&
+        PyModule_AddObjectRef(module, "PRIVATE_LAYOUTS", PRIVATE_LAYOUTS ? Py_True : Py_False) ==
+            0 &&
+        PyModule_AddFunctions(module, hidden_field_methods) == 0 &&
+        add_type(module, &memo_proxy_spec, &state->memo_proxy_type) == 0 &&
+        add_type(module, &pickler_spec, &state->pickler_type) == 0 &&
+        add_type(module, &unpickler_spec, &state->unpickler_type) == 0 &&
+        add_type(module, &raw_buffer_spec, &state->raw_buffer_type) == 0 &&
+        PyModule_AddFunctions(module, restore_methods) == 0 && restore_init(module) == 0;
     return ready ? 0 : -1;
 }
 
@@ -207,8 +212,4 @@ PyModuleDef farpickle_module = {
     .m_clear = clear_module, .m_free = free_module,
 };
 
-#if PRIVATE_LAYOUTS
-PyMODINIT_FUNC PyInit__core_private(void) { return PyModuleDef_Init(&farpickle_module); }
-#else
-PyMODINIT_FUNC PyInit__core_public(void) { return PyModuleDef_Init(&farpickle_module); }
-#endif
+PyMODINIT_FUNC INIT_MODULE(void) { return PyModuleDef_Init(&farpickle_module); }

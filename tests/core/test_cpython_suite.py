@@ -24,7 +24,9 @@ def _prepare(tmp_path, monkeypatch):
 
 def test_every_test_of_the_suite_runs_in_some_class():
     def tests_of(classes):
-        return {name for cls in classes for name in dir(cls) if name.startswith("test") and getattr(cls, name)}
+        return {
+            name for cls in classes for name in dir(cls) if name.startswith("test") and getattr(cls, name)
+        }
 
     theirs = [cls for name, cls in vars(tester).items() if name.startswith("Abstract")]
     ours = [cls for name, cls in globals().items() if name.startswith("Test")]

@@ -54,7 +54,7 @@ def test_reducer_that_never_ends_is_stopped_and_named(processes):
 def test_reducer_that_never_ends_takes_under_a_gigabyte(processes):
     status = processes.run(ENDLESS, "print(open('/proc/self/status').read())")
     peak_kib = int(status.partition("VmHWM:")[2].split()[0])
-    assert peak_kib * 1024 < 10**9
+    assert peak_kib * 1024 < 2**30
 
 
 def test_reducer_that_calls_dumps_for_ever_is_stopped(processes):

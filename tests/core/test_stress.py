@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 import farpickle
-from tests.support import HANG_S, every_protocol, round_trip, run_as_cell
+from tests.support import HANG_S, HAS_PRIVATE_LAYOUTS, every_protocol, round_trip, run_as_cell
 
 THREADS = 8
 SLICE = 64 << 20  # longer payloads are copied piece by piece
@@ -307,8 +307,12 @@ def test_no_member_is_skipped_when_a_set_gets_a_new_table():
             members.remove(number)
 
     members = {Late(churn), 1, 2}
-    with pytest.raises(RuntimeError, match="set changed"):
-        farpickle.dumps(members)
+    if HAS_PRIVATE_LAYOUTS:
+        with pytest.raises(RuntimeError, match="set changed"):
+            farpickle.dumps(members)
+    else:  # it walks a copy of the members
+        copy = round_trip(members)
+        assert (len(copy), copy > {1, 2}) == (3, True)
 
 
 class Mirror:

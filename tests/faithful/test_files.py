@@ -9,7 +9,7 @@ import pytest
 
 import farpickle
 from farpickle.restore import file_identity
-from tests.support import round_trip
+from tests.support import needs_private_layouts, round_trip
 
 
 @pytest.mark.parametrize("mode", ["r+", "w+", "rb+", "wb+"])
@@ -45,6 +45,7 @@ class Watched(io.FileIO):
         return super().seek(*where)
 
 
+@needs_private_layouts
 @pytest.mark.parametrize("newline", [None, "", "\n", "\r\n"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "shift_jis"])
 def test_text_file_in_a_loop_is_sent_without_being_moved(tmp_path, encoding, newline):

@@ -11,7 +11,7 @@ import tempfile
 import pytest
 
 import farpickle
-from tests.support import every_protocol, round_trip
+from tests.support import every_protocol, needs_private_layouts, round_trip
 
 LINES = "".join(f"été {n}\r\n" for n in range(3000))
 
@@ -22,6 +22,7 @@ def path(tmp_path):
     return tmp_path / "data"
 
 
+@needs_private_layouts
 @pytest.mark.parametrize("newline", [None, "", "\n", "\r\n"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "latin-1"])
 @pytest.mark.parametrize("opener", [open, gzip.open, bz2.open, lzma.open])

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import farpickle
-from tests.support import round_trip
+from tests.support import needs_private_layouts, round_trip
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_a_file_connection_keeps_its_options(processes):
     )
 
 
-@pytest.mark.parametrize("query", ["mode=ro", "immutable=1"])
+@pytest.mark.parametrize("query", ["mode=ro", pytest.param("immutable=1", marks=needs_private_layouts)])
 def test_read_only_stays_read_only(path, query):
     db = round_trip(sqlite3.connect(f"{path.as_uri()}?{query}", uri=True))
     assert db.execute("select x from t").fetchall() == [(1,)]
@@ -98,6 +98,7 @@ def test_a_transaction_that_is_always_open_counts_only_once_it_writes(path):
         farpickle.dumps(db)
 
 
+@needs_private_layouts
 def test_another_thread_may_send_and_load_it(path):
     db = sqlite3.connect(path)
     with ThreadPoolExecutor(1) as pool:

@@ -25,9 +25,14 @@ typedef struct {
 /* Finds NumPy's function table if NumPy is imported. Returns whether it is usable; no error. */
 bool numpy_attach(State *state);
 
-/* These need numpy_attach() to have succeeded, and run no Python code. */
+/* The class numpy.ndarray, borrowed. This and the next two need numpy_attach() to have
+ * succeeded, and run no Python code. */
 PyTypeObject *numpy_array_type(State *state);
+
+/* The class numpy.dtype, borrowed. */
 PyTypeObject *numpy_dtype_type(State *state);
+
+/* The bytes of one item. Cannot fail. */
 Py_ssize_t dtype_item_size(State *state, PyObject *dtype);
 
 /* Whether the bytes of an array of this dtype are all that there is to it. */

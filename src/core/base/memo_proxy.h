@@ -5,7 +5,7 @@
 #include "base/state.h"
 
 typedef struct {
-    PyObject *(*copy)(PyObject *owner);               /* the entries, as a new dict */
+    PyObject *(*copy)(PyObject *owner);                 /* the entries, as a new dict */
     int (*replace)(PyObject *owner, PyObject *entries); /* from a dict */
 } MemoAccess;
 

@@ -103,8 +103,8 @@ static uint32_t rank_of(const Instructions *list, Py_ssize_t unit) {
     return list->ranks[Py_MAX(0, Py_MIN(unit, list->count))];
 }
 
-static int mix_instruction(State *state, uint64_t *digest, PyObject *code,
-                           const Instructions *list, Py_ssize_t at, Py_ssize_t argument) {
+static int mix_instruction(State *state, uint64_t *digest, PyObject *code, const Instructions *list,
+                           Py_ssize_t at, Py_ssize_t argument) {
     uint8_t opcode = list->units[2 * at], kind = list->kinds[opcode];
     Py_ssize_t next = at + 1;
     while (next < list->count && list->kinds[list->units[2 * next]] == CACHE) {
@@ -140,9 +140,8 @@ static uint64_t mixed_handlers(uint64_t digest, PyObject *table, const Instructi
 }
 
 static int mix_instructions(State *state, uint64_t *digest, PyObject *code, PyObject *bytes) {
-    Instructions list = {state->instruction_kinds,
-                         (const uint8_t *)PyBytes_AS_STRING(bytes), PyBytes_GET_SIZE(bytes) / 2,
-                         NULL};
+    Instructions list = {state->instruction_kinds, (const uint8_t *)PyBytes_AS_STRING(bytes),
+                         PyBytes_GET_SIZE(bytes) / 2, NULL};
     if (!(list.ranks = PyMem_Calloc((size_t)list.count + 1, sizeof *list.ranks))) {
         PyErr_NoMemory();
         return -1;
@@ -168,8 +167,8 @@ static int mix_instructions(State *state, uint64_t *digest, PyObject *code, PyOb
 static int mix_code(State *state, uint64_t *digest, PyObject *code) {
     const int meaningful_flags =
         CO_VARARGS | CO_VARKEYWORDS | CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR;
-    const int numbers[] = {code_argcount(code), code_posonlyargcount(code), code_kwonlyargcount(code),
-                           code_flags(code) & meaningful_flags};
+    const int numbers[] = {code_argcount(code), code_posonlyargcount(code),
+                           code_kwonlyargcount(code), code_flags(code) & meaningful_flags};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(numbers); i++) {
         *digest = mixed(*digest, (uint64_t)numbers[i]);
     }
@@ -186,6 +185,5 @@ PyObject *digest_bytecode(State *state, PyObject *code) {
         return NULL;
     }
     uint64_t digest = 0;
-    return mix_code(state, &digest, code) < 0 ? NULL
-                                                              : PyLong_FromUnsignedLongLong(digest);
+    return mix_code(state, &digest, code) < 0 ? NULL : PyLong_FromUnsignedLongLong(digest);
 }

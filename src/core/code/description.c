@@ -3,8 +3,8 @@
 
 #include "code/bytecode.h"
 #include "code/constants.h"
-#include "wire/code_blob.h"
 #include "wire/blob_compression.h"
+#include "wire/code_blob.h"
 
 #include <marshal.h>
 #include <opcode.h>
@@ -81,8 +81,7 @@ static int scan_code(Scan *scan, PyObject *code) {
 
 static PyObject *make_blob(State *state, PyObject *code) {
     PyObject *blob = NULL;
-    PyObject *name =
-        PyUnicode_AsEncodedString(code_qualname(code), "utf-8", "replace");
+    PyObject *name = PyUnicode_AsEncodedString(code_qualname(code), "utf-8", "replace");
     PyObject *body = name ? PyMarshal_WriteObjectToString(code, BLOB_MARSHAL_VERSION) : NULL;
     if (!body) {
         goto done;
@@ -124,8 +123,7 @@ static PyObject *make_parts(State *state, PyObject *code) {
 static PyObject *make_description(State *state, PyObject *code) {
     Scan scan = {PyDict_New(), PyDict_New(), PyDict_New()};
     PyObject *parts = NULL, *described = NULL;
-    if (scan.globals && scan.attributes && scan.strings &&
-        scan_code(&scan, code) == 0) {
+    if (scan.globals && scan.attributes && scan.strings && scan_code(&scan, code) == 0) {
         parts = make_parts(state, code);
     }
     if (parts) {

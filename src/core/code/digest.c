@@ -192,7 +192,8 @@ static int mix_function(Digester *d, PyObject *function, int depth, bool with_st
         status = mix_part(d, PyCell_GET(PyTuple_GET_ITEM(cells, i)), depth);
     }
     Py_XDECREF(cells);
-    bool has_attributes = d->opaque && function_dict(function) && PyDict_GET_SIZE(function_dict(function));
+    bool has_attributes =
+        d->opaque && function_dict(function) && PyDict_GET_SIZE(function_dict(function));
     bool failed = status < 0 || mix_part(d, PyFunction_GET_DEFAULTS(function), depth) < 0 ||
                   mix_part(d, PyFunction_GET_KW_DEFAULTS(function), depth) < 0 ||
                   (has_attributes && mix_part(d, function_dict(function), depth) < 0);

@@ -161,7 +161,8 @@ static ALWAYS_INLINE PyObject *const *dict_pairs(PyObject *dict, PyObject **room
 #endif
 }
 
-/* True only if an OrderedDict has the order of the dict beneath it, as until move_to_end(). */
+/* True only if an OrderedDict has the order of the dict beneath it, as until move_to_end(). False
+ * may come with a MemoryError. */
 static inline bool ordered_dict_is_in_order(PyObject *obj) {
     DictView view;
     PyObject *key, *value;
@@ -194,7 +195,9 @@ static inline bool ordered_dict_is_in_order(PyObject *obj) {
         Py_XDECREF(next);
     }
     Py_XDECREF(iterator);
-    PyErr_Clear();
+    if (!PyErr_ExceptionMatches(PyExc_MemoryError)) {
+        PyErr_Clear();
+    }
     allow_collections(suspended);
     return in_order;
 #endif

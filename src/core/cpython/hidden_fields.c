@@ -98,7 +98,8 @@ static PyObject *text_file_fields(PyObject *module, PyObject *obj) {
     if (!file) {
         Py_RETURN_NONE;
     }
-    Py_ssize_t unread = file->decoded ? PyUnicode_GET_LENGTH(file->decoded) - file->decoded_used : 0;
+    Py_ssize_t unread =
+        file->decoded ? PyUnicode_GET_LENGTH(file->decoded) - file->decoded_used : 0;
     return Py_BuildValue("Nn", Py_NewRef(file->newline ? file->newline : Py_None), unread);
 }
 

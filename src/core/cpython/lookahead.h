@@ -10,7 +10,9 @@ enum { SIBLINGS = 8 };
 
 /* The first items of a list. */
 static ALWAYS_INLINE void prefetch_items(PyObject *list) {
-    enum { PRE_HEADER = 4 * sizeof(PyObject *) }; /* holds an instance's pointer to its attributes */
+    enum {
+        PRE_HEADER = 4 * sizeof(PyObject *)
+    }; /* holds an instance's pointer to its attributes */
     for (Py_ssize_t i = 0; i < Py_MIN(PyList_GET_SIZE(list), SIBLINGS); i++) {
         prefetch(PyList_GET_ITEM(list, i));
         if (PRIVATE_LAYOUTS) {

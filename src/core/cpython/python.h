@@ -37,6 +37,9 @@
 #include <internal/pycore_setobject.h>
 #endif
 #undef Py_BUILD_CORE
+#define INIT_MODULE PyInit__core_private
+#else
+#define INIT_MODULE PyInit__core_public
 #endif
 
 /* Before 3.12 any allocation of a container can start the collector, which runs finalizers. */

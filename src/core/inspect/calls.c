@@ -31,9 +31,11 @@ int describe_global(Inspection *s, PyObject *module, PyObject *name, Value *resu
 }
 
 static int show_call(Inspection *s, PyObject *function, Value arguments, Value *result) {
-    PyObject *shown = arguments.kind == KIND_TUPLE ? value_for_python(s, arguments, DEEPEST_ARGUMENT)
-                                                   : Py_NewRef(s->r->state->empty_tuple);
-    PyObject *symbol = shown ? ASK(s->observer, s->r->state->of_observer.call, function, shown) : NULL;
+    PyObject *shown = arguments.kind == KIND_TUPLE
+                          ? value_for_python(s, arguments, DEEPEST_ARGUMENT)
+                          : Py_NewRef(s->r->state->empty_tuple);
+    PyObject *symbol =
+        shown ? ASK(s->observer, s->r->state->of_observer.call, function, shown) : NULL;
     Py_XDECREF(shown);
     return new_symbol(s, symbol, result);
 }
@@ -72,5 +74,6 @@ int note_passed_on(Inspection *s, Value value) {
         return 0;
     }
     symbol->is_risky = false;
-    return truth_of(ASK(s->observer, s->r->state->of_observer.passed_on, symbol->object)) < 0 ? -1 : 0;
+    return truth_of(ASK(s->observer, s->r->state->of_observer.passed_on, symbol->object)) < 0 ? -1
+                                                                                              : 0;
 }

@@ -11,8 +11,8 @@ enum {
 static NEVER_INLINE int take_opcode_with_care(Inspection *s) {
     if (s->opcode_start >= s->next_progress) {
         s->next_progress = s->opcode_start + BYTES_BETWEEN_CHECKS;
-        if (s->observer &&
-            truth_of(PyObject_CallMethodNoArgs(s->observer, s->r->state->of_observer.progress)) < 0) {
+        if (s->observer && truth_of(PyObject_CallMethodNoArgs(
+                               s->observer, s->r->state->of_observer.progress)) < 0) {
             return -1;
         }
     }
@@ -76,7 +76,8 @@ static int take_long(Inspection *s, uint8_t opcode, Value *value) {
         return size < 0 ? -1 : input_skip(&s->r->in, size);
     }
     const char *bytes = take_bytes(s->r, size);
-    value->data = bytes ? (uint64_t)sign_extended(load_little(bytes, (size_t)size), (size_t)size) : 0;
+    value->data =
+        bytes ? (uint64_t)sign_extended(load_little(bytes, (size_t)size), (size_t)size) : 0;
     return bytes ? 0 : -1;
 }
 
@@ -299,7 +300,8 @@ static int pop(Inspection *s) {
     if (take_top(s, &dropped) < 0) {
         return -1;
     }
-    bool is_last_result = dropped.kind == s->last_result.kind && dropped.data == s->last_result.data;
+    bool is_last_result =
+        dropped.kind == s->last_result.kind && dropped.data == s->last_result.data;
     return is_last_result && !dropped.is_reference ? credit_first_argument(s, dropped.size) : 0;
 }
 
@@ -375,7 +377,8 @@ static ALWAYS_INLINE int follow_opcode(Inspection *s, uint8_t opcode, Value *val
     case OP_BINBYTES:
     case OP_BINBYTES8:
     case OP_BYTEARRAY8:
-        return take_counted(s, opcode, opcode == OP_BYTEARRAY8 ? KIND_BYTEARRAY : KIND_BYTES, value);
+        return take_counted(s, opcode, opcode == OP_BYTEARRAY8 ? KIND_BYTEARRAY : KIND_BYTES,
+                            value);
     case OP_NEXT_BUFFER:
         *value = (Value){.kind = KIND_BUFFER};
         return PUSH;
@@ -398,14 +401,19 @@ static ALWAYS_INLINE int follow_opcode(Inspection *s, uint8_t opcode, Value *val
     case OP_LIST:
     case OP_DICT:
     case OP_FROZENSET:
-        return make_container(s, opcode == OP_LIST ? KIND_LIST : opcode == OP_DICT ? KIND_DICT : KIND_FROZENSET,
+        return make_container(s,
+                              opcode == OP_LIST   ? KIND_LIST
+                              : opcode == OP_DICT ? KIND_DICT
+                                                  : KIND_FROZENSET,
                               marked_values(s), value);
     case OP_APPEND:
     case OP_APPENDS:
-        return extend(s, opcode == OP_APPEND ? last_values(s, 1) : marked_values(s), BY_INDEX, value);
+        return extend(s, opcode == OP_APPEND ? last_values(s, 1) : marked_values(s), BY_INDEX,
+                      value);
     case OP_SETITEM:
     case OP_SETITEMS:
-        return extend(s, opcode == OP_SETITEM ? last_values(s, 2) : marked_values(s), BY_KEY, value);
+        return extend(s, opcode == OP_SETITEM ? last_values(s, 2) : marked_values(s), BY_KEY,
+                      value);
     case OP_ADDITEMS:
         return extend(s, marked_values(s), UNORDERED, value);
     case OP_BUILD:
@@ -444,7 +452,8 @@ static ALWAYS_INLINE int follow_opcode(Inspection *s, uint8_t opcode, Value *val
         if ((first = last_values(s, 1)) < 0) {
             return -1;
         }
-        *value = (Value){.data = s->stack.at[first].data, .is_reference = true, .kind = s->stack.at[first].kind};
+        *value = (Value){
+            .data = s->stack.at[first].data, .is_reference = true, .kind = s->stack.at[first].kind};
         return PUSH;
     case OP_MARK:
         return nothing_unless_failed(open_mark(s));

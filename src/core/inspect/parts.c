@@ -42,7 +42,8 @@ int note_state(Inspection *s, Value owner, Value state) {
 int credit_first_argument(Inspection *s, uint64_t size) {
     Py_ssize_t count;
     const Value *items = items_of(s, s->last_arguments, &count);
-    if (count < 2 || s->last_arguments.is_reference || !items[0].is_reference || !has_node(items[0])) {
+    if (count < 2 || s->last_arguments.is_reference || !items[0].is_reference ||
+        !has_node(items[0])) {
         return 0;
     }
     Value owner = items[0], *top = s->stack.count ? &s->stack.at[s->stack.count - 1] : NULL;
@@ -132,9 +133,10 @@ static int tell_observer(Inspection *s, const Visit *visits, const Ranking *list
         Value value = visits[listed->at[i].index].part.value;
         PyObject *steps = steps_to(s, visits, listed->at[i].index);
         PyObject *label = steps ? label_of(s, value) : NULL;
-        PyObject *smallest = label ? ask_with(s->observer, s->r->state->of_observer.largest, "(nOOK)",
-                                              number, steps, label, (unsigned long long)value.size)
-                                   : NULL;
+        PyObject *smallest = label
+                                 ? ask_with(s->observer, s->r->state->of_observer.largest, "(nOOK)",
+                                            number, steps, label, (unsigned long long)value.size)
+                                 : NULL;
         s->smallest_listed = smallest ? PyLong_AsSsize_t(smallest) : -1;
         Py_XDECREF(smallest);
         Py_XDECREF(label);

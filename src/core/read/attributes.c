@@ -134,11 +134,11 @@ static ALWAYS_INLINE Stored store(Reader *r, PyObject *obj, PyObject *const *pai
         return !attributes.size && store_slots(r, obj, pairs, count) ? STORED_POINTERS : NOT_STORED;
     }
     if (unlikely(!(flags & TYPE_PLAIN_STATE))) {
-        return flags & TYPE_UUID && store_uuid(r, obj, pairs, count) ? STORED_POINTERS
-                                                                      : NOT_STORED;
+        return flags & TYPE_UUID && store_uuid(r, obj, pairs, count) ? STORED_POINTERS : NOT_STORED;
     }
     if (likely(has_inline_values(obj))) {
-        return fill_inline_values(obj, pairs, count, r, cached_index) ? STORED_POINTERS : NOT_STORED;
+        return fill_inline_values(obj, pairs, count, r, cached_index) ? STORED_POINTERS
+                                                                      : NOT_STORED;
     }
     int status = store_dict(r, obj, pairs, count, spare);
     return status > 0 ? STORED_REFERENCES : (Stored)status;

@@ -82,18 +82,19 @@ static NEVER_INLINE int call_new(Reader *r, PyObject **first, PyObject *keywords
     PyTypeObject *type = (PyTypeObject *)first[0];
     if (!PyType_Check(first[0])) {
         return refuse_load(r, "%s class argument must be a type, not %.100s", opcode,
-                      Py_TYPE(first[0])->tp_name);
+                           Py_TYPE(first[0])->tp_name);
     }
     if (!type->tp_new) {
-        return refuse_load(r, "%s class argument '%.100s' doesn't have __new__", opcode, type->tp_name);
+        return refuse_load(r, "%s class argument '%.100s' doesn't have __new__", opcode,
+                           type->tp_name);
     }
     if (!PyTuple_Check(first[1])) {
         return refuse_load(r, "%s args argument must be a tuple, not %.100s", opcode,
-                      Py_TYPE(first[1])->tp_name);
+                           Py_TYPE(first[1])->tp_name);
     }
     if (keywords && !PyDict_Check(keywords)) {
         return refuse_load(r, "%s kwargs argument must be a dict, not %.100s", opcode,
-                      Py_TYPE(keywords)->tp_name);
+                           Py_TYPE(keywords)->tp_name);
     }
     resume_collector(r);
     return replace_from(r, first, type->tp_new(type, first[1], keywords));
@@ -114,7 +115,7 @@ int load_new_object(Reader *r, bool with_keywords) {
             (PyTuple_GET_SIZE(arguments) == info.fields || is_exception_new(type->tp_new))) {
             pause_collector(r);
             return replace_inert_call(r, info.fields ? new_tuple_of_type(type, arguments)
-                                                       : type->tp_new(type, arguments, NULL));
+                                                     : type->tp_new(type, arguments, NULL));
         }
     }
     return call_new(r, r->top - 2, NULL);

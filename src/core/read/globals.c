@@ -67,9 +67,9 @@ void explain_missing(State *state, PyObject *module_name, PyObject *name) {
         return;
     }
     PyObject *error = take_exception();
-    PyObject *result =
-        ASK_LOAD(state, explain_missing, error, module_name, name);
-    if (result || error_is_a_fault(state, state->load_policy)) { /* it is right without the note too */
+    PyObject *result = ASK_LOAD(state, explain_missing, error, module_name, name);
+    if (result ||
+        error_is_a_fault(state, state->load_policy)) { /* it is right without the note too */
         PyErr_Clear();
         restore_exception(Py_NewRef(error));
     }
@@ -87,7 +87,8 @@ PyObject *find_global(State *state, PyObject *module_name, PyObject *name, int p
                             Py_TYPE(module_name)->tp_name, Py_TYPE(name)->tp_name);
     }
     if (protocol < 3 && fix_imports &&
-        rename_global(state->names_from_python2, state->modules_from_python2, &module_name, &name) < 0) {
+        rename_global(state->names_from_python2, state->modules_from_python2, &module_name, &name) <
+            0) {
         return NULL;
     }
     Py_INCREF(module_name); /* an import could change the tables that they came from */
@@ -119,9 +120,9 @@ static PyObject *resolve_global(Reader *r, PyObject *module_name, PyObject *name
     if (!cause && PyErr_Occurred()) {
         return NULL;
     }
-    PyObject *obj = r->unpickler
-                        ? ASK(r->unpickler, state->text.find_class, module_name, name)
-                        : find_global(state, module_name, name, r->protocol, r->options->fix_imports);
+    PyObject *obj =
+        r->unpickler ? ASK(r->unpickler, state->text.find_class, module_name, name)
+                     : find_global(state, module_name, name, r->protocol, r->options->fix_imports);
     if (unlikely(cause)) {
         Py_XSETREF(r->marker_cause, cause);
         Py_XSETREF(r->marker_class, Py_XNewRef(obj));
@@ -182,9 +183,8 @@ int load_extension(Reader *r, long code) {
 }
 
 int refuse_persistent_id(State *state) {
-    PyErr_SetString(state->UnpicklingError,
-                    "A load persistent id instruction was encountered, "
-                    "but no persistent_load function was specified.");
+    PyErr_SetString(state->UnpicklingError, "A load persistent id instruction was encountered, "
+                                            "but no persistent_load function was specified.");
     return -1;
 }
 

@@ -8,7 +8,8 @@ enum { HEAD_AFTER_PROTO = 32 };
 
 int learn_signatures(State *state, PyObject *signatures) {
     if (!PyTuple_Check(signatures) || PyTuple_GET_SIZE(signatures) > MOST_SIGNATURES) {
-        PyErr_Format(PyExc_ValueError, "expected a tuple of at most %d signatures", MOST_SIGNATURES);
+        PyErr_Format(PyExc_ValueError, "expected a tuple of at most %d signatures",
+                     MOST_SIGNATURES);
         return -1;
     }
     state->signature_count = 0;

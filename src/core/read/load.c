@@ -127,10 +127,10 @@ static PyObject *leave(PyObject *manager, PyObject *result) {
 static NEVER_INLINE PyObject *run_container(Reader *r, PyObject *given, Head *head, bool is_first) {
     const Input *in = &r->in;
     assert(!in->source || in->peeked || head->size <= HEAD_SIZE);
-    PyObject *manager = ask_with(r->state->files, r->state->of_files.unwrap, "(OONOOO)", given,
-                                 flag(in->source), head_as_bytes(head),
-                                 flag(in->source && !in->peeked), flag(!r->options->skips_checksum),
-                                 flag(r->options->maps));
+    PyObject *manager =
+        ask_with(r->state->files, r->state->of_files.unwrap, "(OONOOO)", given, flag(in->source),
+                 head_as_bytes(head), flag(in->source && !in->peeked),
+                 flag(!r->options->skips_checksum), flag(r->options->maps));
     PyObject *inner = manager ? PyObject_CallMethod(manager, "__enter__", NULL) : NULL;
     PyObject *result = inner ? leave(manager, run_inner(r, given, inner, head, is_first)) : NULL;
     Py_XDECREF(inner);

@@ -2,10 +2,7 @@
  * objects itself. */
 #include "read/decoder.h"
 
-enum {
-    BYTES_BETWEEN_SIGNAL_CHECKS = 64 * 1024,
-    BYTES_BETWEEN_TURNS = 64 * 1024
-};
+enum { BYTES_BETWEEN_SIGNAL_CHECKS = 64 * 1024, BYTES_BETWEEN_TURNS = 64 * 1024 };
 
 static int grow_stack(Reader *r) {
     Py_ssize_t floor = r->floor - r->stack, top = r->top - r->stack;

@@ -28,7 +28,10 @@ void read_memo_empty(ReadMemo *memo);
 /* Drops the objects and the room. */
 void read_memo_free(ReadMemo *memo);
 
+/* For the tp_traverse of the memo's owner. */
 int read_memo_traverse(const ReadMemo *memo, visitproc visit, void *arg);
+
+/* A copy, from index to object. */
 PyObject *read_memo_to_dict(const ReadMemo *memo);
 
 /* Fills an empty memo. */

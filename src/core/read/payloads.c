@@ -2,8 +2,8 @@
  *
  * The stack shows when a payload is about to become an array or a tensor's storage. It is then
  * copied straight into that object, or lent to its constructor where it lies. */
-#include "read/reader.h"
 #include "arrays/numpy_abi.h"
+#include "read/reader.h"
 #include "system/pages.h"
 
 enum { LARGE_PAYLOAD = 64 * 1024, FRAME_HEADER = 9 };
@@ -34,7 +34,8 @@ static bool is_storage_from_buffer(PyObject *callable) {
     }
     PyObject *owner = builtin_owner(callable);
     return strcmp(builtin_definition(callable)->ml_name, "from_buffer") == 0 && owner &&
-           PyType_Check(owner) && strcmp(((PyTypeObject *)owner)->tp_name, "torch._C.StorageBase") == 0;
+           PyType_Check(owner) &&
+           strcmp(((PyTypeObject *)owner)->tp_name, "torch._C.StorageBase") == 0;
 }
 
 /* Where the opcode after a payload at hand lies, past the header of a frame. */
@@ -190,7 +191,7 @@ int load_next_buffer(Reader *r) {
     resume_collector(r);
     if (!r->options->buffers) {
         return refuse_load(r, "pickle stream refers to out-of-band data "
-                         "but no *buffers* argument was given");
+                              "but no *buffers* argument was given");
     }
     PyObject *buffer = PyIter_Next(r->options->buffers);
     return buffer || PyErr_Occurred() ? push(r, buffer)

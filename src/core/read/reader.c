@@ -41,6 +41,7 @@ Reader *reader_acquire(State *state, const ReadOptions *options, bool reads_file
     if (!r && !(r = reader_new(state))) {
         return NULL;
     }
+    assert(r->top == r->stack && !r->mark_count && !r->in.chunk && !read_memo_count(&r->memo));
     r->options = options;
     r->unpickler = NULL;
     r->protocol = 0;
@@ -117,7 +118,8 @@ int reject_as(Reader *r, PyObject *type, const char *format, ...) {
 
 int blame_stream(Reader *r) {
     resume_collector(r);
-    if (PyErr_ExceptionMatches(r->state->UnpicklingError) || !error_is_a_fault(r->state, r->state->load_policy)) {
+    if (PyErr_ExceptionMatches(r->state->UnpicklingError) ||
+        !error_is_a_fault(r->state, r->state->load_policy)) {
         return -1;
     }
     r->is_malformed = true;
@@ -215,4 +217,3 @@ void read_options_clear(ReadOptions *options) {
     Py_CLEAR(options->errors);
     Py_CLEAR(options->buffers);
 }
-

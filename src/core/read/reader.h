@@ -81,8 +81,8 @@ typedef struct Reader {
     PyObject *marker_class, *marker_cause, *foreign_cause;
     Collector collector;
     PathLayout path_layout; /* of every type with TYPE_PATH */
-    PyObject *uuid_safety; /* what UUID.__setstate__ makes of a missing `is_safe` */
-    PyObject **short_ints; /* by value, once a stream has had many */
+    PyObject *uuid_safety;  /* what UUID.__setstate__ makes of a missing `is_safe` */
+    PyObject **short_ints;  /* by value, once a stream has had many */
     Py_ssize_t short_ints_made;
     int attributes_in_use;
     uint16_t used_attributes[ATTRIBUTE_SLOTS];
@@ -93,11 +93,16 @@ typedef struct Reader {
 
 /* ---- reader.c ---- */
 
+/* The module's spare reader or a new one, or NULL. It borrows `options` until reader_release(). */
 Reader *reader_acquire(State *state, const ReadOptions *options, bool reads_file);
+
+/* Drops all that the load has left, which may run finalizers, and keeps or frees `r`. */
 void reader_release(Reader *r);
 
 /* `values` are fix_imports, encoding, errors, buffers and code, each NULL if it was not given. */
 int read_options_parse(ReadOptions *options, PyObject *const *values);
+
+/* Drops its references. Takes options that are all zero or half parsed. */
 void read_options_clear(ReadOptions *options);
 
 /* Raises UnpicklingError for a stream that is malformed. Returns -1, as the next six do. */
@@ -114,7 +119,11 @@ int blame_stream(Reader *r);
 
 /* The same after a call that may have run a user's code, whose errors stay as they are. */
 int blame_stream_unless_user(Reader *r);
+
+/* Rejects an opcode that needs more items than lie above the last mark. */
 int stack_underflow(Reader *r);
+
+/* Rejects an opcode that needs a mark where there is none. */
 int reject_missing_mark(Reader *r);
 
 /* ---- The collector: paused by the first container, until Python code may run ---- */
@@ -149,6 +158,7 @@ static ALWAYS_INLINE int push(Reader *r, PyObject *obj) {
     if (unlikely(!obj)) {
         return -1;
     }
+    assert(r->floor <= r->top && r->top < r->stack + r->stack_capacity);
     *r->top++ = obj;
     return 0;
 }
@@ -162,6 +172,7 @@ static ALWAYS_INLINE int require_items(Reader *r, Py_ssize_t count) {
 }
 
 static ALWAYS_INLINE void drop_from(Reader *r, PyObject **first) {
+    assert(r->stack <= first && first <= r->top);
     while (r->top > first) {
         drop(r, *--r->top);
     }
@@ -234,27 +245,51 @@ PyObject *run_machine(Reader *r);
 /* slow_path.c: every opcode that the loop does not handle itself. Its fixed argument is at hand. */
 int run_slow_opcode(Reader *r, uint8_t opcode);
 
-/* text.c */
+/* text.c: a str from UTF-8, which may hold lone surrogates. Runs no Python code unless it fails. */
 PyObject *decode_text(Reader *r, const char *bytes, Py_ssize_t size);
+
+/* Takes `size` bytes and decodes them. A long text lets signal handlers run. */
 PyObject *read_text(Reader *r, Py_ssize_t size);
 
-/* atoms.c */
+/* atoms.c: takes a line. Returns its length, or -1. `*line` lives until the next read. */
 Py_ssize_t take_line(Reader *r, const char **line);
+
+/* Takes `size` bytes as a signed little-endian int. */
 PyObject *read_long(Reader *r, Py_ssize_t size);
+
+/* Takes `size` bytes as a str or as bytes, as the options' encoding says. */
 PyObject *read_python2_string(Reader *r, Py_ssize_t size);
+
+/* Takes the line behind INT, LONG, FLOAT, STRING, UNICODE or PERSID as its value. */
 PyObject *read_line_atom(Reader *r, Opcode opcode);
+
+/* Takes the line behind GET or PUT. Returns the index, or -1. */
 Py_ssize_t read_line_index(Reader *r, Opcode opcode);
 
-/* containers.c: each uses up the items from `first` on, which is NULL after an error. */
+/* containers.c: replaces the items from `first` on by a tuple. Here and in the next six, `first`
+ * is NULL after an error, and -1 is then returned. */
 int load_tuple(Reader *r, PyObject **first);
+
+/* Replaces them by a list. */
 int load_list(Reader *r, PyObject **first);
+
+/* Replaces them, keys and values in turn, by a dict. Hashing may run Python code. */
 int load_dict(Reader *r, PyObject **first);
+
+/* Replaces them by a frozenset. Hashing may run Python code. */
 int load_frozenset(Reader *r, PyObject **first);
+
+/* Moves them to the end of the object below them, through its methods unless it is a list. */
 int load_appends(Reader *r, PyObject **first);
+
+/* Moves them, keys and values in turn, into the object below them. If a BUILD follows, it may do
+ * that too. */
 int load_setitems(Reader *r, PyObject **first);
+
+/* Moves them into the object below them, through its `add` unless it is a set. */
 int load_additems(Reader *r, PyObject **first);
 
-/* type_info.c */
+/* type_info.c: finds the short cuts that are right for `type`, and remembers them. Cannot fail. */
 TypeInfo study_type(Reader *r, PyTypeObject *type);
 
 /* It keeps its arguments, and does nothing else with them. */
@@ -268,34 +303,58 @@ static ALWAYS_INLINE TypeInfo type_info(Reader *r, PyTypeObject *type) {
     return likely(info.version == version && version) ? info : study_type(r, type);
 }
 
-/* globals.c */
+/* globals.c: imports the module and looks up the name, as pickle's find_class does. */
 PyObject *find_global(State *state, PyObject *module_name, PyObject *name, int protocol,
                       bool fix_imports);
+
 /* Adds advice to the current error, if that is about a missing module or name. */
 void explain_missing(State *state, PyObject *module_name, PyObject *name);
+
+/* Takes the two lines behind GLOBAL or INST, and resolves the name. */
 PyObject *read_global(Reader *r, uint8_t opcode);
+
+/* Replaces the two strings on top by the object that they name. */
 int load_stack_global(Reader *r);
+
+/* Pushes what copyreg has under `code`, which is negative after an error. */
 int load_extension(Reader *r, long code);
+
+/* Replaces the id on top by what the Unpickler's persistent_load makes of it. */
 int load_persistent(Reader *r);
+
+/* Raises pickle's error for an id that nothing can load. Returns -1. */
 int refuse_persistent_id(State *state);
 
-/* calls.c */
+/* calls.c: replaces a callable and its arguments by the result of the call. */
 int load_reduce(Reader *r);
+
+/* Replaces a class and its arguments by the result of its __new__. */
 int load_new_object(Reader *r, bool with_keywords);
+
+/* INST or OBJ: replaces all above the last mark by an instance. */
 int load_old_instance(Reader *r, Opcode opcode);
 
-/* build.c */
+/* build.c: gives the state on top to the object below it, and pops the state. */
 int load_build(Reader *r);
 
-/* attributes.c. The two that build return 1, 0 where the general way is needed, or -1. */
+/* attributes.c: SETITEMS and BUILD at once, without the dict. Returns 1, 0 where the general way
+ * is needed, or -1. */
 int build_from_stack(Reader *r, PyObject **first);
+
+/* Sets the attributes in `state` without running Python code. Returns the same. */
 int build_from_state(Reader *r, PyObject *obj, PyObject *state);
+
+/* Drops the names that the two have remembered for this stream. */
 void forget_attributes(Reader *r);
 
-
-/* payloads.c */
+/* payloads.c: takes `size` bytes, which is negative after an error, and pushes them. It may run
+ * the next opcodes too, where those make an array of them. */
 int load_payload(Reader *r, Py_ssize_t size, bool writable);
+
+/* Pushes the next of the caller's out-of-band buffers. */
 int load_next_buffer(Reader *r);
+
+/* Replaces the buffer on top by a read-only view, unless it is read-only. */
 int load_readonly_buffer(Reader *r);
 
 /* For a call whose first argument load_payload() has lent. */

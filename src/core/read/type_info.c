@@ -95,8 +95,7 @@ static uint16_t state_flags(State *state, PyTypeObject *type) {
     if (dict ? !has_dict || !Py_IS_TYPE(dict, &PyGetSetDescr_Type) : has_dict) {
         return 0;
     }
-    return TYPE_PLAIN_STATE |
-           (type->tp_setattro == PyObject_GenericSetAttr ? TYPE_PLAIN_SLOTS : 0);
+    return TYPE_PLAIN_STATE | (type->tp_setattro == PyObject_GenericSetAttr ? TYPE_PLAIN_SLOTS : 0);
 }
 
 TypeInfo study_type(Reader *r, PyTypeObject *type) {

@@ -22,8 +22,8 @@ static PyObject *track_class(PyObject *module, PyObject *const *args, Py_ssize_t
         return PyErr_Format(PyExc_TypeError, "track_class() takes a class and its id");
     }
     bool is_known = tracked_field(state, args[0], TRACKED_ORIGIN) != NULL;
-    bool failed = PyErr_Occurred() ||
-                  (!is_known && track_arrival(state, args[0], args[1], true) < 0);
+    bool failed =
+        PyErr_Occurred() || (!is_known && track_arrival(state, args[0], args[1], true) < 0);
     PyObject *own_id = failed ? NULL : id_of_class(state, args[0]);
     Py_XDECREF(own_id);
     return !own_id || track_alias(state, args[0], args[1]) < 0 ? NULL : Py_NewRef(Py_None);

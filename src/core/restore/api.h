@@ -2,13 +2,12 @@
  *
  *   code(parts)
  *       `parts` is a blob (wire/code_blob.h), or (blob, patches or None, source or None).
- *       The source is a Snippet (restore/_definitions/snippets.py), compiled where the bytecode is foreign.
- *   scope(purpose, origin or None)
- *       Stands for the program that made some of the definitions. See scope.h.
- *   function(namespace, cells or None, place or None, parts)
- *       `place` is (scope, qualified name or None, flags, digests or None). See choice.h.
- *   fill_function(function, scope or namespace, label, value, ...)
- *       An int is the index of a cell, ".name" an attribute, and any other name a global.
+ *       The source is a Snippet (restore/_definitions/snippets.py), compiled where the bytecode is
+ * foreign. scope(purpose, origin or None) Stands for the program that made some of the definitions.
+ * See scope.h. function(namespace, cells or None, place or None, parts) `place` is (scope,
+ * qualified name or None, flags, digests or None). See choice.h. fill_function(function, scope or
+ * namespace, label, value, ...) An int is the index of a cell, ".name" an attribute, and any other
+ * name a global.
  *       ""   the value is a submodule, which loading it has imported
  *       "?"  the value names a submodule that the code may use; it is imported if it can be
  *       "="  the value names a global to take from the receiver's __main__, if that has it
@@ -41,15 +40,31 @@ static inline bool is_restore_function(PyObject *callable) {
                RESTORE_METHOD_COUNT * sizeof(PyMethodDef);
 }
 
+/* Makes the tables and the type that these functions need. */
 int restore_init(PyObject *module);
 
+/* code(parts): a new code object. It refuses bytecode whose checksum is wrong. */
 PyObject *restore_code(PyObject *module, PyObject *parts);
+
+/* scope(...): a new Scope, which joins the load in progress if there is one. */
 PyObject *restore_scope(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+/* function(...): the loader's own function or a new empty one, as choice.h decides. */
 PyObject *restore_function(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+/* fill_function(...): returns None. It leaves the loader's own function as it is. */
 PyObject *fill_function(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+/* skeleton(...): a class that is here already, or a new empty one. */
 PyObject *restore_skeleton(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+/* fill_class(...): returns None. */
 PyObject *fill_class(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+/* finish_class(...): returns None. */
 PyObject *finish_class(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+/* module(...): the imported module in the program that made it, and else a new one. */
 PyObject *restore_module(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
 /* For recipes that make a class in their own way: own_class(place) is the class to use, or None. */

@@ -75,8 +75,7 @@ static int check_unmixed(Scope *scope) {
     if (!scope->uses_stored_data || !scope->stored || !scope->consumed) {
         return 0;
     }
-    return truth_of(ASK_LOAD(scope->state, check_unmixed, scope->stored,
-                                                 scope->consumed));
+    return truth_of(ASK_LOAD(scope->state, check_unmixed, scope->stored, scope->consumed));
 }
 
 int note_stored_global(Scope *scope, PyObject *name, PyObject *value, bool is_used) {
@@ -133,8 +132,7 @@ static int compare_named(const Place *place, PyObject *own, Outline *outline) {
     }
     if (!matches(place->digests[DIGEST_OWN], outline->own)) {
         return scope->relation == NAMESAKE
-                   ? truth_of(ASK_LOAD(scope->state, refuse_namesake,
-                                                           scope->origin, place->name))
+                   ? truth_of(ASK_LOAD(scope->state, refuse_namesake, scope->origin, place->name))
                    : USE_STORED;
     }
     if (is_part) { /* a function goes with what uses it */
@@ -152,8 +150,7 @@ static int compare_unnamed(const Place *place, Outline *outline) {
     int verdict = function ? outline_definition(state, function, false, outline) : -1;
     if (verdict == 0 && scope->relation == MAKER) {
         /* A global that functions assign belongs to each process, so the worker's value counts. */
-        int assigned = truth_of(ASK_LOAD(state, assigns_any, scope->live,
-                                                             outline->reads));
+        int assigned = truth_of(ASK_LOAD(state, assigns_any, scope->live, outline->reads));
         verdict = assigned < 0 ? -1 : assigned ? USE_STORED : USE_STORED_ON_LIVE;
     } else if (verdict == 0 && matches(place->digests[DIGEST_WHOLE], outline->whole)) {
         int same = scope->relation == NAMESAKE && outline->others

@@ -2,8 +2,8 @@
 #include "code/constants.h"
 #include "code/names.h"
 #include "restore/api.h"
-#include "wire/code_blob.h"
 #include "wire/blob_compression.h"
+#include "wire/code_blob.h"
 
 #include <marshal.h>
 
@@ -86,16 +86,15 @@ static PyObject *new_code(State *state, PyObject *parts) {
     const char *bytes = PyBytes_AS_STRING(blob);
     if (source != Py_None && PyBytes_GET_SIZE(blob) >= BLOB_NAME &&
         load_little(bytes, BLOB_CHECKSUM) != state->bytecode_magic) {
-        return ask_with(state->load_policy, state->of_load.compile_source, "(Obb)", source, bytes[BLOB_VERSION],
-                                     bytes[BLOB_VERSION + 1]);
+        return ask_with(state->load_policy, state->of_load.compile_source, "(Obb)", source,
+                        bytes[BLOB_VERSION], bytes[BLOB_VERSION + 1]);
     }
     PyObject *code = load_blob(state, blob);
     if (code && patches != Py_None) {
         Py_SETREF(code, patch_constants(state, code, patches));
     }
     if (code && source != Py_None) {
-        PyObject *result =
-            ASK_LOAD(state, keep_source, code, source);
+        PyObject *result = ASK_LOAD(state, keep_source, code, source);
         if (!result) {
             Py_CLEAR(code);
         }

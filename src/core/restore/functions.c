@@ -11,7 +11,8 @@ static int reads_lost_global(Scope *scope, PyObject *function) {
     PyObject *names = described ? PyTuple_GET_ITEM(described, SENT_GLOBALS) : NULL;
     for (Py_ssize_t i = 0; !is_lost && i < PyTuple_GET_SIZE(names); i++) {
         PyObject *name = PyTuple_GET_ITEM(names, i);
-        if (PyDict_GetItem(scope->live, name) || PyDict_GetItem(function_builtins(function), name)) {
+        if (PyDict_GetItem(scope->live, name) ||
+            PyDict_GetItem(function_builtins(function), name)) {
             continue;
         }
         is_lost = truth_of(ASK_LOAD(scope->state, is_lost, scope->live, name));

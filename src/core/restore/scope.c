@@ -29,8 +29,8 @@ static int meet_origin(Scope *scope) {
     PyObject *live;
     int relation;
     PyObject *answer =
-        ask_with(scope->state->load_policy, scope->state->of_load.meet, "(Oiii)", scope->origin, (int)scope->purpose,
-                              scope->reads_file, scope->code == CODE_CURRENT);
+        ask_with(scope->state->load_policy, scope->state->of_load.meet, "(Oiii)", scope->origin,
+                 (int)scope->purpose, scope->reads_file, scope->code == CODE_CURRENT);
     bool is_known = answer && PyArg_ParseTuple(answer, "iO", &relation, &live);
     if (is_known && PyDict_Check(live)) {
         scope->relation = (Relation)relation;

@@ -4,7 +4,8 @@
 
 #include "base/state.h"
 
-/* What a stream is for. Streams hold these numbers, and restore/_definitions/purposes.py has them too. */
+/* What a stream is for. Streams hold these numbers, and restore/_definitions/purposes.py has them
+ * too. */
 typedef enum {
     FOR_MESSAGE,    /* dumps */
     FOR_CHECKPOINT, /* save */
@@ -15,7 +16,8 @@ typedef enum {
 
 typedef enum { CODE_BY_DEFAULT, CODE_CURRENT, CODE_SAVED } CodeChoice;
 
-/* How the loader stands to the program that made a definition. restore/_definitions/programs.py decides. */
+/* How the loader stands to the program that made a definition. restore/_definitions/programs.py
+ * decides. */
 typedef enum { UNRELATED, STRANGER, NAMESAKE, MAKER } Relation;
 
 typedef enum {
@@ -78,6 +80,8 @@ int note_lost(Scope *scope, PyObject *name, PyObject *spare);
 
 /* For the reader, once it has the whole object. Warns about what was lost. */
 int settle_load(Loading *load);
+
+/* Drops the scopes of a load that has ended, well or not. */
 void forget_load(Loading *load);
 
 /* Makes `*container` with `make` if it is NULL. Returns it, borrowed, or NULL. */

@@ -30,9 +30,14 @@ typedef struct {
 
 /* `source` starts out all NULL, and needs source_clear() after a failure too. */
 int source_open(Source *source, State *state, PyObject *file);
+
+/* Drops its references, and leaves it all NULL. */
 void source_clear(Source *source);
 
+/* Starts with nothing at hand. It borrows `source`, and reads nothing yet. */
 void input_from_file(Input *in, const Source *source);
+
+/* Gets all of a contiguous buffer to hand, and holds it in `chunk`. */
 int input_from_memory(Input *in, PyObject *data);
 
 static inline Py_ssize_t input_at_hand(const Input *in) { return in->end - in->cursor; }

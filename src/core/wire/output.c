@@ -88,7 +88,8 @@ static int write_all(Output *out, PyObject *data, Py_ssize_t size) {
     while (rest) {
         PyObject *result = PyObject_CallOneArg(out->write, rest);
         Py_ssize_t taken = result && PyLong_CheckExact(result) ? PyLong_AsSsize_t(result) : size;
-        bool may_be_short = !PyErr_Occurred() && (result == Py_None || (taken >= 0 && taken < size));
+        bool may_be_short =
+            !PyErr_Occurred() && (result == Py_None || (taken >= 0 && taken < size));
         bool is_short =
             may_be_short && truth_of(ASK_SEND(out->state, took_a_part, out->write, result)) > 0;
         Py_XDECREF(result);

@@ -29,12 +29,16 @@ typedef struct {
     char scratch[OUTPUT_SCRATCH];
 } Output;
 
+/* Starts a stream with PROTO and its first frame. It borrows `write`, and cannot fail. */
 void output_begin(Output *out, PyObject *write, int protocol, bool checks_every_item);
+
+/* Frees the buffer, whether the stream was finished or not. */
 void output_release(Output *out);
 
 /* Ends the stream. Returns its bytes, or None where they went to a file or nowhere. */
 PyObject *output_finish(Output *out);
 
+/* The slow part of output_reserve(). After a failure the bytes so far may be lost. */
 int output_grow(Output *out, Py_ssize_t size);
 
 /* Makes room for `size` bytes and the slack. Runs no Python code. */
@@ -58,6 +62,7 @@ static inline bool payload_calls_python(const Output *out, Py_ssize_t size) {
     return size >= FRAME_TARGET && (size > COPY_SLICE || output_calls_python(out));
 }
 
+/* Closes the frame, hands the buffer to the file if there is one, and opens the next. */
 int output_next_frame(Output *out);
 
 /* Writes `opcode`, the length in `width` bytes, and the payload; a large one outside any frame. */
@@ -66,9 +71,13 @@ int output_payload(Output *out, Opcode opcode, int width, const Payload *payload
 /* For a file: a large bytearray of `size` bytes, which `next` gives as bytes objects. */
 int output_pieces(Output *out, Py_ssize_t size, PyObject *(*next)(void *), void *source);
 
-static ALWAYS_INLINE void put_opcode(Output *out, Opcode opcode) { *out->cursor++ = (char)opcode; }
+static ALWAYS_INLINE void put_opcode(Output *out, Opcode opcode) {
+    assert(out->cursor < out->end);
+    *out->cursor++ = (char)opcode;
+}
 
 static ALWAYS_INLINE void put_number(Output *out, Opcode opcode, uint64_t number, size_t width) {
+    assert(width <= 8 && out->end - out->cursor > 8);
     char *cursor = out->cursor;
     *cursor = (char)opcode;
     store_little(cursor + 1, number, width);

@@ -13,7 +13,10 @@ typedef struct {
 
 extern PyType_Spec raw_buffer_spec;
 
+/* An object with the buffer protocol. It holds a reference to the payload's owner. */
 PyObject *raw_buffer_new(State *state, const Payload *payload);
+
+/* A memoryview of such an object. */
 PyObject *raw_buffer_view(State *state, const Payload *payload);
 
 /* The payload of an object made by raw_buffer_new(). */

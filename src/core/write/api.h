@@ -20,10 +20,15 @@ enum {
 
 /* `values` has OPTION_COUNT items, NULL where not given. The options borrow from it. */
 int parse_write_options(PyObject *const *values, WriteOptions *options);
+
+/* The bound `write` of a file, or pickle's TypeError. */
 PyObject *write_method_of(State *state, PyObject *file);
 
+/* dumps(obj, ...), for Python. */
 PyObject *farpickle_dumps(PyObject *module, PyObject *const *args, Py_ssize_t count,
                           PyObject *keywords);
+
+/* dump(obj, file, ...), for Python. After a refusal the file has no STOP. */
 PyObject *farpickle_dump(PyObject *module, PyObject *const *args, Py_ssize_t count,
                          PyObject *keywords);
 

@@ -44,6 +44,7 @@ int put_out_of_band(Writer *w, PyObject *buffer, bool readonly) {
     if (!w->options.buffer_callback || w->out.discarding) {
         return 0;
     }
+    assert(may_run_python(w));
     PyObject *answer = PyObject_CallOneArg(w->options.buffer_callback, buffer);
     int in_band = answer ? PyObject_IsTrue(answer) : -1;
     Py_XDECREF(answer);

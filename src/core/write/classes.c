@@ -114,9 +114,8 @@ static int sort_entries(State *state, Subject *subject, bool portable) {
     if (!needs_adjusting) {
         return 0;
     }
-    subject->stages =
-        ASK_SEND(state, adjust_class, type, subject->seed,
-                                     subject->attributes, portable ? Py_True : Py_False);
+    subject->stages = ASK_SEND(state, adjust_class, type, subject->seed, subject->attributes,
+                               portable ? Py_True : Py_False);
     return subject->stages ? 0 : -1;
 }
 
@@ -239,6 +238,7 @@ static int note_names(Writer *w, const Subject *subject) {
 }
 
 int write_class(Writer *w, PyObject *cls) {
+    assert(may_run_python(w));
     State *state = w->state;
     PyObject *singleton = only_instance_of(cls);
     if (singleton) {

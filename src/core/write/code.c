@@ -37,6 +37,7 @@ void add_code_parts(Program *program, PyObject *obj, PyObject *code, PyObject *d
 }
 
 int write_code(Writer *w, PyObject *code) {
+    assert(may_run_python(w));
     if (!w->options.by_value) {
         PyErr_SetString(PyExc_TypeError, "cannot pickle code objects");
         return write_failed(w, code);

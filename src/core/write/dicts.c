@@ -152,7 +152,8 @@ int step_dict(Writer *w, Frame *frame) {
     while ((pending = put_entries(w, frame, &view, &value))) {
         if (!value) {
             status = write_object(w, pending, trusted);
-        } else if (!(status = write_key(w, frame, pending, value, trusted && view_owns_keys(&view)))) {
+        } else if (!(status =
+                         write_key(w, frame, pending, value, trusted && view_owns_keys(&view)))) {
             status = write_held_value(w, frame);
         }
         if (status) {

@@ -77,9 +77,9 @@ PyObject *farpickle_dump(PyObject *module, PyObject *const *args, Py_ssize_t cou
         return NULL;
     }
     PyObject *write = write_method_of(state, values[1]);
-    PyObject *result =
-        write ? dump_once(state, values[0], write, &options, &(WriteHooks){.policy.purpose = FOR_FILE})
-              : NULL;
+    PyObject *result = write ? dump_once(state, values[0], write, &options,
+                                         &(WriteHooks){.policy.purpose = FOR_FILE})
+                             : NULL;
     Py_XDECREF(write);
     return result;
 }

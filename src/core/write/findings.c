@@ -8,16 +8,18 @@ static PyObject *flag(bool value) { return value ? Py_True : Py_False; }
 PyObject *findings_of(Writer *w) {
     const WriteOptions *options = &w->options;
     if (!w->findings) {
+        assert(may_run_python(w));
         PyObject *policy = w->hooks.policy.object ? w->hooks.policy.object : w->state->send_policy;
         w->findings = ask_with(
-            policy, w->state->of_send.start_findings, "(OiOOOOi)", w->root, options->protocol, flag(options->by_value),
-            flag(options->rebuild), flag(options->portable),
+            policy, w->state->of_send.start_findings, "(OiOOOOi)", w->root, options->protocol,
+            flag(options->by_value), flag(options->rebuild), flag(options->portable),
             options->omit ? options->omit : w->state->empty_tuple, (int)w->hooks.policy.purpose);
     }
     return w->findings;
 }
 
 int set_node(Writer *w, Py_ssize_t depth, PyObject *node) {
+    assert(depth < w->depth);
     while (node && PyList_GET_SIZE(w->trail) <= depth) {
         if (PyList_Append(w->trail, Py_None) < 0) {
             Py_CLEAR(node);
@@ -39,6 +41,7 @@ static PyObject *node_below(Writer *w, Py_ssize_t depth, PyObject *obj) {
 
 /* Nodes are kept while their frames live, so many findings far down cost no more than the walk. */
 PyObject *node_of(Writer *w, PyObject *obj) {
+    assert(may_run_python(w));
     if (!w->trail && !(w->trail = PyList_New(0))) {
         return NULL;
     }
@@ -64,7 +67,6 @@ PyObject *tell_findings(Writer *w, PyObject *method, PyObject *obj, PyObject *ar
     return answer;
 }
 
-/* The stream is lost, so the rest of the walk only looks for more culprits. */
 int write_refused(Writer *w, PyObject *obj) {
     w->out.discarding = true;
     put_opcode(&w->out, OP_NONE);
@@ -138,7 +140,8 @@ int write_if_omitted(Writer *w, PyObject *obj) {
     }
     /* `obj` is not memoized as its placeholder: a shared value may stay in its other places. */
     bool is_argument = w->depth && w->frames[w->depth - 1].kind == FRAME_PROGRAM;
-    PyObject *placeholder = tell_findings(w, w->state->of_findings.substitute, obj, flag(is_argument));
+    PyObject *placeholder =
+        tell_findings(w, w->state->of_findings.substitute, obj, flag(is_argument));
     if (!placeholder) {
         return -1;
     }

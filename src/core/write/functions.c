@@ -19,9 +19,9 @@ static void add_travelling(Program *program, const Subject *subject, PyObject *l
                            PyObject *value) {
     Py_INCREF(value);
     add_new(program, STEP_VALUE,
-            program->failed ? NULL
-                            : travelling_value(program->w, subject->function,
-                                               &subject->found, label, value));
+            program->failed
+                ? NULL
+                : travelling_value(program->w, subject->function, &subject->found, label, value));
     Py_DECREF(value);
 }
 
@@ -92,7 +92,8 @@ static bool is_withheld(Program *program, const Subject *subject, PyObject *name
     }
     PyObject *entry = PyTuple_Pack(4, function, subject->found.origin, name, value);
     bool is_left_out = !is_true(
-        program, entry ? tell_findings(w, w->state->of_findings.stores_global, function, entry) : NULL);
+        program,
+        entry ? tell_findings(w, w->state->of_findings.stores_global, function, entry) : NULL);
     if (is_left_out && !program->failed) {
         program->failed =
             !on_first_use(&w->withheld, &PyList_Type) || PyList_Append(w->withheld, entry) < 0;
@@ -135,7 +136,8 @@ static void add_global(Program *program, const Subject *subject, PyObject *name,
 
 static void add_globals(Program *program, const Subject *subject) {
     State *state = program->w->state;
-    PyObject *globals = PyFunction_GET_GLOBALS(subject->function), *keeps = program->w->hooks.policy.receiver_keeps;
+    PyObject *globals = PyFunction_GET_GLOBALS(subject->function),
+             *keeps = program->w->hooks.policy.receiver_keeps;
     PyObject *names = PyTuple_GET_ITEM(subject->described, SENT_GLOBALS);
     for (Py_ssize_t i = 0; !program->failed && i < PyTuple_GET_SIZE(names); i++) {
         PyObject *name = PyTuple_GET_ITEM(names, i);
@@ -171,7 +173,8 @@ int write_withheld(Writer *w) {
     for (Py_ssize_t i = 0; !program.failed && i < PyList_GET_SIZE(w->withheld); i++) {
         PyObject *entry = PyList_GET_ITEM(w->withheld, i), *function = PyTuple_GET_ITEM(entry, 0);
         if (memo_find(&w->memo, PyTuple_GET_ITEM(entry, 3)) < 0) {
-            (void)is_true(&program, tell_findings(w, w->state->of_findings.withhold, function, entry));
+            (void)is_true(&program,
+                          tell_findings(w, w->state->of_findings.withhold, function, entry));
             continue;
         }
         PyObject *token = namespace_token(w, PyFunction_GET_GLOBALS(function));
@@ -227,7 +230,8 @@ static void add_attributes(Program *program, const Subject *subject) {
     PyObject *function = subject->function;
     PyObject *code = subject->code;
     add_if_changed(program, state->text.set_name, function_name(function), code_name(code));
-    add_if_changed(program, state->text.set_qualname, function_qualname(function), code_qualname(code));
+    add_if_changed(program, state->text.set_qualname, function_qualname(function),
+                   code_qualname(code));
     /* Compilers differ on a docstring: from 3.13 they strip its indentation. */
     bool may_differ =
         program->w->options.portable && function_doc(function) && function_doc(function) != Py_None;
@@ -278,6 +282,7 @@ static int write_by_value(Writer *w, const Subject *subject) {
 }
 
 int write_function(Writer *w, PyObject *function) {
+    assert(may_run_python(w));
     int status = write_by_name(w, function, NULL);
     if (status != DECLINED) {
         return status;

@@ -53,7 +53,7 @@ static ALWAYS_INLINE int write_direct(Writer *w, PyObject *obj, const Plan *plan
                  : plan->kind == PLAN_NAMED_TUPLE ? !view.size && PyTuple_GET_SIZE(obj)
                                                   : !view.size && value_is_simple(w, obj, plan);
     if (unlikely(!suits)) {
-        return DECLINED;
+        return PyErr_Occurred() ? -1 : DECLINED;
     }
     if (class_index >= 0) {
         w->out.cursor = store_get(w->out.cursor, class_index);
@@ -168,7 +168,8 @@ int write_with_reducer(Writer *w, PyObject *obj, PyObject *reducer, bool may_dec
 }
 
 int write_with_policy(Writer *w, PyObject *obj, PyObject *method) {
-    PyObject *reducer = enter_python(w) < 0 ? NULL : PyObject_GetAttr(w->state->send_policy, method);
+    PyObject *reducer =
+        enter_python(w) < 0 ? NULL : PyObject_GetAttr(w->state->send_policy, method);
     return reducer ? write_with_reducer(w, obj, reducer, true) : -1;
 }
 

@@ -136,6 +136,7 @@ static int write_dict_view(Writer *w, PyObject *view) {
 }
 
 int write_internal(Writer *w, PyObject *obj) {
+    assert(may_run_python(w));
     PyTypeObject *type = Py_TYPE(obj);
     State *state = w->state;
     if (!w->options.by_value && !w->options.rebuild) {

@@ -46,7 +46,29 @@ void memo_clear(Memo *memo) {
     }
 }
 
+bool memo_is_settled(const Memo *memo) {
+    Py_ssize_t i = memo->settled;
+    while (i < memo->count && !(memo->objects[i] & MEMO_LOGGED)) {
+        i++;
+    }
+    return i >= memo->count;
+}
+
+bool memo_is_consistent(const Memo *memo) {
+    Py_ssize_t owned = 0;
+    for (Py_ssize_t i = 0; i < memo->count; i++) {
+        bool is_logged = memo->objects[i] & MEMO_LOGGED;
+        if (is_logged ? i < memo->settled
+                      : memo->objects[i] && memo_find(memo, memo_object(memo, i)) != i) {
+            return false;
+        }
+        owned += memo->objects[i] && !is_logged;
+    }
+    return owned == memo->hashed && owned <= memo->mask / 2 + 1;
+}
+
 void memo_truncate(Memo *memo, Py_ssize_t keep) {
+    assert(memo_is_settled(memo));
     memset(memo->slots, 0, ((size_t)memo->mask + 1) * sizeof(MemoSlot));
     for (Py_ssize_t i = 0; i < keep; i++) {
         PyObject *obj = memo_object(memo, i);

@@ -25,11 +25,19 @@ typedef struct {
 
 enum { MEMO_LOGGED = 1 };
 
+/* Makes an empty memo. After a failure it needs no freeing. */
 int memo_init(Memo *memo);
+
+/* Forgets every object. Their finalizers may run, and find it empty. */
 void memo_clear(Memo *memo);
+
+/* The same, and frees its room. */
 void memo_free(Memo *memo);
+
 /* Forgets the objects from index `keep` on. The memo must be settled. */
 void memo_truncate(Memo *memo, Py_ssize_t keep);
+
+/* Makes room to log or hash one more object. Runs no Python code. */
 int memo_grow(Memo *memo);
 
 /* Owns and hashes what was logged. Where memory runs out it forgets the rest, and fails. */
@@ -37,6 +45,12 @@ int memo_settle(Memo *memo);
 
 /* Enters `obj` under an index of the caller's choice. */
 int memo_put(Memo *memo, Py_ssize_t index, PyObject *obj);
+
+/* Whether no object is only logged. */
+bool memo_is_settled(const Memo *memo);
+
+/* Whether the table finds every owned object under its index, and holds nothing else. */
+bool memo_is_consistent(const Memo *memo);
 
 /* Borrowed, or NULL for an index that was forgotten. */
 static inline PyObject *memo_object(const Memo *memo, Py_ssize_t index) {
@@ -75,10 +89,12 @@ static ALWAYS_INLINE bool memo_can_hash(const Memo *memo) {
 }
 
 static ALWAYS_INLINE void memo_log(Memo *memo, PyObject *obj) {
+    assert(memo_can_log(memo));
     memo->objects[memo->count++] = (uintptr_t)obj | MEMO_LOGGED;
 }
 
 static ALWAYS_INLINE void memo_hash_at(Memo *memo, MemoSlot *slot, PyObject *obj) {
+    assert(memo_can_hash(memo));
     memo->objects[memo->count++] = (uintptr_t)Py_NewRef(obj);
     *slot = (MemoSlot){memo_tag(obj), (uint32_t)memo->count};
     memo->hashed++;

@@ -111,7 +111,8 @@ static PyObject *contents_of(Writer *w, PyObject *module, PyObject *origin) {
         }
     }
     if (contents && origin != Py_None) {
-        Py_SETREF(contents, tell_findings(w, w->state->of_findings.module_contents, module, contents));
+        Py_SETREF(contents,
+                  tell_findings(w, w->state->of_findings.module_contents, module, contents));
     }
     return contents;
 }
@@ -147,6 +148,7 @@ static int write_module_by_value(Writer *w, PyObject *module) {
 }
 
 int write_module(Writer *w, PyObject *module) {
+    assert(may_run_python(w));
     State *state = w->state;
     if (!w->options.by_value) {
         PyErr_SetString(PyExc_TypeError, "cannot pickle 'module' object");

@@ -8,7 +8,7 @@ typedef struct {
     Writer *writer; /* made on first use */
     PyObject *write;
     WriteOptions options; /* owns its references */
-    Policy policy; /* owns its references */
+    Policy policy;        /* owns its references */
     int fast;
     int bin;
     bool running;
@@ -131,8 +131,8 @@ static void drop_hooks(WriteHooks *hooks) {
 static int read_hooks(Pickler *self, State *state, WriteHooks *hooks) {
     *hooks = (WriteHooks){.policy = policy_copy(&self->policy)};
     if (!self->write) {
-        PyErr_Format(state->PicklingError,
-                     "Pickler.__init__() was not called by %s.__init__()", Py_TYPE(self)->tp_name);
+        PyErr_Format(state->PicklingError, "Pickler.__init__() was not called by %s.__init__()",
+                     Py_TYPE(self)->tp_name);
         return -1;
     }
     bool failed =
@@ -190,7 +190,9 @@ PyObject *farpickle_dumps_with(PyObject *module, PyObject *const *args, Py_ssize
     PyObject *values[1 + OPTION_COUNT] = {0};
     WriteOptions options;
     WriteHooks hooks;
-    if (!self || parse_arguments(&(Parameters){"dumps", names, 3, 1, 3}, args + 1, count - 1, keywords, values) < 0 ||
+    if (!self ||
+        parse_arguments(&(Parameters){"dumps", names, 3, 1, 3}, args + 1, count - 1, keywords,
+                        values) < 0 ||
         parse_write_options(values + 1, &options) < 0) {
         return NULL;
     }

@@ -212,7 +212,8 @@ int write_scope(Writer *w, PyObject *token) {
         return put_get(w, index);
     }
     PyObject *origin = PyList_GET_ITEM(token, 0);
-    int purpose = enter_python(w) < 0 ? -1 : stated_purpose(w->state, w->hooks.policy.purpose, origin);
+    int purpose =
+        enter_python(w) < 0 ? -1 : stated_purpose(w->state, w->hooks.policy.purpose, origin);
     if (purpose < 0) {
         return -1;
     }
@@ -248,7 +249,7 @@ static int add_opaque_data(State *state, PyObject *opaque, uint64_t *revision) {
     }
     if (data && PyList_GET_SIZE(data)) {
         Py_SETREF(data, ask_with(state->send_policy, state->of_send.digest_data, "(OK)", data,
-                                              (unsigned long long)*revision));
+                                 (unsigned long long)*revision));
         *revision = data ? PyLong_AsUnsignedLongLongMask(data) : UNKNOWN_DIGEST;
     }
     Py_XDECREF(data);

@@ -13,7 +13,11 @@ typedef struct {
 
 /* `*found` starts out all zero, and needs forgetting after a failure too. */
 int locate_function(Writer *w, PyObject *function, Whereabouts *found);
+
+/* The same for a class. */
 int locate_class(Writer *w, PyObject *cls, Whereabouts *found);
+
+/* Drops its references. */
 void forget_whereabouts(Whereabouts *found);
 
 /* The origin of the definitions that run on `globals`, or None. Borrowed. */
@@ -21,12 +25,17 @@ PyObject *origin_of_namespace(Writer *w, PyObject *globals);
 
 /* Adds the scope of `origin`. The first in a stream makes it. */
 void add_scope(Program *program, PyObject *origin);
+
+/* The step that add_scope() has added. Returns as write_object() does. */
 int write_scope(Writer *w, PyObject *token);
 
+/* Adds the `place` argument of restore.function or restore.skeleton. */
 void add_place(Program *program, PyObject *definition, const Whereabouts *found);
 
 /* Follows add_created(). What the program adds after it is a part of this definition. */
 void add_enclosure(Program *program, const Whereabouts *found);
+
+/* The step that add_enclosure() has added. Within another definition it does nothing. */
 void enclose(Writer *w, PyObject *origin, bool is_named);
 
 /* Whether the walk is inside a definition that has an origin. */

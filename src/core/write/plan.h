@@ -78,12 +78,18 @@ Plan *plan_for(Writer *w, PyTypeObject *type);
 /* Fills an empty plan, which holds references after a failure too. Runs Python code. */
 int decide_plan(State *state, PyTypeObject *type, Plan *plan);
 
+/* Makes the empty cache. */
 int plans_init(State *state);
+
+/* Empties the cache, for when a reducer or recipe has changed. */
 void plans_forget(State *state);
+
+/* For the module's tp_traverse. */
 int plans_traverse(State *state, visitproc visit, void *arg);
 
 /* ---- exceptions.c ---- */
 
+/* Which short cut is right for instances of `type`, if it is an exception. Cannot fail. */
 ExceptionKind exception_kind(State *state, PyTypeObject *type);
 
 /* Runs no Python code before it declines. */
@@ -96,6 +102,8 @@ bool value_is_simple(Writer *w, PyObject *obj, const Plan *plan);
 
 /* Writes what follows the class of a simple value. */
 int put_value(Writer *w, PyObject *obj, const Plan *plan);
+
+/* Writes a defaultdict of that very type, as its reducer would. */
 int write_default_dict(Writer *w, PyObject *obj);
 
 #endif

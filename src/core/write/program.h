@@ -80,12 +80,16 @@ typedef struct {
 
 /* The tuple of (module, name) pairs that state->names holds. */
 PyObject *make_names(void);
+
+/* Writes one of the writer's own globals, or fetches it from the memo. */
 int put_name(Writer *w, Name name);
 
 static inline Program program_begin(Writer *w) { return (Program){w, w->step_count, false}; }
 
 /* Pushes the frame that runs the steps. Returns MOVED or -1. */
 int program_run(Program *program, PyObject *obj);
+
+/* Releases the steps from index `keep` on. */
 void drop_steps(Writer *w, Py_ssize_t keep);
 
 /* Steals `object`. */

@@ -200,6 +200,7 @@ static Program begin_reduction(Writer *w, PyObject *obj, const Reduction *parts)
 }
 
 int write_reduced(Writer *w, PyObject *obj, PyObject *value) {
+    assert(may_run_python(w));
     if (PyUnicode_Check(value)) {
         return write_by_name_only(w, obj, value);
     }
@@ -232,6 +233,7 @@ int write_reduced(Writer *w, PyObject *obj, PyObject *value) {
 }
 
 static PyObject *call_own_reducer(Writer *w, PyObject *obj) {
+    assert(may_run_python(w));
     PyObject *method, *value = NULL;
     int found = optional_attribute(obj, w->state->text.__reduce_ex__, &method);
     if (found > 0) {

@@ -8,6 +8,7 @@ static int put_decimal_line(Writer *w, Opcode opcode, Py_ssize_t number) {
 }
 
 int put_get(Writer *w, Py_ssize_t index) {
+    assert(index >= 0 && index < w->memo.count);
     if (w->options.protocol == 0) {
         return put_decimal_line(w, OP_GET, index);
     }

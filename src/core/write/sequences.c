@@ -1,6 +1,6 @@
 /* Lists and tuples. Their leaves are written at once; a frame is pushed only for the rest. */
-#include "write/leaves.h"
 #include "cpython/lookahead.h"
+#include "write/leaves.h"
 
 enum { PREFETCH_DISTANCE = 8, LARGE_GRAPH = 16 * 1024 /* objects written so far */ };
 
@@ -28,8 +28,7 @@ static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
     if (size > 1) {
         put_opcode(&w->out, OP_MARK);
     }
-    Py_ssize_t done =
-        put_leaves(w, list_items(list), 0, Py_MIN(size, BATCH_SIZE), true);
+    Py_ssize_t done = put_leaves(w, list_items(list), 0, Py_MIN(size, BATCH_SIZE), true);
     if (done == size) {
         put_opcode(&w->out, size > 1 ? OP_APPENDS : OP_APPEND);
         return DONE;

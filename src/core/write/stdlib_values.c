@@ -136,7 +136,10 @@ static int put_uuid(Writer *w, PyObject *obj, const Plan *plan) {
 
 static int put_path(Writer *w, PyObject *obj, const Plan *plan) {
     PyObject *parts = slot_at(obj, plan, 0), *unique = w->unique;
-    put_opcode(&w->out, OP_MARK);
+    Opcode tuple = tuple_opcode(PyList_GET_SIZE(parts));
+    if (tuple == OP_TUPLE) {
+        put_opcode(&w->out, OP_MARK);
+    }
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(parts); i++) {
         PyObject *part = PyList_GET_ITEM(parts, i);
         if (output_reserve(&w->out, 0) < 0 ||
@@ -145,7 +148,7 @@ static int put_path(Writer *w, PyObject *obj, const Plan *plan) {
         }
     }
     w->unique = unique;
-    return finish_call(w, obj, OP_TUPLE);
+    return finish_call(w, obj, tuple);
 }
 
 static int put_numpy_int(Writer *w, PyObject *obj) {

@@ -33,8 +33,8 @@ void writer_free(Writer *w) {
     PyMem_Free(w);
 }
 
-/* The memo is settled or empty by now, so any finalizer may run. */
 static void drop_stacks(Writer *w) {
+    assert(may_run_python(w));
     drop_steps(w, 0);
     while (w->depth) {
         Frame *frame = &w->frames[--w->depth];
@@ -98,6 +98,8 @@ static PyObject *end_stream(Writer *w) {
 PyObject *writer_dump(Writer *w, PyObject *obj, PyObject *write, bool keeps_memo) {
     Py_ssize_t known = w->memo.count;
     int status = begin_stream(w, obj, write) < 0 ? -1 : walk(w, obj);
+    assert(status < 0 || (!w->depth && !w->step_count && !PyErr_Occurred()));
+    assert(known || memo_is_consistent(&w->memo)); /* once for a memo, to keep the time linear */
     if (keeps_memo) {
         status |= memo_settle(&w->memo);
     } else {

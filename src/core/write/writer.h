@@ -61,7 +61,7 @@ typedef struct {
 
 /* A SendPolicy, with its settings read. farpickle/_contract.py says what they mean. */
 typedef struct {
-    PyObject *object; /* NULL for the module's own */
+    PyObject *object;                        /* NULL for the module's own */
     PyObject *receiver_has, *receiver_keeps; /* NULL for None */
     Purpose purpose;
     bool watches;
@@ -123,8 +123,13 @@ typedef struct Writer {
 
 /* ---- writer.c ---- */
 
+/* A writer with an empty memo, or NULL. Its options and hooks are the caller's to set. */
 Writer *writer_new(State *state);
+
+/* Frees an idle writer. Finalizers of what its memo held may run. */
 void writer_free(Writer *w);
+
+/* Empties the memo, so that the next stream stands alone. */
 void writer_forget(Writer *w);
 
 /* Writes one stream. Returns its bytes, or None if there is a `write` method. The memo is left
@@ -141,6 +146,9 @@ static inline int enter_python(Writer *w) {
     return w->memo.settled == w->memo.count ? 0 : memo_settle(&w->memo);
 }
 
+/* For assertions: whether the first rule has been kept. */
+static inline bool may_run_python(const Writer *w) { return memo_is_settled(&w->memo); }
+
 static ALWAYS_INLINE void release(Writer *w, PyObject *obj) {
     if (unlikely(Py_REFCNT(obj) == 1) && enter_python(w) < 0) {
         w->failed = true;
@@ -155,9 +163,18 @@ static ALWAYS_INLINE void release(Writer *w, PyObject *obj) {
 
 enum { DONE = 0, MOVED = 1 };
 
+/* Writes `root` and all that it reaches, without STOP. Returns 0 or -1. After -1, frames may be
+ * left. */
 int walk(Writer *w, PyObject *root);
+
+/* Writes one item. It is `trusted` if its parent is walked once, so that one reference means one
+ * visit. */
 int write_object(Writer *w, PyObject *obj, bool trusted);
+
+/* The same without persistent_id and `omit`. The caller has made room. */
 int write_unhooked(Writer *w, PyObject *obj, bool trusted);
+
+/* Makes room for the frame of `obj`, or raises for a walk that would never end. */
 int grow_frames(Writer *w, PyObject *obj);
 
 /* Takes a reference to the frame's object, and steals its `held`. */
@@ -180,9 +197,11 @@ static ALWAYS_INLINE bool python_may_have_run(const Writer *w, const Frame *fram
     return w->memo.settled >= frame->memo_mark;
 }
 
+/* The slow part of pop_frame(). */
 int pop_special_frame(Writer *w);
 
 static ALWAYS_INLINE int pop_frame(Writer *w) {
+    assert(w->depth > 0);
     Frame *top = &w->frames[w->depth - 1];
     if (unlikely(top->held || top->flags & FRAME_HAS_DEFERRED || w->measuring)) {
         return pop_special_frame(w);
@@ -194,7 +213,10 @@ static ALWAYS_INLINE int pop_frame(Writer *w) {
 
 /* ---- references.c ---- */
 
+/* Fetches the object that has this index in the memo. */
 int put_get(Writer *w, Py_ssize_t index);
+
+/* Hashes `obj`, which is on top of the receiver's stack. In `fast` mode it does nothing. */
 int memoize_slowly(Writer *w, PyObject *obj);
 
 /* Memoizes in `fast` mode too, for what the stream must refer to again. */
@@ -202,6 +224,7 @@ int memoize_always(Writer *w, PyObject *obj);
 
 static ALWAYS_INLINE int memoize(Writer *w, PyObject *obj) {
     if (likely(w->unique == obj && memo_can_log(&w->memo))) {
+        assert(memo_find(&w->memo, obj) < 0);
         w->unique = NULL;
         memo_log(&w->memo, obj);
         put_opcode(&w->out, OP_MEMOIZE);
@@ -216,69 +239,159 @@ int memoize_last(Writer *w, PyObject *obj, bool always);
 
 /* ---- One file per kind of object ---- */
 
+/* Writes an int. Only a huge one before protocol 2 runs Python code. */
 int put_int(Writer *w, PyObject *obj);
+
+/* Writes a float. Runs no Python code. */
 int put_float(Writer *w, double value);
+
+/* Writes a bool. Cannot fail. */
 void put_bool(Writer *w, bool value);
+
+/* Writes a C number as an int. Runs no Python code. */
 int put_size(Writer *w, Py_ssize_t value);
 
-/* These do not memoize. With a file, a large one runs Python code. */
+/* Writes a str, and does not memoize it. A large one may run Python code. */
 int put_text(Writer *w, PyObject *text);
+
+/* The same for bytes. Needs protocol 3, or 5 for a bytearray. */
 int put_payload(Writer *w, const Payload *payload, bool as_bytearray);
+
+/* Writes and memoizes a bytes object, which the caller owns. */
 int write_bytes(Writer *w, PyObject *obj);
+
+/* The same for a bytearray. Python code cannot resize it meanwhile. */
 int write_bytearray(Writer *w, PyObject *obj);
+
+/* The same for a PickleBuffer, in band or out of it. */
 int write_pickle_buffer(Writer *w, PyObject *obj);
 
 /* Offers `buffer` to the callback. Returns 1 if it went out of band, 0 if not, or -1. */
 int put_out_of_band(Writer *w, PyObject *buffer, bool readonly);
 
+/* Writes and memoizes a list of that very type. Its items may be left to a frame. */
 int write_list(Writer *w, PyObject *list);
+
+/* Appends the items of a list to the object on top of the receiver's stack. */
 int write_list_items(Writer *w, PyObject *list);
+
+/* Writes a tuple, which is memoized after its items. `flags` are those of its frame. */
 int write_tuple(Writer *w, PyObject *tuple, uint8_t flags);
+
+/* Writes and memoizes a dict of that very type. Its entries may be left to a frame. */
 int write_dict(Writer *w, PyObject *dict);
+
+/* Sets the entries of a dict in the object on top of the receiver's stack. */
 int write_dict_items(Writer *w, PyObject *dict);
+
+/* Writes the attributes in `view` as the state of `obj`, with BUILD. */
 int write_attributes(Writer *w, PyObject *obj, const DictView *view, bool trusted);
+
+/* The same for the slots in a plan. Writes nothing if none is set. */
 int write_slots(Writer *w, PyObject *obj, PyObject *slots);
+
+/* Writes a set or frozenset of that very type. */
 int write_set(Writer *w, PyObject *set);
+
+/* Appends what `iterator` yields to `obj`, or sets it if `pairs`. NULL stands for the items of
+ * `obj`. Runs Python code. */
 int write_iterated(Writer *w, PyObject *obj, PyObject *iterator, bool pairs);
 
+/* Goes on with the top frame, until it is popped or an item returns MOVED. It follows a list
+ * that grows or shrinks. */
 int step_list(Writer *w, Frame *frame);
+
+/* The same for a tuple. */
 int step_tuple(Writer *w, Frame *frame);
+
+/* The same for a dict or an object's attributes. It raises if they have changed meanwhile. */
 int step_dict(Writer *w, Frame *frame);
+
+/* The same for an object's slots. */
 int step_slots(Writer *w, Frame *frame);
+
+/* The same for a set. It raises if the members have changed meanwhile. */
 int step_set(Writer *w, Frame *frame);
+
+/* Writes one item of an iterator, or pops its frame. Runs Python code. */
 int step_iterator(Writer *w, Frame *frame);
+
+/* Runs the steps of a program, until one pushes a frame or none is left. */
 int step_program(Writer *w, Frame *frame);
 
 /* The caller of the rest owns `obj`. Where a function may decline, it returns DECLINED. */
 enum { DECLINED = 2 };
 
+/* Writes any object that is no atom and no built-in container, as the plan of its type says. */
 int write_instance(Writer *w, PyObject *obj);
+
+/* Goes on with an instance whose class `cls` has just been written. */
 int write_after_class(Writer *w, PyObject *obj, PyObject *cls);
+
+/* Writes `obj` as the borrowed reduce `value` says. A malformed one makes it a culprit. */
 int write_reduced(Writer *w, PyObject *obj, PyObject *value);
+
+/* Writes what the object's __reduce_ex__ gives. Runs Python code, as the next three do. */
 int write_with_own_reducer(Writer *w, PyObject *obj);
+
+/* The same with __reduce__, for a type whose __reduce_ex__ is object's. */
 int write_with_reduce_method(Writer *w, PyObject *obj);
+
+/* The same with __getstate__, for a type that needs only __new__. */
 int write_with_state(Writer *w, PyObject *obj);
+
+/* The same with a recipe, which may decline. */
 int write_with_recipe(Writer *w, PyObject *obj, PyObject *recipe);
+
 /* Steals `reducer`. Returns DECLINED if it `may_decline` and gives NotImplemented. */
 int write_with_reducer(Writer *w, PyObject *obj, PyObject *reducer, bool may_decline);
 /* The same with a method of the SendPolicy as the reducer, which may decline. */
 int write_with_policy(Writer *w, PyObject *obj, PyObject *method);
+
+/* Writes a class with the recipe of its metaclass. Declines if there is none. */
 int write_with_class_recipe(Writer *w, PyObject *cls);
+
+/* Writes a Python function by name, or by value where the receiver could not import it. */
 int write_function(Writer *w, PyObject *function);
+
+/* Ends a checkpoint: adds those of the globals that were left out which the object itself holds. */
 int write_withheld(Writer *w);
+
+/* Writes the items of a strided array to a file in pieces, as one bytearray. Runs Python code. */
 int put_gathered(Writer *w, PyObject *array);
+
+/* Writes a class by name, by a recipe or by value. */
 int write_class(Writer *w, PyObject *cls);
+
+/* Writes a code object. It is a culprit unless `by_value`. */
 int write_code(Writer *w, PyObject *code);
+
+/* Writes a module as an import, or by value where the receiver could not import it. */
 int write_module(Writer *w, PyObject *module);
+
+/* Writes an instance of a type that is_internal_type() accepts. It may decline. */
 int write_internal(Writer *w, PyObject *obj);
+
 /* For a bound method. Those of the global random generators and of a notebook's shell go by name.
  */
 int write_if_of_process(Writer *w, PyObject *method);
+
+/* Whether it is one of the interpreter's types for parts of code, such as a cell or a property. */
 bool is_internal_type(PyTypeObject *type);
+
+/* Writes a numpy.ndarray of that very type. Declines unless its bytes are all there is to it. */
 int write_array(Writer *w, PyObject *array);
+
+/* Declines unless it is NumPy's own dtype for a number or bool. */
 int write_dtype(Writer *w, PyObject *dtype);
+
+/* Writes a torch tensor on its storage. Declines for what only torch's reducer knows. */
 int write_tensor(Writer *w, PyObject *tensor, bool is_parameter);
+
+/* Writes the bytes of an untyped storage. Declines unless they are in this process's memory. */
 int write_storage(Writer *w, PyObject *storage);
+
+/* Writes a typed storage around its untyped one. Declines unless it is on the CPU. */
 int write_typed_storage(Writer *w, PyObject *storage);
 
 /* ---- hashed_keys.c ---- */
@@ -289,8 +402,14 @@ bool is_unbuilt(const Writer *w, PyObject *obj);
 /* Where `key` cannot be hashed on the receiver yet, puts off the rest of the set or dict that the
  * top frame fills. Returns 1 if it did: the caller then closes its batch and pops the frame. */
 int defer_if_unbuilt(Writer *w, PyObject *key, PyObject *value);
+
+/* The slow part of write_hashed(). */
 int write_primed(Writer *w, PyObject *key);
+
+/* Turns the top frame, whose object is built by now, into a program that fills what was put off. */
 int resume_deferred(Writer *w);
+
+/* One step of that program: pushes the frame for the rest of one set or dict. */
 int write_deferred(Writer *w, PyObject *record);
 
 /* Writes a key that was not put off. What it needs to be hashed is then set ahead of its time. */
@@ -327,9 +446,17 @@ PyObject *tell_findings(Writer *w, PyObject *method, PyObject *obj, PyObject *ar
 
 /* Hands over the exception that `obj` caused. The walk goes on, with a stand-in or for culprits. */
 int write_failed(Writer *w, PyObject *obj);
+
+/* Writes a stand-in for a culprit. The stream is lost, and the walk only looks for more. */
 int write_refused(Writer *w, PyObject *obj);
+
+/* Starts the findings, and reads from them what to omit and to measure. */
 int watch_omissions(Writer *w);
+
+/* Writes the placeholder of an object that `omit` names. Declines for any other. */
 int write_if_omitted(Writer *w, PyObject *obj);
+
+/* Tells the findings how many bytes `obj` has taken since `start`, if that is a large share. */
 int report_size(Writer *w, PyObject *obj, Py_ssize_t start);
 
 #endif

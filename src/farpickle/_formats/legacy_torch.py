@@ -1,11 +1,14 @@
 """torch.save before version 1.6: five pickles, then each storage as its length and its raw items."""
 
-from typing import Any, NoReturn
+import io
+import sys
+import traceback
+from typing import Any
 
 from farpickle._errors import CorruptError
 from farpickle._formats.opening import Foreign, Opening
-from farpickle._formats.scanning import Scan
-from farpickle._formats.sources import CHUNK, Source
+from farpickle._formats.scanning import Scan, skim
+from farpickle._formats.sources import CHUNK, HEAD, Source, read_up_to
 from farpickle._formats.zip_archives import TORCH
 
 _PICKLES = 5  # a magic number, a version, the machine, the object, and the keys of its storages
@@ -32,7 +35,19 @@ def _storage_bytes(persistent_ids: list[Any]) -> int:
     return sum(sizes.values())
 
 
-def unwrap(source: Source, opening: Opening) -> NoReturn:
+def _is_read_by_torch() -> bool:
+    """With pickle_module=farpickle, torch.load asks for the pickles one by one."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return any(frame.f_globals.get("__name__") == "torch.serialization" for frame in frames)
+
+
+def unwrap(source: Source, opening: Opening) -> Source:
+    if _is_read_by_torch():
+        return Source(source.stream, b"")
+    head = read_up_to(source.stream, HEAD)
+    if skim(io.BytesIO(head), 1).length == len(head):  # someone has pickled that very number
+        return Source(io.BytesIO(head), b"")
+
     def check(found: Scan) -> None:
         assert source.restart is not None
         stream, size = source.restart(), 0

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, cast
 from farpickle import _core
 from farpickle._interruptions import ignoring, is_interruption
 from farpickle._recipes.context import Refusal
+from farpickle.restore.sqlite import quoted
 
 CONNECT_THERE = "Send its path, and connect on the worker."
 _FILE_POINTER = 7  # SQLITE_FCNTL_FILE_POINTER
@@ -125,6 +126,9 @@ def _mode_of_descriptors(path: str) -> str:
 def uri_options(view: sqlite3.Connection, name: str, path: str) -> dict[str, str]:
     """What opens the attached file of this name again."""
     if (library := _library()) is None or (fields := _core.sqlite_fields(view)) is None:
+        # A file that is opened as immutable shows only in this way.
+        if view.execute(f"PRAGMA {quoted(name)}.locking_mode", ()).fetchall() == [("exclusive",)]:
+            raise _unseen("whether its file is immutable or locked for good")
         return {"mode": _mode_of_descriptors(path)}
     database = ctypes.c_void_p(fields[0]), name.encode()
     file = ctypes.c_void_p(library.sqlite3_db_filename(*database))

@@ -99,7 +99,9 @@ class Findings(Ledger):
             twin = self._for_rehearsal()
             # The reducers and `omit=` decide, as they will in the real walk.
             policy = SendPolicy(self.purpose, lambda *_: twin)
-            pickler = pickler_for(policy, protocol=self.protocol, by_value=self.by_value, rebuild=self.rebuild)
+            pickler = pickler_for(
+                policy, protocol=self.protocol, by_value=self.by_value, rebuild=self.rebuild
+            )
             pickler.dump(self.root)
             self._held, self._asked = pickler.memo.copy(), twin._asked
         return id(obj) in self._held

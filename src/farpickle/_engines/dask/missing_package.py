@@ -12,7 +12,7 @@ from typing import Any
 def make_explainer() -> Callable[[], None]:
     """The function is local and uses no globals, so cloudpickle sends it without naming farpickle."""
 
-    def explain_absence() -> None:
+    def explain_missing_package() -> None:
         import socket
         import sys
         import types
@@ -60,4 +60,4 @@ def make_explainer() -> Callable[[], None]:
         core.pickle = types.SimpleNamespace(**{**vars(pickle), "loads": load_task})
         pickle.loads = guarded(pickle.loads, fail)
 
-    return explain_absence
+    return explain_missing_package
