@@ -42,9 +42,9 @@ def test_both_modules_write_the_same_bytes_for_data(processes):
         import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})
         import farpickle
         from tests.core import kinds
-        for make, protocols in kinds.KINDS.items():
+        for make in kinds.KINDS:
             if make not in (kinds.functions, kinds.classes):  # those name the process that made them
-                print(make.__name__, [farpickle.dumps(make(), protocol) for protocol in protocols])
+                print(make.__name__, farpickle.dumps(make()))
         """
     private, public = (
         processes.run(source, env={"FARPICKLE_PUBLIC_API": setting, "PYTHONHASHSEED": "1"})

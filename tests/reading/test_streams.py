@@ -30,7 +30,8 @@ def all_of(load):
         try:
             records.append(load())
         except EOFError as error:
-            assert type(error) is EOFError
+            if type(error) is not EOFError:  # it was cut short
+                raise
             return records
 
 

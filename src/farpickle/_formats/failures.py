@@ -64,4 +64,6 @@ def diagnosed(
     if fault and type(error) in (EOFError, UnpicklingError):
         make = ended_early if type(error) is EOFError else CorruptError
         return make(refusal(given, cause_of(fault, error)))
+    if fault:  # it is also of the type that pickle raises, which a caller may catch
+        error.add_note(refusal(given, "it is damaged or no pickle"))
     return error

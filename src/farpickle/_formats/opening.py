@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import tempfile
 from collections.abc import Callable
 from pickle import UnpicklingError
@@ -12,6 +13,7 @@ from farpickle._formats.scanning import Scan, skim
 from farpickle._formats.sources import CHUNK, Source
 
 _MOST_CONTAINERS = 5  # one inside another
+_LARGEST_BLOCK = 1 << 21  # a codec gives out a damaged block before it notices
 _SPOOLED_IN_MEMORY = 1 << 24
 
 
@@ -55,8 +57,9 @@ class Opening(contextlib.ExitStack):
         """A temporary file, for bytes that can be read only once and are needed twice."""
         return self.spools.enter_context(tempfile.SpooledTemporaryFile(_SPOOLED_IN_MEMORY))
 
-    def drain(self, stream: Any) -> None:
-        while stream.read(CHUNK):
+    def drain(self, stream: Any, most: float = math.inf) -> None:
+        while most > 0 and (chunk := stream.read(CHUNK)):
+            most -= len(chunk)
             self.progress()
 
     def unwrap(self, source: Source) -> Source:
@@ -69,9 +72,10 @@ class Opening(contextlib.ExitStack):
         raise Foreign(f"it is packed more than {_MOST_CONTAINERS} times over. Unpack it first")
 
     def _verified(self, source: Source) -> Source:
-        # What is no pickle from its first bytes is refused without unpacking the rest.
-        if not (self.verify and source.is_packed) or skim(io.BytesIO(source.head), 1).fault == "malformed":
+        if not (self.verify and source.is_packed):
             return source
         assert source.restart is not None
-        self.drain(source.stream)
+        # What is no pickle from its first bytes is refused without unpacking the rest.
+        is_no_pickle = skim(io.BytesIO(source.head), 1).fault == "malformed"
+        self.drain(source.stream, _LARGEST_BLOCK if is_no_pickle else math.inf)
         return Source(source.restart(), source.head, source.restart)

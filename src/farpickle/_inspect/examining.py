@@ -79,11 +79,12 @@ class Examination:
     def _pass(self, read: Callable[[Any], object]) -> None:
         with Opening(False) as opening:
             try:
-                source = opening.unwrap(sources.of_whole_file(self._file))
+                stream = opening.unwrap(sources.of_whole_file(self._file)).stream
             except Foreign:
                 assert opening.source is not None
-                source = opening.source
-            read(source.stream)
+                assert opening.source.restart is not None
+                stream = opening.source.restart()
+            read(stream)
 
     def _follow(self, most: int, needs_contents: bool) -> None:
         most_bytes = max(_ALWAYS_ALLOWED, _ALLOWED_PER_BYTE * self.size)
