@@ -23,7 +23,7 @@ def main() -> None:
     import atheris
 
     with atheris.instrument_imports(include=["farpickle"]):
-        import farpickle._inspect  # noqa: F401
+        import farpickle._inspect.report  # noqa: F401
     sys.addaudithook(refuse_lookups)
     atheris.Setup(sys.argv, report_on)
     atheris.Fuzz()

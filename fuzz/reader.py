@@ -2,13 +2,16 @@
 
 import contextlib
 import copyreg
+import importlib
 import io
 import pathlib
+import pkgutil
 import sys
 import uuid
 import warnings
 
 import farpickle
+import farpickle._formats
 from fuzz import samples, seeds
 from fuzz.confinement import Confinement
 
@@ -75,6 +78,8 @@ def main() -> None:
     sys.unraisablehook = lambda _: None  # a stream can give a class any __del__
     copyreg.add_extension(samples.__name__, "Plain", 1)
     # What farpickle imports on first use cannot be imported under confinement.
+    for module in pkgutil.iter_modules(farpickle._formats.__path__, "farpickle._formats."):
+        importlib.import_module(module.name)
     for stream in seeds.streams():
         with contextlib.suppress(farpickle.UnpicklingError):  # some need buffers or persistent_load
             farpickle.load(io.BytesIO(stream))

@@ -158,8 +158,9 @@ static int execute_module(PyObject *module) {
         return -1;
     }
     State *state = state_of_module(module);
+    state->names = make_names();
     bool ready =
-        state_init(state) == 0 && (state->names = make_names()) && plans_init(state) == 0 &&
+        state->names && state_init(state) == 0 && plans_init(state) == 0 &&
         PyModule_AddObjectRef(module, "CorruptError", state->CorruptError) == 0 &&
         PyModule_AddObjectRef(module, "PythonVersionError", state->PythonVersionError) == 0 &&
         PyModule_AddObjectRef(module, "PRIVATE_LAYOUTS", PRIVATE_LAYOUTS ? Py_True : Py_False) ==

@@ -112,7 +112,13 @@ def dumps_with(
 
 # Without an observer, it only cuts the stream into opcodes. _formats/scanning.py names the results.
 def scan(
-    file: _Readable, observer: Observer | None, shares_memo: bool, most_pickles: int, most_bytes: int, /
+    file: _Readable,
+    observer: Observer | None,
+    shares_memo: bool,
+    most_pickles: int,
+    most_bytes: int,
+    trusts_frames: bool,
+    /,
 ) -> tuple[int, int, int, int, bool, Fault, int, Exception | None]: ...
 def build(obj: object, state: object, /) -> None: ...
 def class_id(cls: type, /) -> str: ...

@@ -75,3 +75,31 @@ def test_every_name_that_a_stream_can_mention_has_a_sample(mentioned):
 
 def test_every_name_in_a_sample_still_exists(mentioned):
     assert all(callable(pkgutil.resolve_name(name)) for name in mentioned)
+
+
+# Stored code may call a public function. The first release named each by the file that it lay in.
+FILES_OF_FIRST_RELEASE = {
+    "_checkpoint.directories": "atomic_directory",
+    "_checkpoint.loading": "load",
+    "_checkpoint.saving": "save",
+    "_core": "dump dumps loads",
+    "_engines": "install uninstall",
+    "_explain.survey": "explain",
+    "_registry": "register unregister register_pickle_by_value unregister_pickle_by_value",
+}
+
+
+@pytest.mark.parametrize("loader", ["farpickle", "pickle"])
+def test_public_functions_load_under_the_names_of_the_first_release(processes, loader):
+    pairs = [(file, name) for file, names in FILES_OF_FIRST_RELEASE.items() for name in names.split()]
+    stream = "(" + "".join(f"cfarpickle.{file}\n{name}\n" for file, name in pairs) + "l."
+    check = f"import farpickle; assert obj == [getattr(farpickle, name) for _, name in {pairs}]"
+    processes.load(stream.encode(), check, loader=loader)
+
+
+def test_public_functions_are_named_by_the_package_alone():
+    functions = [
+        getattr(farpickle, name) for names in FILES_OF_FIRST_RELEASE.values() for name in names.split()
+    ]
+    imports = Report(io.BytesIO(farpickle.dumps(functions))).as_dict()["imports"]
+    assert {found["module"] for found in imports} == {"farpickle"}

@@ -63,17 +63,23 @@ int state_init(State *state) {
             return -1;
         }
     }
-    bool ready =
-        (state->empty_tuple = PyTuple_New(0)) && (state->importable_specs = PyDict_New()) &&
-        (state->files_read = PyDict_New()) &&
-        (state->namedtuple_arguments = namedtuple_arguments(state)) &&
-        (state->CorruptError = PyErr_NewExceptionWithDoc(
-             "farpickle.CorruptError", "The bytes are not those that were written.",
-             state->UnpicklingError, NULL)) &&
-        (state->PythonVersionError = PyErr_NewExceptionWithDoc(
-             "farpickle.PythonVersionError", "The stream holds bytecode of another Python version.",
-             state->UnpicklingError, NULL));
-    return ready ? 0 : -1;
+    state->empty_tuple = PyTuple_New(0);
+    state->importable_specs = PyDict_New();
+    state->files_read = state->importable_specs ? PyDict_New() : NULL;
+    state->namedtuple_arguments = state->files_read ? namedtuple_arguments(state) : NULL;
+    if (!state->namedtuple_arguments) {
+        return -1;
+    }
+    state->CorruptError = PyErr_NewExceptionWithDoc("farpickle.CorruptError",
+                                                    "The bytes are not those that were written.",
+                                                    state->UnpicklingError, NULL);
+    if (!state->CorruptError) {
+        return -1;
+    }
+    state->PythonVersionError = PyErr_NewExceptionWithDoc(
+        "farpickle.PythonVersionError", "The stream holds bytecode of another Python version.",
+        state->UnpicklingError, NULL);
+    return state->PythonVersionError ? 0 : -1;
 }
 
 int state_traverse(State *state, visitproc visit, void *arg) {

@@ -40,8 +40,9 @@ static PyObject *split_one(State *state, PyObject *constant, PyObject *path, Py_
     PyObject *longer = step ? PySequence_Concat(path, step) : NULL;
     if (longer && PyCode_Check(constant)) {
         kept = split_below(state, constant, longer, patches);
-    } else if (longer && (patch = PyTuple_Pack(2, longer, constant))) {
-        kept = PyList_Append(patches, patch) < 0 ? NULL : Py_NewRef(Py_None);
+    } else if (longer) {
+        patch = PyTuple_Pack(2, longer, constant);
+        kept = !patch || PyList_Append(patches, patch) < 0 ? NULL : Py_NewRef(Py_None);
     }
     Py_XDECREF(patch);
     Py_XDECREF(longer);

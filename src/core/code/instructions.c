@@ -32,9 +32,9 @@ static int kind_of(long opcode, PyObject *names, PyObject *jumps, PyObject *cons
     int is_constant = is_jump < 0 ? -1 : PySequence_Contains(constants, number), kind = -1;
     if (is_constant >= 0) {
         bool goes_back = strstr(name, "BACKWARD") || strcmp(name, "END_ASYNC_FOR") == 0;
-        kind = is_jump       ? (goes_back ? BACKWARD : FORWARD)
-               : is_constant ? CONSTANT
-                             : kind_by_name(name);
+        kind = (int)(is_jump       ? (goes_back ? BACKWARD : FORWARD)
+                     : is_constant ? CONSTANT
+                                   : kind_by_name(name));
     }
     Py_XDECREF(text);
     Py_XDECREF(number);

@@ -58,13 +58,24 @@ static ALWAYS_INLINE bool text_is_ready(PyObject *text) {
 #endif
 }
 
-/* The UTF-8 that a string which is not ASCII keeps once it has been asked for it, or NULL. */
+/* The UTF-8 that a string which is not ASCII keeps once it has been asked for it, or NULL without
+ * an error. The public twin asks for it, as pickle does, unless the string is long. */
 static ALWAYS_INLINE const char *cached_utf8(PyObject *text, Py_ssize_t *size) {
 #if PRIVATE_LAYOUTS
     *size = ((PyCompactUnicodeObject *)text)->utf8_length;
     return ((PyCompactUnicodeObject *)text)->utf8;
 #else
-    return NULL;
+    enum { LONGEST_ASKED = 64 * 1024 };
+    if (PyUnicode_GET_LENGTH(text) > LONGEST_ASKED) {
+        return NULL;
+    }
+    bool suspended = suspend_collections(); /* a surrogate makes an exception */
+    const char *utf8 = PyUnicode_AsUTF8AndSize(text, size);
+    if (!utf8) {
+        PyErr_Clear();
+    }
+    allow_collections(suspended);
+    return utf8;
 #endif
 }
 

@@ -4,7 +4,8 @@
 
 #include "base/state.h"
 
-/* scan(file, observer, shares_memo, most_pickles, most_bytes), for Python. See _core.pyi. */
+/* scan(file, observer, shares_memo, most_pickles, most_bytes, trusts_frames), for Python. See
+ * _core.pyi. */
 PyObject *farpickle_scan(PyObject *module, PyObject *args);
 
 #endif

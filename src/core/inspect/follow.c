@@ -2,6 +2,7 @@
 #include "inspect/inspection.h"
 
 enum {
+    LONGEST_RUN = 256,
     BYTES_BETWEEN_CHECKS = 1024 * 1024,
     LARGEST_HELD_FRAME = 16 * 1024 * 1024, /* a larger one is read as its opcodes come */
 };
@@ -166,7 +167,9 @@ static ALWAYS_INLINE int fill(Inspection *s, Value *owner, Py_ssize_t first, Fil
     if (how == BY_KEY && unlikely(count & 1)) {
         return reject(s->r, "odd number of items for %s", owner->size ? "SETITEMS" : "DICT");
     }
+    uint64_t size = 0;
     for (Py_ssize_t i = 0; i < count; i++) {
+        size += values[i].size;
         if (unlikely(values[i].kind == KIND_SYMBOL) && note_passed_on(s, values[i]) < 0) {
             return -1;
         }
@@ -180,7 +183,8 @@ static ALWAYS_INLINE int fill(Inspection *s, Value *owner, Py_ssize_t first, Fil
     if (has_indices) {
         node_at(s, *owner)->count += (uint32_t)count;
     }
-    owner->size += use_up(s, first);
+    owner->size += size;
+    s->stack.count = first;
     return 0;
 }
 
@@ -211,7 +215,7 @@ static ALWAYS_INLINE int extend(Inspection *s, Py_ssize_t first, Filling how, Va
     return status;
 }
 
-static int build(Inspection *s, Value *value) {
+static ALWAYS_INLINE int build(Inspection *s, Value *value) {
     Py_ssize_t first = last_values(s, 2);
     if (first < 0) {
         return -1;
@@ -226,9 +230,11 @@ static int build(Inspection *s, Value *value) {
 
 /* The function lies at `first`, and its arguments behind it. */
 static ALWAYS_INLINE int call(Inspection *s, Py_ssize_t first, Value *value) {
-    if (first < 0 || describe_call(s, s->stack.at[first], s->stack.at[first + 1], value) < 0) {
+    Value result;
+    if (first < 0 || describe_call(s, s->stack.at[first], s->stack.at[first + 1], &result) < 0) {
         return -1;
     }
+    *value = (Value){.data = result.data, .kind = result.kind};
     value->size = use_up(s, first);
     return 0;
 }
@@ -305,11 +311,16 @@ static int pop(Inspection *s) {
     return is_last_result && !dropped.is_reference ? credit_first_argument(s, dropped.size) : 0;
 }
 
+/* Whether the next number can simply be appended. */
+static ALWAYS_INLINE bool memo_has_room(const Inspection *s) {
+    return s->memo_entries == s->memo.count && s->memo.count < s->memo.capacity && !s->far_memo;
+}
+
 static ALWAYS_INLINE int put(Inspection *s, Py_ssize_t index, Value *value) {
     if (index < 0 || take_top(s, value) < 0) {
         return -1;
     }
-    if (likely(index == s->memo.count && index < s->memo.capacity && !s->far_memo)) {
+    if (likely(index == s->memo.count && memo_has_room(s))) {
         s->memo.at[s->memo.count++] = *value;
         s->memo_entries++;
         return 0;
@@ -318,10 +329,49 @@ static ALWAYS_INLINE int put(Inspection *s, Py_ssize_t index, Value *value) {
 }
 
 static ALWAYS_INLINE int get(Inspection *s, Py_ssize_t index, Value *value) {
-    if (index < 0 || recall(s, index, value) < 0) {
+    Value far, *found = &far;
+    if (likely((size_t)index < (size_t)s->memo.count && s->memo.at[index].kind != KIND_UNSET)) {
+        found = &s->memo.at[index];
+    } else if (index < 0 || recall(s, index, &far) < 0) {
         return -1;
     }
-    value->size = 0;
+    *value = (Value){.data = found->data, .is_reference = true, .kind = found->kind};
+    return 0;
+}
+
+/* Pushes the number whose opcode was just taken, and those that follow it, in one tight loop. */
+static ALWAYS_INLINE int push_numbers(Inspection *s, uint8_t opcode) {
+    if (RESERVE(s, stack, LONGEST_RUN) < 0) {
+        return -1;
+    }
+    Input *in = &s->r->in;
+    const char *argument = in->cursor;
+    Value *first = s->stack.at + s->stack.count, *next = first;
+    for (;; opcode = (uint8_t)*argument++) {
+        if (opcode == OP_BININT2) {
+            *next = (Value){.data = load_little(argument, 2), .size = 3, .kind = KIND_INT};
+            argument += 2;
+        } else if (opcode == OP_BININT1) {
+            *next = (Value){.data = (uint8_t)*argument++, .size = 2, .kind = KIND_INT};
+        } else if (opcode == OP_BININT) {
+            *next = (Value){
+                .data = (uint64_t)(int32_t)load_little(argument, 4), .size = 5, .kind = KIND_INT};
+            argument += 4;
+        } else if (opcode == OP_BINFLOAT) {
+            *next = (Value){
+                .data = swap_bytes(load_little(argument, 8)), .size = 9, .kind = KIND_FLOAT};
+            argument += 8;
+        } else {
+            argument--;
+            break;
+        }
+        if (++next == first + LONGEST_RUN || in->end - argument < LONGEST_HEADER) {
+            break;
+        }
+    }
+    in->cursor = argument;
+    s->stack.count += next - first;
+    s->opcodes += next - first - 1;
     return 0;
 }
 
@@ -330,6 +380,38 @@ static ALWAYS_INLINE int get(Inspection *s, Py_ssize_t index, Value *value) {
 enum { PUSH, NOTHING_TO_PUSH };
 
 static int nothing_unless_failed(int status) { return status < 0 ? -1 : NOTHING_TO_PUSH; }
+
+/* These hand the address of their value to other functions. The loop's own stays in registers. */
+static NEVER_INLINE int follow_uncommon(Inspection *s, uint8_t opcode, Value *value) {
+    switch (opcode) {
+    case OP_LONG1:
+    case OP_LONG4:
+        return take_long(s, opcode, value);
+    case OP_INT:
+    case OP_LONG:
+    case OP_FLOAT:
+    case OP_STRING:
+    case OP_UNICODE:
+        return take_line_atom(s, opcode, value);
+    case OP_INST:
+    case OP_OBJ:
+        return call_old_class(s, opcode, value);
+    case OP_GLOBAL:
+        return take_global(s, opcode, value);
+    case OP_STACK_GLOBAL:
+        return name_from_stack(s, value);
+    case OP_EXT1:
+    case OP_EXT2:
+    case OP_EXT4:
+        return take_extension(s, opcode, value);
+    case OP_PERSID:
+        return take_line_atom(s, opcode, value) < 0 ? -1 : describe_persistent(s, value);
+    case OP_BINPERSID:
+        return take_top(s, value) < 0 ? -1 : describe_persistent(s, value);
+    default:
+        return reject_opcode(s->r, opcode);
+    }
+}
 
 /* Returns PUSH with `*value` set, NOTHING_TO_PUSH or -1. The size of the value is without the
  * bytes of this opcode. */
@@ -345,26 +427,10 @@ static ALWAYS_INLINE int follow_opcode(Inspection *s, uint8_t opcode, Value *val
         *value = (Value){.data = opcode == OP_NEWTRUE, .kind = KIND_BOOL};
         return PUSH;
     case OP_BININT1:
-        *value = (Value){.data = take_number(r, 1), .kind = KIND_INT};
-        return PUSH;
     case OP_BININT2:
-        *value = (Value){.data = take_number(r, 2), .kind = KIND_INT};
-        return PUSH;
     case OP_BININT:
-        *value = (Value){.data = (uint64_t)(int32_t)take_number(r, 4), .kind = KIND_INT};
-        return PUSH;
     case OP_BINFLOAT:
-        *value = (Value){.data = swap_bytes(take_number(r, 8)), .kind = KIND_FLOAT};
-        return PUSH;
-    case OP_LONG1:
-    case OP_LONG4:
-        return take_long(s, opcode, value);
-    case OP_INT:
-    case OP_LONG:
-    case OP_FLOAT:
-    case OP_STRING:
-    case OP_UNICODE:
-        return take_line_atom(s, opcode, value);
+        return nothing_unless_failed(push_numbers(s, opcode));
     case OP_SHORT_BINUNICODE:
         return take_counted(s, OP_SHORT_BINUNICODE, KIND_TEXT, value);
     case OP_BINUNICODE:
@@ -422,21 +488,6 @@ static ALWAYS_INLINE int follow_opcode(Inspection *s, uint8_t opcode, Value *val
     case OP_NEWOBJ:
     case OP_NEWOBJ_EX:
         return call(s, last_values(s, opcode == OP_NEWOBJ_EX ? 3 : 2), value);
-    case OP_INST:
-    case OP_OBJ:
-        return call_old_class(s, opcode, value);
-    case OP_GLOBAL:
-        return take_global(s, opcode, value);
-    case OP_STACK_GLOBAL:
-        return name_from_stack(s, value);
-    case OP_EXT1:
-    case OP_EXT2:
-    case OP_EXT4:
-        return take_extension(s, opcode, value);
-    case OP_PERSID:
-        return take_line_atom(s, opcode, value) < 0 ? -1 : describe_persistent(s, value);
-    case OP_BINPERSID:
-        return take_top(s, value) < 0 ? -1 : describe_persistent(s, value);
     case OP_MEMOIZE:
         return put(s, s->memo_entries, value);
     case OP_PUT:
@@ -469,8 +520,12 @@ static ALWAYS_INLINE int follow_opcode(Inspection *s, uint8_t opcode, Value *val
         return nothing_unless_failed(take_protocol(r));
     case OP_FRAME:
         return nothing_unless_failed(take_frame(s));
-    default:
-        return reject_opcode(r, opcode);
+    default: {
+        Value made = {0};
+        int outcome = follow_uncommon(s, opcode, &made);
+        *value = made;
+        return outcome;
+    }
     }
 }
 
@@ -489,10 +544,32 @@ int follow_pickle(Inspection *s, Value *root) {
         s->protocol_needed = Py_MAX(s->protocol_needed, OPCODES[opcode].protocol);
         if (outcome == PUSH) {
             value.size += (uint64_t)(input_position(&s->r->in) - s->opcode_start);
+            if (comes_next(s->r, 0, OP_MEMOIZE) && memo_has_room(s)) {
+                s->memo.at[s->memo.count++] = value;
+                s->memo_entries++;
+                s->r->in.cursor++;
+                s->opcodes++;
+                s->protocol_needed = Py_MAX(s->protocol_needed, OPCODES[OP_MEMOIZE].protocol);
+                value.size++;
+            }
             s->stack.at[s->stack.count++] = value;
         }
     }
     return -1;
+}
+
+/* Only a frame that ends in STOP can be the last of a pickle that we wrote. */
+static int skip_frame(Inspection *s) {
+    Input *in = &s->r->in;
+    Py_ssize_t size = take_size(s->r, OP_FRAME);
+    if (size <= 0 || size > LARGEST_HELD_FRAME) {
+        return size < 0 ? -1 : 0;
+    }
+    if (require_bytes(s->r, size) < 0) {
+        return -1;
+    }
+    in->cursor += comes_next(s->r, size - 1, OP_STOP) ? 0 : size;
+    return 0;
 }
 
 static ALWAYS_INLINE int skip_argument(Inspection *s, uint8_t opcode) {
@@ -502,7 +579,7 @@ static ALWAYS_INLINE int skip_argument(Inspection *s, uint8_t opcode) {
     switch ((ArgumentKind)OPCODES[opcode].argument) {
     case ARGUMENT_FIXED:
         if (unlikely(opcode == OP_FRAME)) {
-            return take_frame(s);
+            return s->trusts_frames ? skip_frame(s) : take_frame(s);
         }
         r->in.cursor += OPCODES[opcode].width;
         return 0;

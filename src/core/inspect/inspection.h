@@ -105,6 +105,7 @@ typedef struct {
     Py_ssize_t next_progress;
     Py_ssize_t smallest_listed; /* a pickle that is no larger has no part worth listing */
     int protocol_needed;
+    bool trusts_frames; /* for a skim whose bytes a checksum will judge */
     bool has_proto;
     bool is_too_large;
 } Inspection;

@@ -56,12 +56,13 @@ PyObject *farpickle_scan(PyObject *module, PyObject *args) {
     Inspection s = {0};
     Scan scan = {0};
     Source source = {0};
-    int shares_memo;
-    if (!PyArg_ParseTuple(args, "OOpnn:scan", &file, &observer, &shares_memo, &scan.most_pickles,
-                          &s.bytes_left)) {
+    int shares_memo, trusts_frames;
+    if (!PyArg_ParseTuple(args, "OOpnnp:scan", &file, &observer, &shares_memo, &scan.most_pickles,
+                          &s.bytes_left, &trusts_frames)) {
         return NULL;
     }
     scan.shares_memo = shares_memo;
+    s.trusts_frames = trusts_frames;
     s.observer = observer == Py_None ? NULL : observer;
     const ReadOptions options = {.encoding = state->text.latin1};
     if (source_open(&source, state, file) < 0 || !(s.r = reader_acquire(state, &options, true))) {

@@ -72,7 +72,7 @@ int output_payload(Output *out, Opcode opcode, int width, const Payload *payload
 int output_pieces(Output *out, Py_ssize_t size, PyObject *(*next)(void *), void *source);
 
 static ALWAYS_INLINE void put_opcode(Output *out, Opcode opcode) {
-    assert(out->cursor < out->end);
+    assert(out->start <= out->cursor && out->cursor < out->end);
     *out->cursor++ = (char)opcode;
 }
 

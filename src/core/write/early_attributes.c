@@ -43,8 +43,10 @@ static PyObject *stored_attribute(PyObject *obj, PyObject *name) {
 static PyObject *all_attributes(State *state, PyObject *obj) {
     PyObject *dict = stored_attribute(obj, state->text.__dict__), *names = NULL;
     PyObject *found = PyErr_Occurred() ? NULL : PyDict_New();
-    if (found && (!dict || PyDict_Update(found, dict) == 0) &&
-        (names = PyObject_CallOneArg(state->slot_names, (PyObject *)Py_TYPE(obj)))) {
+    if (found && (!dict || PyDict_Update(found, dict) == 0)) {
+        names = PyObject_CallOneArg(state->slot_names, (PyObject *)Py_TYPE(obj));
+    }
+    if (names) {
         Py_SETREF(names, PySequence_Tuple(names));
     }
     for (Py_ssize_t i = 0; names && !PyErr_Occurred() && i < PyTuple_GET_SIZE(names); i++) {

@@ -113,7 +113,7 @@ class _Summing:
 def _verify(stream: Any, start: bytes, copy: IO[bytes] | None, opening: Opening) -> int:
     """Reads the pickle and the trailer, and not a byte more. Returns the length of the pickle."""
     summing = _Summing(stream, start, copy, opening)
-    found = skim(summing, 1)
+    found = skim(summing, 1, trusts_frames=True)
     stored = b"" if found.fault else read_up_to(stream, _TRAILER.size)
     if found.fault != "malformed" and len(stored) < _TRAILER.size:
         raise CorruptError("it ends before its trailer does: it was cut short or damaged")

@@ -26,10 +26,10 @@ class Scan:
     persistent_ids: list[Any] = dataclasses.field(default_factory=list)
 
 
-def skim(stream: Any, most: int) -> Scan:
+def skim(stream: Any, most: int, trusts_frames: bool = False) -> Scan:
     """Only cuts the stream into opcodes, which takes no memory. It stops right behind the last STOP."""
-    return Scan(*_core.scan(stream, None, False, most, 0))
+    return Scan(*_core.scan(stream, None, False, most, 0, trusts_frames))
 
 
 def follow(stream: Any, most: int, observer: Observer, shares_memo: bool, most_bytes: int) -> Scan:
-    return Scan(*_core.scan(stream, observer, shares_memo, most, most_bytes))
+    return Scan(*_core.scan(stream, observer, shares_memo, most, most_bytes, False))
