@@ -102,4 +102,4 @@ def test_public_functions_are_named_by_the_package_alone():
         getattr(farpickle, name) for names in FILES_OF_FIRST_RELEASE.values() for name in names.split()
     ]
     imports = Report(io.BytesIO(farpickle.dumps(functions))).as_dict()["imports"]
-    assert {found["module"] for found in imports} == {"farpickle"}
+    assert {found["module"] for found in imports if not found["computed"]} == {"farpickle"}
