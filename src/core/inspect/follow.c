@@ -532,6 +532,9 @@ static ALWAYS_INLINE int follow_opcode(Inspection *s, uint8_t opcode, Value *val
 int follow_pickle(Inspection *s, Value *root) {
     assert(s->observer && s->r->collector == COLLECTOR_UNTOUCHED);
     s->stack.count = s->floor = s->r->mark_count = 0;
+    if (RESERVE(s, stack, 1) < 0) { /* so that it is never NULL */
+        return -1;
+    }
     for (int opcode; (opcode = next_opcode(s)) >= 0; s->opcodes++) {
         if (unlikely(opcode == OP_STOP)) {
             return take_top(s, root) < 0 ? -1 : reach_end_of_frame(s);
