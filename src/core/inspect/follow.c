@@ -329,10 +329,10 @@ static ALWAYS_INLINE int put(Inspection *s, Py_ssize_t index, Value *value) {
 }
 
 static ALWAYS_INLINE int get(Inspection *s, Py_ssize_t index, Value *value) {
-    Value far, *found = &far;
+    Value distant, *found = &distant;
     if (likely((size_t)index < (size_t)s->memo.count && s->memo.at[index].kind != KIND_UNSET)) {
         found = &s->memo.at[index];
-    } else if (index < 0 || recall(s, index, &far) < 0) {
+    } else if (index < 0 || recall(s, index, &distant) < 0) {
         return -1;
     }
     *value = (Value){.data = found->data, .is_reference = true, .kind = found->kind};
