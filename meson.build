@@ -84,6 +84,7 @@ sources = files(
     'src/core/write/imports.c',
     'src/core/write/instances.c',
     'src/core/write/internals.c',
+    'src/core/write/introductions.c',
     'src/core/write/iterators.c',
     'src/core/write/memo.c',
     'src/core/write/modules.c',

@@ -12,8 +12,8 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
-def processes(tmp_path):
-    return Processes(tmp_path)
+def processes(request, tmp_path):
+    return Processes(tmp_path, bool(request.node.get_closest_marker("standalone_too")))
 
 
 @pytest.fixture

@@ -59,8 +59,9 @@ def join(*pieces):
 class Processes:
     """Runs scripts in one folder, which is also their working directory and first import path."""
 
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, standalone_too=False):
         self.folder = folder
+        self.standalone_too = standalone_too
 
     def write(self, name, *source):
         path = self.folder / name
@@ -110,4 +111,6 @@ class Processes:
 
     def send(self, source, check, *, sender=sys.executable, receiver=sys.executable, **options):
         """Carry the `obj` of `source` to another process, where the asserts of `check` must hold."""
+        if self.standalone_too and "farpickle" not in check:
+            self.load_without_farpickle(self.dump(source, standalone=True, **options), check)
         return self.load(self.dump(source, python=sender, **options), check, python=receiver)

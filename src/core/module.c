@@ -33,6 +33,8 @@ static PyObject *configure(PyObject *module, PyObject *args) {
         keep_part(&state->reducers, send, state->of_send.reducers, &PyDict_Type) < 0 ||
         keep_part(&state->by_value_modules, send, state->of_send.by_value_modules, &PySet_Type) <
             0 ||
+        keep_part(&state->installed_modules, send, state->of_send.installed_modules, &PySet_Type) <
+            0 ||
         keep_part(&state->files, load, state->of_load.files, NULL) < 0 ||
         keep_part(&state->markers, state->files, state->of_files.markers, &PyFrozenSet_Type) < 0 ||
         keep_part(&state->unfinished, state->files, state->of_files.unfinished, &PyDict_Type) < 0 ||
@@ -91,7 +93,7 @@ static PyObject *reach(PyObject *module, PyObject *definition) {
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
 #define WRITE_OPTIONS                                                                              \
     "protocol=None, buffer_callback=None, *, fix_imports=True, by_value=True, rebuild=True, "      \
-    "omit=(), portable=False)\n--\n\n"
+    "omit=(), portable=False, standalone=False, local_modules=False)\n--\n\n"
 #define READ_OPTIONS                                                                               \
     "fix_imports=True, encoding='ASCII', errors='strict', buffers=(), code=None)\n--\n\n"
 

@@ -26,6 +26,7 @@ class SendPolicy(Protocol):
     alignment: int  # of large payloads in the file, or 0
     offset: int  # bytes in the file before the stream
     watches: bool  # whether start_findings() is called before the walk, and not on first need
+    follows_imports: bool  # whether Findings.introduce() hears of local modules in every stream
     receiver_has: Callable[[str, str], bool] | None  # a module and a name that may go by reference after all
     receiver_keeps: Callable[[Namespace, str], bool] | None  # a global that the receiver supplies
 
@@ -46,6 +47,7 @@ class SendPolicy(Protocol):
 
     reducers: dict[type, Callable[[Any], Any]]
     by_value_modules: set[str]
+    installed_modules: set[str]  # those that are known not to be local
 
     def find_recipe(self, cls: type, /) -> tuple[Recipe, bool, bool] | None:
         """With whether it is only for portable streams, and whether the writer has a shortcut for it."""
@@ -113,6 +115,15 @@ class Findings(Protocol):
 
     def withhold(self, node: Node, entry: StoredGlobal, /) -> None:
         """The global stays out for good, since the object does not hold it either."""
+
+    def introduce(self, node: Node, question: tuple[Any, ...], /) -> Any:
+        """For a name whose module the receiver may lack.
+
+        `question` is the module, the name or None for the module itself, `standalone` and `local_modules`.
+        The answer is NotImplemented, a reduce value, or opcodes that leave the stack as it is, paired with
+        the module to name behind them. Without a module it is about the imports in a function's body, and an
+        object to write and drop stands for the reduce value.
+        """
 
     def too_deep(self, last_objects: Sequence[object], depth: int, /) -> str: ...
 
@@ -253,5 +264,8 @@ class Observer(Protocol):
 
     def largest(self, pickle: int, steps: list[tuple[bool, Any]], label: str, size: int, /) -> int:
         """A step is an attribute or else an item, with its key. Returns the size that is still too small."""
+
+    def remark(self, text: str, /) -> None:
+        """A text that the stream pushes and pops."""
 
     def progress(self) -> None: ...

@@ -24,6 +24,8 @@ def dumps(
     rebuild: bool = True,
     omit: Iterable[type | str] = (),
     portable: bool = False,
+    standalone: bool = False,
+    local_modules: bool = False,
 ) -> bytes: ...
 def dump(
     obj: object,
@@ -36,6 +38,8 @@ def dump(
     rebuild: bool = True,
     omit: Iterable[type | str] = (),
     portable: bool = False,
+    standalone: bool = False,
+    local_modules: bool = False,
 ) -> None: ...
 def loads(
     data: ReadableBuffer,
@@ -82,6 +86,8 @@ class Pickler:
         rebuild: bool = True,
         omit: Iterable[type | str] = (),
         portable: bool = False,
+        standalone: bool = False,
+        local_modules: bool = False,
     ) -> None: ...
     def dump(self, obj: object, /) -> None: ...
     def clear_memo(self) -> None: ...

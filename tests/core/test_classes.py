@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import every_protocol
 
+pytestmark = pytest.mark.standalone_too
+
 
 @every_protocol
 def test_hierarchy_works_with_super(processes, protocol):

@@ -13,6 +13,8 @@ import pytest
 from farpickle import restore
 from tests.support import round_trip, run_as_cell
 
+pytestmark = pytest.mark.standalone_too
+
 
 def test_hooks_that_came_by_value_do_not_run_again(processes):
     processes.send(

@@ -7,6 +7,8 @@ import pytest
 import farpickle
 from tests.support import STRICT, every_protocol, round_trip, run_as_cell
 
+pytestmark = pytest.mark.standalone_too
+
 
 @every_protocol
 def test_closure_brings_its_cells_and_the_globals_it_uses(processes, protocol):

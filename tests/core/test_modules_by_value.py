@@ -7,6 +7,8 @@ import pytest
 
 import farpickle
 
+pytestmark = pytest.mark.standalone_too
+
 LIBRARY = """
     RATE = 3
     def scale(x): return x * RATE

@@ -15,6 +15,8 @@ import pytest
 import farpickle
 from tests.support import STRICT, every_protocol, round_trip, run_as_cell
 
+pytestmark = pytest.mark.standalone_too
+
 
 class Member:
     pass

@@ -50,6 +50,8 @@ def child(role: str, module: str, case: Path, tmp: Path) -> Outcome:
     script, stream, status = new_module("__main__"), tmp.parent / "stream", "broken"
     try:
         if role == "receive":
+            if os.environ.get("CORPUS_STANDALONE"):
+                sys.modules[module], module = None, "pickle"  # type: ignore[assignment]
             loads = importlib.import_module(module).loads
             status = "error at loads"
             obj = loads(stream.read_bytes())
@@ -61,6 +63,8 @@ def child(role: str, module: str, case: Path, tmp: Path) -> Outcome:
             dumps = importlib.import_module(module).dumps if role == "send" else None
             if dumps and os.environ.get("CORPUS_PORTABLE"):
                 dumps = functools.partial(dumps, portable=True)
+            if dumps and os.environ.get("CORPUS_STANDALONE"):
+                dumps = functools.partial(dumps, standalone=True)
             obj = execute(case, script)["build"](tmp)
             if bool(script.get("CULPRITS")) == ("check" in script):
                 return "broken", "a case has either check or CULPRITS"
@@ -88,6 +92,7 @@ def spawn(role: str, args: argparse.Namespace, case: Path, tmp: Path) -> Outcome
     command = [python, "-B", HERE, "--child", role, args.module, case, tmp]
     env = {**os.environ, "PYTHONHASHSEED": "2" if role == "receive" else "1", "PYTHONOPTIMIZE": ""}
     env["CORPUS_PORTABLE"] = "1" if args.sender != args.receiver else ""
+    env["CORPUS_STANDALONE"] = "1" if args.standalone else ""
     with log.open("wb") as out:
         process = subprocess.Popen(
             command,
@@ -138,6 +143,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("-j", type=int, default=1, metavar="N", help="cases to run at once")
     parser.add_argument("--timeout", type=float, default=60, help="seconds for each side of a case")
     parser.add_argument("--self-check", action="store_true", help="build and check, no serializer")
+    parser.add_argument("--standalone", action="store_true", help="load with pickle, and MODULE hidden")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every outcome here")
     for side in ("--sender", "--receiver"):
         parser.add_argument(side, default=sys.executable, metavar="PYTHON", help="two imply portable=True")

@@ -8,8 +8,9 @@ CASES = sorted((run.HERE.parent / "cases").glob("*.py"))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
-def test_case(case):
-    status, detail = run.run_case(run.make_parser().parse_args(["farpickle", "--timeout=300"]), case)
+@pytest.mark.parametrize("flags", [[], ["--standalone"]], ids=["plain", "standalone"])
+def test_case(case, flags):
+    status, detail = run.run_case(run.make_parser().parse_args(["farpickle", "--timeout=300", *flags]), case)
     if status == "skipped":
         pytest.skip(detail)
     assert status == "pass", detail

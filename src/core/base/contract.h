@@ -8,13 +8,14 @@
     X(purpose) X(alignment) X(offset) X(watches) X(receiver_has) X(receiver_keeps) X(reducers) \
     X(by_value_modules) X(start_findings) X(find_recipe) X(module_is_importable) X(module_of) \
     X(origin_of) X(is_maker) X(digest_data) X(adjust_class) X(annotations_of) X(reduce_wrapper) \
-    X(reduce_method_of_process) X(took_a_part) X(is_interruption)
+    X(reduce_method_of_process) X(took_a_part) X(is_interruption) X(follows_imports) \
+    X(installed_modules)
 
 /* What SendPolicy.start_findings() returns. */
 #define FOR_EACH_OF_Findings(X) \
     X(omitted_ids) X(omitted_types) X(smallest_measured) X(apply) X(failed) X(substitute) \
     X(measure) X(source_of) X(travelling) X(module_contents) X(stores_global) X(withhold) \
-    X(too_deep) X(finish)
+    X(introduce) X(too_deep) X(finish)
 
 #define FOR_EACH_OF_LoadPolicy(X) \
     X(files) X(meet) X(is_worker) X(runs_file) X(binds_all) X(assigns_any) X(has_code_of) \
@@ -30,7 +31,7 @@
 
 /* What scan() reports to. */
 #define FOR_EACH_OF_Observer(X) \
-    X(find) X(call) X(passed_on) X(extension) X(persistent) X(largest) X(progress)
+    X(find) X(call) X(passed_on) X(extension) X(persistent) X(largest) X(progress) X(remark)
 
 /* X(protocol, field): the names of a protocol's members are state->FIELD.NAME. */
 #define FOR_EACH_PROTOCOL(X) \

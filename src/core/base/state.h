@@ -23,7 +23,7 @@
     X(stride) X(toreadonly) X(torch) X(untyped_storage) X(write) \
     X(has_names) X(is_conj) X(is_neg) X(str) X(strided) X(type) X(wrap_storage) X(_internal) \
     X(_backward_hooks) X(pop) X(_untyped_storage) X(args) X(items) \
-    X(code) X(_value_) X(_member_map_) X(_abc_impl) \
+    X(farpickle) X(standalone) X(local_modules) X(code) X(_value_) X(_member_map_) X(_abc_impl) \
     X(__farpickle__) X(__mp_main__) X(__wrapped__) \
     X(__pydantic_fields__) X(_is_zerotensor) X(func) X(replace) X(id) X(setter) \
     X(mmap) X(verify) X(seek) X(hex) X(__code__) X(__fspath__) \
@@ -56,7 +56,7 @@
 
 /* Other references that the module owns. The first two rows are the policies and parts of them. */
 #define FOR_EACH_OWNED(X) \
-    X(send_policy) X(reducers) X(by_value_modules) \
+    X(send_policy) X(reducers) X(by_value_modules) X(installed_modules) \
     X(load_policy) X(files) X(markers) X(unfinished) \
     X(CorruptError) X(PythonVersionError) X(pickler_type) X(unpickler_type) X(raw_buffer_type) \
     X(memo_proxy_type) X(scope_type) X(names) X(importable_specs) X(classes_by_address) \

@@ -14,12 +14,14 @@ typedef struct {
     PyObject *globals;
     PyObject *attributes;
     PyObject *strings;
+    bool imports;
 } Scan;
 
 static int note(PyObject *names, PyObject *name) { return PyDict_SetItem(names, name, Py_None); }
 
 static int scan_instruction(Scan *scan, PyObject *locals, PyObject *names, int opcode, size_t arg) {
-    size_t index = opcode == LOAD_GLOBAL ? arg >> 1 : arg;
+    size_t index = SINCE_3_11 && opcode == LOAD_GLOBAL ? arg >> 1 : arg;
+    scan->imports |= opcode == IMPORT_NAME;
     if (index >= (size_t)PyTuple_GET_SIZE(names)) {
         return 0;
     }
@@ -65,7 +67,9 @@ static int scan_code(Scan *scan, PyObject *code) {
     }
     int status = scan_bytecode(scan, code);
     for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(code_names(code)); i++) {
-        status = note(scan->attributes, PyTuple_GET_ITEM(code_names(code), i));
+        PyObject *name = PyTuple_GET_ITEM(code_names(code), i);
+        scan->imports |= PyUnicode_CompareWithASCIIString(name, "import_module") == 0;
+        status = note(scan->attributes, name);
     }
     for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(code_consts(code)); i++) {
         PyObject *constant = PyTuple_GET_ITEM(code_consts(code), i);
@@ -121,15 +125,16 @@ static PyObject *make_parts(State *state, PyObject *code) {
 }
 
 static PyObject *make_description(State *state, PyObject *code) {
-    Scan scan = {PyDict_New(), PyDict_New(), PyDict_New()};
+    Scan scan = {PyDict_New(), PyDict_New(), PyDict_New(), false};
     PyObject *parts = NULL, *described = NULL;
     if (scan.globals && scan.attributes && scan.strings && scan_code(&scan, code) == 0) {
         parts = make_parts(state, code);
     }
     if (parts) {
-        described = Py_BuildValue("NNNNNN", parts, PySequence_Tuple(scan.globals),
+        described = Py_BuildValue("NNNNNON", parts, PySequence_Tuple(scan.globals),
                                   PySequence_Tuple(scan.attributes), PySequence_Tuple(scan.strings),
-                                  digest_bytecode(state, code), PyCell_New(NULL));
+                                  digest_bytecode(state, code), scan.imports ? Py_True : Py_False,
+                                  PyCell_New(NULL));
     }
     Py_XDECREF(scan.globals);
     Py_XDECREF(scan.attributes);

@@ -17,6 +17,7 @@
 
 #include "system/memory.h"
 
+#define SINCE_3_11 (PY_VERSION_HEX >= 0x030B0000)
 #define SINCE_3_12 (PY_VERSION_HEX >= 0x030C0000)
 #define SINCE_3_13 (PY_VERSION_HEX >= 0x030D0000)
 #define SINCE_3_14 (PY_VERSION_HEX >= 0x030E0000)

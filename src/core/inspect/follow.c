@@ -297,6 +297,14 @@ static ALWAYS_INLINE int take_top(Inspection *s, Value *value) {
     return 0;
 }
 
+/* A text that is only pushed and popped is there for an inspection to read. */
+static NEVER_INLINE int show_remark(Inspection *s, Value value) {
+    PyObject *text = value_for_python(s, value, 0);
+    int status = text ? truth_of(ASK(s->observer, s->r->state->of_observer.remark, text)) : -1;
+    Py_XDECREF(text);
+    return status < 0 ? -1 : 0;
+}
+
 /* With nothing above a mark, POP takes the mark. */
 static int pop(Inspection *s) {
     Value dropped;
@@ -305,6 +313,9 @@ static int pop(Inspection *s) {
     }
     if (take_top(s, &dropped) < 0) {
         return -1;
+    }
+    if (dropped.kind == KIND_TEXT && !dropped.is_reference) {
+        return show_remark(s, dropped);
     }
     bool is_last_result =
         dropped.kind == s->last_result.kind && dropped.data == s->last_result.data;

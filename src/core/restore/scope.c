@@ -166,7 +166,17 @@ static void scope_dealloc(Scope *scope) {
     Py_DECREF(type);
 }
 
+static PyObject *scope_code(PyObject *scope, void *unused) {
+    return PyLong_FromLong(((Scope *)scope)->code);
+}
+
+static PyGetSetDef properties[] = {
+    {"code", scope_code, NULL, "The load's choice of whose code runs.", NULL},
+    {NULL, NULL, NULL, NULL, NULL},
+};
+
 static PyType_Slot slots[] = {
+    {Py_tp_getset, properties},
     {Py_tp_traverse, scope_traverse},
     {Py_tp_clear, scope_clear},
     {Py_tp_dealloc, scope_dealloc},

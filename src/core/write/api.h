@@ -15,8 +15,15 @@ enum {
     OPTION_REBUILD,
     OPTION_OMIT,
     OPTION_PORTABLE,
+    OPTION_STANDALONE,
+    OPTION_LOCAL_MODULES,
     OPTION_COUNT,
 };
+
+/* The names of those that only a keyword can give. */
+#define KEYWORD_ONLY_NAMES(state)                                                                  \
+    (state)->text.by_value, (state)->text.rebuild, (state)->text.omit, (state)->text.portable,     \
+        (state)->text.standalone, (state)->text.local_modules
 
 /* `values` has OPTION_COUNT items, NULL where not given. The options borrow from it. */
 int parse_write_options(PyObject *const *values, WriteOptions *options);

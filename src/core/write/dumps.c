@@ -30,7 +30,9 @@ int parse_write_options(PyObject *const *values, WriteOptions *options) {
     bool failed = parse_flag(values[OPTION_FIX_IMPORTS], &options->fix_imports) < 0 ||
                   parse_flag(values[OPTION_BY_VALUE], &options->by_value) < 0 ||
                   parse_flag(values[OPTION_REBUILD], &options->rebuild) < 0 ||
-                  parse_flag(values[OPTION_PORTABLE], &options->portable) < 0;
+                  parse_flag(values[OPTION_PORTABLE], &options->portable) < 0 ||
+                  parse_flag(values[OPTION_STANDALONE], &options->standalone) < 0 ||
+                  parse_flag(values[OPTION_LOCAL_MODULES], &options->local_modules) < 0;
     return failed ? -1 : 0;
 }
 
@@ -45,13 +47,15 @@ PyObject *write_method_of(State *state, PyObject *file) {
 PyObject *farpickle_dumps(PyObject *module, PyObject *const *args, Py_ssize_t count,
                           PyObject *keywords) {
     State *state = state_of_module(module);
-    WriteOptions options = {HIGHEST_WRITTEN_PROTOCOL, true, true, true, false, false, NULL, NULL};
+    WriteOptions options = {.protocol = HIGHEST_WRITTEN_PROTOCOL,
+                            .fix_imports = true,
+                            .by_value = true,
+                            .rebuild = true};
     if (count == 1 && !keywords) {
         return dump_once(state, args[0], NULL, &options, &(WriteHooks){0});
     }
-    PyObject *names[] = {state->text.obj,         state->text.protocol, state->text.buffer_callback,
-                         state->text.fix_imports, state->text.by_value, state->text.rebuild,
-                         state->text.omit,        state->text.portable};
+    PyObject *names[] = {state->text.obj, state->text.protocol, state->text.buffer_callback,
+                         state->text.fix_imports, KEYWORD_ONLY_NAMES(state)};
     PyObject *values[1 + OPTION_COUNT] = {0};
     Parameters parameters = {"dumps", names, 1 + OPTION_COUNT, 1, 3};
     if (parse_arguments(&parameters, args, count, keywords, values) < 0 ||
@@ -66,9 +70,7 @@ PyObject *farpickle_dump(PyObject *module, PyObject *const *args, Py_ssize_t cou
     State *state = state_of_module(module);
     PyObject *names[] = {state->text.obj,         state->text.file,
                          state->text.protocol,    state->text.buffer_callback,
-                         state->text.fix_imports, state->text.by_value,
-                         state->text.rebuild,     state->text.omit,
-                         state->text.portable};
+                         state->text.fix_imports, KEYWORD_ONLY_NAMES(state)};
     PyObject *values[2 + OPTION_COUNT] = {0};
     Parameters parameters = {"dump", names, 2 + OPTION_COUNT, 2, 4};
     WriteOptions options;

@@ -73,8 +73,7 @@ int write_refused(Writer *w, PyObject *obj) {
     return memo_find(&w->memo, obj) < 0 && memoize_always(w, obj) < 0 ? -1 : MOVED;
 }
 
-/* Steals `answer`: a reduce value, None for a culprit, or NotImplemented. */
-static int write_answer(Writer *w, PyObject *obj, PyObject *answer) {
+int write_answer(Writer *w, PyObject *obj, PyObject *answer) {
     if (!answer || Py_EnterRecursiveCall(" while pickling an object")) {
         Py_XDECREF(answer);
         return -1;

@@ -269,6 +269,7 @@ static void add_filling(Program *program, const Subject *subject) {
 static int write_by_value(Writer *w, const Subject *subject) {
     PyObject *function = subject->function;
     Program program = program_begin(w);
+    add_late_imports(&program, function, subject->described);
     open_call(&program, NAME_FUNCTION);
     add_namespace(&program, subject->token);
     add_empty_cells(&program, subject->cells);

@@ -257,10 +257,16 @@ static int write_reference(Writer *w, PyObject *obj, PyObject *name, bool may_de
     if (found > 0 && w->options.portable && use_common_address(&address) < 0) {
         found = -1;
     }
-    if (found > 0 && put_global(w, address.module, address.name) < 0) {
+    int status = found > 0 && unlikely(needs_introduction(w, address.module))
+                     ? introduce(w, obj, &address.module, address.name)
+                     : DECLINED;
+    if (found > 0 && status == DECLINED && put_global(w, address.module, address.name) < 0) {
         found = -1;
     }
     forget_address(&address);
+    if (status != DECLINED) {
+        return status;
+    }
     if (found <= 0) {
         return found < 0 ? write_failed(w, obj) : DECLINED;
     }

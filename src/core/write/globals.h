@@ -2,7 +2,7 @@
 #ifndef FARPICKLE_GLOBALS_H
 #define FARPICKLE_GLOBALS_H
 
-#include "write/writer.h"
+#include "write/program.h"
 
 /* Writes the opcodes that import `name`, which may be dotted. Does not memoize. */
 int put_global(Writer *w, PyObject *module, PyObject *name);
@@ -24,5 +24,21 @@ int is_off_the_path(State *state, PyObject *name, PyObject *globals);
 
 /* Whether write_by_name() would take `obj`: 1, 0 or -1. */
 int is_importable(State *state, PyObject *obj, PyObject *name);
+
+/* ---- introductions.c ---- */
+
+/* Whether introduce() must come before a name in `module`, which is a str. Runs no Python code. */
+bool needs_introduction(const Writer *w, PyObject *module);
+
+/* Asks the findings about `obj`, which is `name` in `*module`, or that module if `name` is None.
+ * Returns DECLINED if the caller is to write the name after all. `*module`, which it owns, may then
+ * have been replaced. */
+int introduce(Writer *w, PyObject *obj, PyObject **module, PyObject *name);
+
+/* put_global() for one of the writer's own names. In a standalone stream it may run Python code. */
+int put_own_global(Writer *w, PyObject *module, PyObject *name);
+
+/* Starts the program of a function with what it needs for the imports in its body. */
+void add_late_imports(Program *program, PyObject *function, PyObject *described);
 
 #endif

@@ -173,6 +173,11 @@ int write_module(Writer *w, PyObject *module) {
     if (!name) {
         return write_module_by_value(w, module);
     }
+    int status = needs_introduction(w, name) ? introduce(w, module, &name, Py_None) : DECLINED;
+    if (status != DECLINED) {
+        Py_DECREF(name);
+        return status;
+    }
     Program program = program_begin(w);
     open_call(&program, NAME_IMPORT_MODULE);
     add_new(&program, STEP_TEXT, name);

@@ -42,10 +42,8 @@ static void forget_memo(Pickler *self) {
 
 static int pickler_init(Pickler *self, PyObject *args, PyObject *keywords) {
     State *state = state_of_instance((PyObject *)self);
-    PyObject *names[] = {state->text.file,        state->text.protocol,
-                         state->text.fix_imports, state->text.buffer_callback,
-                         state->text.by_value,    state->text.rebuild,
-                         state->text.omit,        state->text.portable};
+    PyObject *names[] = {state->text.file, state->text.protocol, state->text.fix_imports,
+                         state->text.buffer_callback, KEYWORD_ONLY_NAMES(state)};
     PyObject *values[1 + OPTION_COUNT] = {0};
     Parameters parameters = {"Pickler", names, 1 + OPTION_COUNT, 1, 4};
     if (parse_tuple_arguments(&parameters, args, keywords, values) < 0) {
@@ -200,6 +198,8 @@ PyObject *farpickle_dumps_with(PyObject *module, PyObject *const *args, Py_ssize
     options.by_value = self->options.by_value;
     options.rebuild = self->options.rebuild;
     options.portable = self->options.portable;
+    options.standalone = self->options.standalone;
+    options.local_modules = self->options.local_modules;
     options.omit = Py_XNewRef(self->options.omit);
     PyObject *result = read_hooks(self, state, &hooks) < 0
                            ? NULL
@@ -336,7 +336,8 @@ static PyType_Slot slots[] = {
     {Py_tp_members, members},
     {Py_tp_getset, properties},
     {Py_tp_doc, "Pickler(file, protocol=None, fix_imports=True, buffer_callback=None, *, "
-                "by_value=True, rebuild=True, omit=(), portable=False)\n--\n\n"
+                "by_value=True, rebuild=True, omit=(), portable=False, standalone=False, "
+                "local_modules=False)\n--\n\n"
                 "Writes pickle streams to a binary file."},
     {0, NULL},
 };

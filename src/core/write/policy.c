@@ -23,19 +23,21 @@ static int read_question(PyObject *policy, PyObject *name, PyObject **function) 
 
 int policy_read(Policy *policy, State *state, PyObject *object) {
     Py_ssize_t purpose = 0;
-    int watches = 0;
+    int watches = 0, follows = 0;
     *policy = (Policy){.object = Py_NewRef(object)};
     if (read_size(object, state->of_send.purpose, FOR_FILE, &purpose) < 0 ||
         read_size(object, state->of_send.alignment, UINT8_MAX, &policy->alignment) < 0 ||
         read_size(object, state->of_send.offset, PY_SSIZE_T_MAX, &policy->offset) < 0 ||
         read_question(object, state->of_send.receiver_has, &policy->receiver_has) < 0 ||
         read_question(object, state->of_send.receiver_keeps, &policy->receiver_keeps) < 0 ||
-        (watches = truth_of(PyObject_GetAttr(object, state->of_send.watches))) < 0) {
+        (watches = truth_of(PyObject_GetAttr(object, state->of_send.watches))) < 0 ||
+        (follows = truth_of(PyObject_GetAttr(object, state->of_send.follows_imports))) < 0) {
         policy_clear(policy);
         return -1;
     }
     policy->purpose = (Purpose)purpose;
     policy->watches = watches;
+    policy->follows_imports = follows;
     return 0;
 }
 

@@ -25,7 +25,7 @@ int put_name(Writer *w, Name name) {
     if (index >= 0) {
         return put_get(w, index);
     }
-    if (put_global(w, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1)) < 0) {
+    if (put_own_global(w, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1)) < 0) {
         return -1;
     }
     return memoize_slowly(w, pair);

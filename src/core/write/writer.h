@@ -54,6 +54,8 @@ typedef struct {
     bool by_value;
     bool rebuild;
     bool portable;
+    bool standalone;
+    bool local_modules;
     bool fast;
     PyObject *buffer_callback; /* NULL for none, as is `omit` */
     PyObject *omit;
@@ -65,6 +67,7 @@ typedef struct {
     PyObject *receiver_has, *receiver_keeps; /* NULL for None */
     Purpose purpose;
     bool watches;
+    bool follows_imports;
     Py_ssize_t alignment;
     Py_ssize_t offset;
 } Policy;
@@ -443,6 +446,9 @@ int set_node(Writer *w, Py_ssize_t depth, PyObject *node);
 
 /* Calls findings.METHOD(node, argument). */
 PyObject *tell_findings(Writer *w, PyObject *method, PyObject *obj, PyObject *argument);
+
+/* Steals `answer`: a reduce value, None for a culprit, NotImplemented to decline, or NULL. */
+int write_answer(Writer *w, PyObject *obj, PyObject *answer);
 
 /* Hands over the exception that `obj` caused. The walk goes on, with a stand-in or for culprits. */
 int write_failed(Writer *w, PyObject *obj);

@@ -59,6 +59,7 @@ class Survey(Findings):
             messages.located([(node, "", "") for node in rebuilt], finder),
             self._measured[-1][1] if reached_end and self._culprits else written,
             heaviest(self._measured, finder) if reached_end else [],
+            self.needed_modules,
         )
 
 
@@ -87,7 +88,7 @@ def _walk(obj: object, name: str, counter: _Counter, options: dict[str, Any]) ->
         surveys.append(Survey(name, *arguments))
         return surveys[0]
 
-    pickler = pickler_for(SendPolicy(purposes.MESSAGE, make_survey), counter, **options)
+    pickler = pickler_for(SendPolicy(purposes.MESSAGE, make_survey, follows_imports=True), counter, **options)
     try:
         pickler.dump(obj)
     except Exception as error:
@@ -112,6 +113,8 @@ def explain(
     rebuild: bool = True,
     omit: Iterable[type | str] = (),
     portable: bool = False,
+    standalone: bool = False,
+    local_modules: bool = False,
 ) -> Report:
     """Report what dumps would do with `obj`, without raising or a CopyWarning. Paths start with `name`.
 
@@ -124,6 +127,7 @@ def explain(
         raise ValueError("timeout must be a positive number of seconds")
     options = {"protocol": protocol, "fix_imports": fix_imports, "omit": omit}
     options |= {"by_value": by_value, "rebuild": rebuild, "portable": portable}
+    options |= {"standalone": standalone, "local_modules": local_modules}
     with contextlib.ExitStack() as stack:
         stream = stack.enter_context(tempfile.TemporaryFile()) if try_load else None
         counter = _Counter(stream)

@@ -55,6 +55,8 @@ def save(
     by_value: bool = True,
     rebuild: bool = True,
     omit: Iterable[type | str] = (),
+    standalone: bool = False,
+    local_modules: bool = False,
 ) -> None:
     """Write `obj` to `path` as a checksummed pickle. Whatever happens, `path` is the old file or the new.
 
@@ -71,10 +73,18 @@ def save(
             "rebuild": rebuild,
             "omit": omit,
             "portable": portable,
+            "standalone": standalone,
+            "local_modules": local_modules,
         }
         chosen = pickle.HIGHEST_PROTOCOL if protocol is None or operator.index(protocol) < 0 else protocol
         header = checkpoint.header(min(chosen, pickle.HIGHEST_PROTOCOL))
-        policy = SendPolicy(purposes.CHECKPOINT, findings, alignment=checkpoint.ALIGNMENT, offset=len(header))
+        policy = SendPolicy(
+            purposes.CHECKPOINT,
+            findings,
+            follows_imports=True,
+            alignment=checkpoint.ALIGNMENT,
+            offset=len(header),
+        )
         pickler = pickler_for(policy, sink, protocol=protocol, fix_imports=fix_imports, **options)
         sink.write(header)
         pickler.dump(obj)

@@ -8,6 +8,7 @@ from types import ModuleType
 from farpickle import _core
 
 by_value_modules: set[str] = set()
+installed_modules: set[str] = set()  # those that have turned out not to be local
 _registered: set[str] = set()
 _followed: dict[str, set[str]] = {}  # by the name of the list's owner
 

@@ -10,6 +10,7 @@ from farpickle._explain.messages import Finding, Row
 from farpickle._explain.paths import Path
 from farpickle._text import printable
 
+_NEEDED = "Local modules that the receiver needs, unless you pass local_modules=True"
 _CELL = "text-align:left;vertical-align:top;padding:3px 14px 3px 0"
 _RED, _AMBER, _GREEN, _BLUE = "#d64545", "#b7791f", "#2f9e55", "#4c8bd9"  # legible on light and dark
 
@@ -70,6 +71,7 @@ class Report:
     rebuilt:  (path, type) of each object that the receiver would make anew
     size:     the length of the stream in bytes, without the objects that cannot be sent
     largest:  (path, size) of the heaviest parts, heaviest first
+    local_modules: those that the receiver must have, and that are neither standard nor installed
     """
 
     __module__ = "farpickle"
@@ -82,7 +84,9 @@ class Report:
         rebuilt: Sequence[Finding],
         size: int,
         largest: Sequence[tuple[Path, int]],
+        local_modules: Sequence[str],
     ) -> None:
+        self.local_modules = list(local_modules)
         self.ok = not problems
         self.problems = [finding.as_problem() for finding in problems]
         self.warnings = [finding.as_problem() for finding in warnings]
@@ -110,6 +114,7 @@ class Report:
             "rebuilt": [entry._asdict() for entry in self.rebuilt],
             "size": self.size,
             "largest": [entry._asdict() for entry in self.largest],
+            "local_modules": self.local_modules,
         }
 
     def _verdict(self) -> str:
@@ -123,6 +128,8 @@ class Report:
     def __repr__(self) -> str:
         blocks = [f"{self._name} {self._verdict()}"]
         blocks += [f"{title}\n{messages.lines_of(rows, hidden)}" for title, _, rows, hidden in self._sections]
+        if self.local_modules:
+            blocks.append("\n  ".join([_NEEDED, *map(printable, self.local_modules)]))
         if self.largest:
             lines = [
                 f"  {amount(part.size):>9}  {self._share(part):4.0%}  {printable(part.path)}{remark}"
@@ -139,6 +146,9 @@ class Report:
                 rows.append(_table_row([_code(row.path), html.escape(row.details), html.escape(row.text)]))
             if section.hidden:
                 rows.append(_table_row([f"and {section.hidden:,} more", "", ""]))
+        if self.local_modules:
+            rows.append(_title_row(_NEEDED, _AMBER))
+            rows += [_table_row([_code(printable(name)), "", ""]) for name in self.local_modules]
         if self.largest:
             rows.append(_title_row("Largest", "inherit"))
         for part, remark in zip(self.largest, self._remarks, strict=True):

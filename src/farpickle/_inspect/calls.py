@@ -1,12 +1,14 @@
 """What the globals and the calls in a stream would import, and which of them carry code."""
 
 import _compat_pickle
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from farpickle._formats import cause_of_marker
 from farpickle._formats.opening import Foreign
+from farpickle._send.imports import NEEDS
 
 _PLAIN, _WATCHED, _GETS_ATTRIBUTE, _MAKES_FIRST, _ENCODES = range(5)  # Role in src/core/inspect/inspection.h
 
@@ -37,8 +39,12 @@ _NAMED_MAKERS = {
     "farpickle.module": ("module", "farpickle", 1),
     "types.ModuleType": ("module", "farpickle", 0),
 }
+_DELIVERERS = {f"farpickle.restore.local_modules.{name}" for name in ("find", "expect")}
+_ALIAS = re.compile(
+    r"_farpickle_[0-9a-f]{8}_(?:functions|classes|modules|tensors|(\w+))"
+)  # see standalone.py
 _ROLES = {
-    **dict.fromkeys([*_TYPE_FINDERS, *_CODE_MAKERS, *_NAMED_MAKERS], _WATCHED),
+    **dict.fromkeys([*_DELIVERERS, *_TYPE_FINDERS, *_CODE_MAKERS, *_NAMED_MAKERS], _WATCHED),
     **{f"farpickle.{name}": _WATCHED for name in ("code", "fill_function", "function", "scope", "storage")},
     **dict.fromkeys(["builtins.getattr", "dill._dill._get_attr", "dill._dill._getattr"], _GETS_ATTRIBUTE),
     **{f"copyreg.{name}": _MAKES_FIRST for name in ("_reconstructor", "__newobj__", "__newobj_ex__")},
@@ -98,6 +104,8 @@ def _global(module: str, name: str) -> Symbol:
     called = name
     while called.endswith(".__call__"):
         called = called.removesuffix(".__call__")
+    if alias := _ALIAS.fullmatch(module):
+        module = f"farpickle.restore.{alias[1]}" if alias[1] else "farpickle.restore"
     spelling = f"{module}.{called}"
     label = "torch.Tensor" if spelling in _MAKERS_OF_TENSORS else spelling.removeprefix("builtins.")
     if "cloudpickle" in module.split("."):  # Ray, joblib and Spark have copies
@@ -117,6 +125,7 @@ class Calls:
         self.imports: dict[Import, None] = {}
         self.code: Counter[Code] = Counter()
         self.globals: dict[str, bool] = {}  # that code by value reads, and whether each is stored
+        self.local_modules: dict[str, bool] = {}  # and whether the source of each is stored
         self._found: dict[tuple[str | None, str | None, bool], Symbol] = {}
 
     def add(self, found: Import) -> None:
@@ -147,6 +156,10 @@ class Calls:
         self.add(Import(module, name, note=note))
         return _global(module, name)
 
+    def remark(self, text: str) -> None:
+        if text.startswith(NEEDS):
+            self.local_modules.setdefault(text.removeprefix(NEEDS), False)
+
     def extension(self, code: int) -> None:
         self._computed(f"extension code {code} of the receiver's copyreg")
 
@@ -168,6 +181,8 @@ class Calls:
             self.add(Import("torch"))
         elif spelling == "farpickle.fill_function":
             self._fill_function(arguments)
+        elif spelling in _DELIVERERS:
+            return self._delivered(_at(arguments, 1), _text(arguments, 2), _text(arguments, 3))
         elif spelling == "farpickle.scope":
             self._scope(_at(arguments, 1))
         elif made := _code(spelling, arguments):
@@ -219,6 +234,15 @@ class Calls:
             return self._find(owner.module, None, note=f"an attribute of {owner.module}.{owner.name}")
         is_short = len(owner.name) <= _LONGEST_NAME
         return self._find(owner.module, f"{owner.name}.{name}" if is_short else owner.name)
+
+    def _delivered(self, sources: Any, module: str | None, name: str | None) -> Symbol:
+        for source in sources if type(sources) is tuple else (...,):
+            self.code[Code("module", stored := _text(source, 0), "farpickle")] += 1
+            if stored is not None:
+                self.local_modules[stored] = True
+        if module is None:
+            return Symbol()
+        return self._module(module) if name is None else self._find(module, name)
 
     def _scope(self, origin: Any) -> None:
         if origin is not None and _text(origin, 0) not in ("script", "session"):

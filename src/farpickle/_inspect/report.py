@@ -81,6 +81,8 @@ class Report:
             "imports": [_fields(found) for found in contents.imports],
             "imports_if_memo_is_shared": [_fields(found) for found in contents.imports_if_shared],
             "code": [{**_fields(code), "count": count} for code, count in contents.code.items()],
+            "local_modules": self._local_modules(False),
+            "local_modules_stored": self._local_modules(True),
             "globals": self._globals(True),
             "globals_left_out": self._globals(False),
             "largest": [_fields(part) for part in contents.parts],
@@ -90,6 +92,9 @@ class Report:
         return sorted(
             masked(name) for name, is_stored in self.contents.globals.items() if is_stored is stored
         )
+
+    def _local_modules(self, stored: bool) -> list[str]:
+        return sorted(masked(name) for name, has in self.contents.local_modules.items() if has is stored)
 
     def _summary(self) -> list[str]:
         contents = self.contents
@@ -122,6 +127,7 @@ class Report:
                 "Further imports, if one Unpickler reads all the pickles",
                 sorted(map(_import_line, contents.imports_if_shared)),
             ),
+            *_section(f"Local modules that it needs{so_far}", self._local_modules(False)),
             *_section(f"Code by value{so_far}", [_code_line(*entry) for entry in contents.code.items()]),
             *_section(f"Globals stored with that code{so_far}", self._globals(True)),
             *_section(f"Globals left out{so_far}", self._globals(False)),

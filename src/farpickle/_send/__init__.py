@@ -5,6 +5,7 @@ Most of its answers are seldom needed, so their files are imported on first use.
 
 from __future__ import annotations
 
+import functools
 import io
 
 from farpickle import _recipes
@@ -21,11 +22,20 @@ if TYPE_CHECKING:
     from typing import Any
 
     from farpickle._contract import Findings, Namespace, Recipe
+    from farpickle._send.findings import Courier
+
+
+@functools.cache
+def _plain_findings() -> Callable[..., Findings]:
+    from farpickle._send.findings import Findings
+
+    return Findings
 
 
 class SendPolicy:
     reducers = registry.reducers
     by_value_modules = modules.by_value_modules
+    installed_modules = modules.installed_modules
 
     def __init__(
         self,
@@ -34,6 +44,8 @@ class SendPolicy:
         *,
         receiver_has: Callable[[str, str], bool] | None = None,
         receiver_keeps: Callable[[Namespace, str], bool] | None = None,
+        courier: Courier | None = None,
+        follows_imports: bool = False,
         alignment: int = 0,
         offset: int = 0,
     ) -> None:
@@ -42,16 +54,16 @@ class SendPolicy:
         self.watches = findings is not None
         self.receiver_has = receiver_has
         self.receiver_keeps = receiver_keeps
+        self.follows_imports = follows_imports or courier is not None
         self.alignment = alignment
         self.offset = offset
         self._findings = findings
+        self._courier = courier
 
     def start_findings(self, *walk: Any) -> Findings:
-        if self._findings is not None:
-            return self._findings(*walk)
-        from farpickle._send.findings import Findings
-
-        return Findings(*walk)
+        findings: Any = (self._findings or _plain_findings())(*walk)
+        findings.courier = self._courier
+        return findings  # type: ignore[no-any-return]
 
     module_is_importable = staticmethod(importable.module_is_importable)
     module_of = staticmethod(importable.module_of)

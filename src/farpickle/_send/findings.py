@@ -8,7 +8,7 @@ import itertools
 import warnings
 from collections.abc import Callable, Container, Iterator, Sequence
 from types import CodeType, FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from farpickle import _recipes
 from farpickle._errors import CopyWarning, callers_level
@@ -29,6 +29,17 @@ if TYPE_CHECKING:
     from farpickle._contract import StoredGlobal
     from farpickle._explain.omissions import Omissions
     from farpickle._recipes.context import Recipe
+    from farpickle._send.imports import Imports
+
+
+class Courier(Protocol):
+    """An engine's way to get local modules to its workers."""
+
+    def knows(self, module: str) -> bool:
+        """Whether the module has turned out to be local before."""
+
+    def announce(self, modules: list[str], announced: set[str]) -> bytes:
+        """The opcodes that make a worker fetch them. Adds to what the stream has `announced`."""
 
 
 class Findings(Ledger):
@@ -39,6 +50,8 @@ class Findings(Ledger):
     smallest_measured: int | None = None
     stores_secrets = True
     is_rehearsal = False
+    courier: Courier | None = None
+    _imports: Imports | None = None
 
     def __init__(
         self,
@@ -135,6 +148,7 @@ class Findings(Ledger):
         )
         vars(twin).update(
             is_rehearsal=True,
+            _imports=None,
             _omissions=self._omissions,
             _held={},
             smallest_measured=None,
@@ -220,6 +234,25 @@ class Findings(Ledger):
     def module_contents(self, node: Node, contents: dict[str, Any]) -> dict[str, Any]:
         """Of a module that goes by value only in case the receiver cannot import it."""
         return {name: self.travelling(node, (name, value)) for name, value in contents.items()}
+
+    def introduce(self, node: Node, question: tuple[Any, ...]) -> Any:
+        module, name, *options = question
+        if self._imports is None:
+            from farpickle._send.imports import Imports
+
+            self._imports = Imports(self, *options)
+        try:
+            return (
+                self._imports.of_function(node[1]) if module is None else self._imports.of_name(module, name)
+            )
+        except Refusal as refused:
+            self._refuse(node, refused.reason, refused.advice)
+        return None
+
+    @property
+    def needed_modules(self) -> list[str]:
+        """The local ones that the stream names, and does not bring."""
+        return sorted(self._imports.needed) if self._imports else []
 
     def measure(self, node: Node, size: int) -> None:
         """Only explain() asks for sizes."""

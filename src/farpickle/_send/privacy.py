@@ -120,6 +120,19 @@ class Stored(Findings):
         return super().module_contents(node, contents)
 
     def remarks(self) -> list[str]:
+        return [*self._about_globals(), *self._about_modules()]
+
+    def _about_modules(self) -> list[str]:
+        if not (names := self.needed_modules):
+            return []
+        listed = ", ".join(names[:_MOST_NAMES]) + " and more" * (len(names) > _MOST_NAMES)
+        text = (
+            f"The file needs local modules that it does not hold: {listed}. To load it where they are "
+            "missing, pass local_modules=True."
+        )
+        return [printable(text, len(text))]
+
+    def _about_globals(self) -> list[str]:
         if not self._withheld:
             return []
         names = sorted(self._withheld)

@@ -6,6 +6,9 @@ from farpickle.restore.tensors import storage
 for _function in (code, fill_class, fill_function, finish_class, function, module, scope, skeleton):
     _function.__module__ = __name__  # and not the name of one of the two extension modules
 
+# Raise it when a stream may call something new. A standalone stream uses an older farpickle for nothing.
+REVISION = 1
+
 __all__ = [
     "code",
     "fill_class",
