@@ -9,6 +9,7 @@ from pickle import PicklingError, UnpicklingError
 from farpickle._core import CorruptError as CorruptError
 from farpickle._core import PythonVersionError as PythonVersionError
 from farpickle._interruptions import is_interruption
+from farpickle._notes import add_note
 
 TYPE_CHECKING = False  # importing typing would double the time to import farpickle
 if TYPE_CHECKING:
@@ -122,6 +123,12 @@ def malformed(error: Exception) -> Exception:
     return both
 
 
+def this_python() -> str:
+    import socket
+
+    return f"{sys.executable} on {socket.gethostname()}"
+
+
 def explain_missing(error: BaseException, module: str, name: str | None) -> None:
     """Adds a note on what to do about a global that the receiver lacks."""
     within = "" if name is None else f"{name!r:.200} in "
@@ -129,13 +136,13 @@ def explain_missing(error: BaseException, module: str, name: str | None) -> None
     if module in ("__main__", "__mp_main__"):
         advice = "Define it in this script too, or write the stream with farpickle, which sends it along."
     elif isinstance(error, ImportError):
-        advice = "Install that module here, or call farpickle.register_pickle_by_value on it before sending."
+        advice = f"Install the package that has it for {this_python()}. If the module is your own, write the stream with local_modules=True."
     else:
         advice = (
             "The module here may be another version than the sender's. Install the same one, "
             "or call farpickle.register_pickle_by_value on it before sending."
         )
-    error.add_note(f"{wanted}. {advice}")
+    add_note(error, f"{wanted}. {advice}")
 
 
 class _EndedEarly(CorruptError, EOFError):

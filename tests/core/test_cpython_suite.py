@@ -95,6 +95,10 @@ class TestInMemory(tester.AbstractPickleTests, tester.AbstractUnpickleTests, uni
         return farpickle.dumps(obj, protocol, **options, **STRICT)
 
 
+class TestErrors(ThroughFiles, getattr(tester, "AbstractPicklingErrorTests", object), unittest.TestCase):
+    """Older releases have these among the others."""
+
+
 class TestModule(tester.AbstractPickleModuleTests, unittest.TestCase):
     dump = staticmethod(functools.partial(farpickle.dump, **STRICT))
     dumps = staticmethod(functools.partial(farpickle.dumps, **STRICT))

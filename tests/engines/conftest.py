@@ -20,6 +20,7 @@ def _loopback_only(tmp_path_factory):
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "GLOO_SOCKET_IFNAME": "lo",
+        "SPARK_LOCAL_IP": "127.0.0.1",
         "MASTER_ADDR": "127.0.0.1",
     }
     with pytest.MonkeyPatch.context() as patch:

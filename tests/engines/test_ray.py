@@ -61,13 +61,23 @@ def test_example_needs_only_farpickle_run(tmp_path, example, failure):
     assert "ok" in hooked.stdout.splitlines()
 
 
-def test_ray_with_other_internals_is_left_alone(processes):
-    processes.run("""
+@pytest.mark.parametrize(
+    ("part", "words", "is_hooked"),
+    [
+        ("ray.remote_function.pickle_dumps", "leaves ray alone", False),
+        ("ray._private.serialization.SerializationContext._serialize_to_msgpack", "diagnosis", True),
+    ],
+)
+def test_missing_part_costs_the_engine_only_if_it_is_needed(processes, part, words, is_hooked):
+    processes.run(f"""
         import pytest, ray, farpickle
-        del ray._private.serialization.SerializationContext._serialize_to_msgpack
-        with pytest.warns(RuntimeWarning, match="leaves ray alone"):
+        own = ray.cloudpickle.dumps, ray.util.inspect_serializability
+        del {part}
+        with pytest.warns(RuntimeWarning) as caught:
             farpickle.install("ray")
-        assert ray.cloudpickle.dumps is ray.cloudpickle.cloudpickle.dumps
+        assert {words!r} in str(caught[-1].message)
+        assert (ray.cloudpickle.dumps is not own[0]) == {is_hooked}
+        assert ray.util.inspect_serializability is own[1]
         """)
 
 

@@ -1,7 +1,8 @@
 """install() and uninstall(): one file and one row per engine.
 
 An engine's file has `HOOKS`, a dict from a module's name to `hook(module, patches)`. The file is
-imported, and the hook called, once that module has been imported.
+imported, and the hook called, once that module has been imported. If a hook fails, the engine is left alone.
+For a module that the file lists in `OPTIONAL`, only that part is.
 """
 
 from __future__ import annotations
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
 
 # An engine -> the modules that it hooks.
 ENGINES: dict[str, tuple[str, ...]] = {
+    "celery": ("kombu.serialization",),
     "dask": (
+        "dask.base",
         "dask.multiprocessing",
         "dask.tokenize",
         "dask_ml.model_selection._incremental",
@@ -70,6 +73,7 @@ ENGINES: dict[str, tuple[str, ...]] = {
         "ray.tune.search.hyperopt.hyperopt_search",
         "ray.tune.search.zoopt.zoopt_search",
     ),
+    "spark": ("pyspark.serializers", "pyspark.broadcast", "pyspark.core.broadcast"),
     "torch": (
         "torch.distributed.distributed_c10d",
         "torch.distributed.elastic.multiprocessing.subprocess_handler.subprocess_handler",
@@ -92,9 +96,13 @@ def _hook(engine: str, name: str, module: ModuleType) -> None:
     if patches is None or not patches.begin(name, module):
         return
     try:
-        importlib.import_module(f"{__name__}.{engine}").HOOKS[name](module, patches)
+        file = importlib.import_module(f"{__name__}.{engine}")
+        if name in getattr(file, "OPTIONAL", ()):
+            patches.optional(name, lambda part: file.HOOKS[name](module, part))
+        else:
+            file.HOOKS[name](module, patches)
     except Exception as error:
-        if is_interruption(error):
+        if is_interruption(error) or isinstance(error, Warning):
             raise
         if patches.give_up():
             warnings.warn(

@@ -45,7 +45,7 @@ class KnownClasses:
     def __init__(self) -> None:
         self._classes: weakref.WeakSet[type] = weakref.WeakSet()
         self.references: set[object] = self._classes.data  # type: ignore[attr-defined]  # quick to test
-        self._cloudpickle: Any = None
+        self._reducers: Any = None
 
     def _note(self, cls: type) -> None:
         # cloudpickle also tracks the classes that it then failed to send, such as SQLAlchemy's models.
@@ -54,10 +54,13 @@ class KnownClasses:
 
     def reduce(self, obj: object) -> Any:
         if issubclass(type(obj), type) and type(obj).__hash__ is not None and obj in self._classes:
-            return self._cloudpickle._dynamic_class_reduce(obj)
+            return self._reducers._dynamic_class_reduce(obj)
         return NotImplemented
 
-    def follow(self, cloudpickle: Any, patches: Patches) -> None:
+    def follow(self, cloudpickle: Any, patches: Patches, reducers: Any = None) -> None:
+        """Before cloudpickle 3, its `reducers` have a module of their own."""
+        reducers = reducers or cloudpickle
+
         def look_up_or_track(class_id: str | None, arriving: type) -> type:
             cls: type = own_look_up(class_id, arriving)
             if cls is arriving and class_id is not None:
@@ -65,13 +68,13 @@ class KnownClasses:
             return cls
 
         # It would overwrite a class that comes home with its copy, whose methods have frozen globals.
-        @functools.wraps(cloudpickle._class_setstate)
+        @functools.wraps(reducers._class_setstate)
         def set_state(cls: type, state: object) -> object:
             return cls if _is_original(cls) else own_set_state(cls, state)
 
-        self._cloudpickle = cloudpickle
+        self._reducers = reducers
         patches.on_undo(self._classes.clear)
         for cls in list(cloudpickle._DYNAMIC_CLASS_TRACKER_BY_CLASS):
             self._note(cls)
-        own_set_state = patches.replace(cloudpickle, "_class_setstate", set_state)
+        own_set_state = patches.replace(reducers, "_class_setstate", set_state)
         own_look_up = patches.replace(cloudpickle, "_lookup_class_or_track", look_up_or_track)

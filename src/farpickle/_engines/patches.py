@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import warnings
+
+from farpickle._interruptions import is_interruption
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -43,6 +47,23 @@ class Patches:
                 setattr(owner, name, before)
 
         self.on_undo(restore)
+
+    def optional(self, name: str, hook: Callable[[Patches], object]) -> None:
+        """Runs a hook that the engine can do without. If it fails, only its own changes are undone."""
+        part = Patches()
+        self.on_undo(part.undo)
+        try:
+            hook(part)
+        except Exception as error:
+            if is_interruption(error):
+                raise
+            part.undo()
+            warnings.warn(
+                f"farpickle leaves {name} alone, since it is not as expected ({type(error).__name__}: {error}). "
+                "The rest of the engine is hooked.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
 
     def on_undo(self, call: Callable[[], object]) -> None:
         self._undo.append(call)

@@ -34,7 +34,7 @@ class Pickler(picklers.Pickler):
         """One for `_core.dumps_with`, which needs no file."""
         pickler = cls(io.BytesIO())
         if findings is not None:
-            _core.set_policy(pickler, SendPolicy(purposes.TASK, findings))
+            _core.set_policy(pickler, SendPolicy(purposes.TASK, findings, courier=cls.send_policy.courier))
         return pickler
 
 

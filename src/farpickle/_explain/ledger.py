@@ -6,6 +6,7 @@ from farpickle._explain import advice, messages
 from farpickle._explain.kinds import known_kind
 from farpickle._explain.messages import Note
 from farpickle._explain.paths import Node, PathFinder
+from farpickle._notes import add_note
 
 _MOST_LOCATED_WARNINGS = 1000  # a send that succeeds should not pay for more paths than this
 _EXAMPLES_OF_A_KIND = 3
@@ -70,7 +71,7 @@ class Ledger:
         found = self._located_culprits()
         text = f"{messages.objects(len(found))} cannot be sent\n{messages.listing(found)}"
         if self._kept_error is not None and _text.make_printable(self._kept_error):
-            self._kept_error.add_note(text)
+            add_note(self._kept_error, text)
             return self._kept_error
         error = refusal(self._kinds_raised, text, [finding.as_problem() for finding in found])
         first = self._first_error

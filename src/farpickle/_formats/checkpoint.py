@@ -19,6 +19,7 @@ from farpickle._formats.opening import Opening
 from farpickle._formats.scanning import skim
 from farpickle._formats.sources import Source, read_up_to
 from farpickle._interruptions import ignoring
+from farpickle._notes import add_note, told
 from farpickle._version import __version__
 from farpickle.restore.omitted import loading_checkpoint
 
@@ -140,13 +141,13 @@ def _mapped(file: Any, start: int) -> memoryview | None:
 
 
 def _add_versions(error: Exception, fields: dict[str, Any]) -> None:
-    told = " ".join([str(error), *getattr(error, "__notes__", ())])
+    text = told(error)
     libraries = fields["libraries"]
-    names = sorted(libraries, key=lambda name: f"'{name}" not in told)
+    names = sorted(libraries, key=lambda name: f"'{name}" not in text)
     listed = [f"Python {fields['python']}", f"farpickle {fields['farpickle']}"]
     listed += [f"{name} {libraries[name]}" for name in names[:_MOST_LIBRARIES]]
     more = " and more, which `farpickle inspect` lists" if len(names) > _MOST_LIBRARIES else ""
-    error.add_note(f"The checkpoint was saved with {ascii(', '.join(listed))[1:-1]}{more}.")
+    add_note(error, f"The checkpoint was saved with {ascii(', '.join(listed))[1:-1]}{more}.")
 
 
 @contextlib.contextmanager

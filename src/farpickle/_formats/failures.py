@@ -11,6 +11,7 @@ from farpickle._errors import CorruptError, ended_early
 from farpickle._formats import foreign
 from farpickle._formats.sources import HEAD
 from farpickle._interruptions import ignoring
+from farpickle._notes import add_note
 
 if TYPE_CHECKING:
     from farpickle._contract import Fault
@@ -61,9 +62,10 @@ def diagnosed(
         return ended_early(refusal(given, EMPTY)) if is_empty else error
     if cause := cause or foreign.describe(head if rest is None else _longer(head, rest)):
         return UnpicklingError(refusal(given, cause))
-    if fault and type(error) in (EOFError, UnpicklingError):
+    # CPython's tests hold that one message to the letter.
+    if fault and type(error) in (EOFError, UnpicklingError) and not str(error).startswith("persistent IDs"):
         make = ended_early if type(error) is EOFError else CorruptError
         return make(refusal(given, cause_of(fault, error)))
     if fault:  # it is also of the type that pickle raises, which a caller may catch
-        error.add_note(refusal(given, "it is damaged or no pickle"))
+        add_note(error, refusal(given, "it is damaged or no pickle"))
     return error

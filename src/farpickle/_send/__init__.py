@@ -58,11 +58,11 @@ class SendPolicy:
         self.alignment = alignment
         self.offset = offset
         self._findings = findings
-        self._courier = courier
+        self.courier = courier
 
     def start_findings(self, *walk: Any) -> Findings:
         findings: Any = (self._findings or _plain_findings())(*walk)
-        findings.courier = self._courier
+        findings.courier = self.courier
         return findings  # type: ignore[no-any-return]
 
     module_is_importable = staticmethod(importable.module_is_importable)

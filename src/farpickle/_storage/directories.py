@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from farpickle._notes import add_note
 from farpickle._storage import scratch, syncing
 from farpickle._storage.atomic_file import AnyPath, blaming, renaming, require_writable, resolve
 from farpickle._storage.permissions import give_permissions, permissions_of
@@ -61,7 +62,7 @@ def _put_in_place(new: str, target: str, aside: list[str]) -> None:
             try:
                 _rename_if_free(aside[-1], target)
             except OSError:
-                error.add_note(f"The previous folder is whole, at {aside[-1]}.")
+                add_note(error, f"The previous folder is whole, at {aside[-1]}.")
         raise
 
 

@@ -14,6 +14,7 @@ def _hook_incremental_search(module: ModuleType, patches: Patches) -> None:
 
 
 HOOKS = {
+    "dask.base": tokens.hook_base,
     "dask.multiprocessing": local.hook,
     "dask.tokenize": tokens.hook,
     "dask_ml.model_selection._incremental": _hook_incremental_search,
@@ -23,3 +24,4 @@ HOOKS = {
     "distributed.client": cluster.hook,
     "sklearn.base": deep_copies.hook_copy_module,
 }
+OPTIONAL = HOOKS.keys() - {"distributed.protocol.pickle", "distributed.client"}

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from farpickle import _engines
-from farpickle._engines.dask import missing_package
+from farpickle._engines.dask import missing_modules
 from farpickle._engines.patches import Patches
 from farpickle._interruptions import is_interruption
 
@@ -25,9 +25,9 @@ def _streams(engines: tuple[str, ...], sender: str, home: str) -> tuple[bytes, b
     import cloudpickle
     from distributed.diagnostics.plugin import WorkerPlugin
 
-    explain_missing = missing_package.make_explainer()
+    guard = missing_modules.make_guard()
 
-    def follow() -> None:
+    def follow(is_worker: bool = False) -> None:
         import sys
 
         if getattr(sys.modules.get(home), "PROCESS", None) == sender:
@@ -35,13 +35,14 @@ def _streams(engines: tuple[str, ...], sender: str, home: str) -> tuple[bytes, b
         try:
             import farpickle
         except ImportError:
-            explain_missing()
+            pass
         else:
             farpickle.install(*engines)
+        guard(is_worker)
 
     class Farpickle(WorkerPlugin):  # type: ignore[misc]
         def setup(self, worker: object) -> None:
-            follow()
+            follow(is_worker=True)
 
     return cloudpickle.dumps(follow), cloudpickle.dumps(Farpickle())
 
@@ -53,9 +54,9 @@ async def _hook_cluster(client: Any) -> None:
     try:
         function, plugin = _streams(engines, PROCESS, __name__)
         name = "-".join(("farpickle", *engines))
-        async with asyncio.timeout(client._timeout):
-            answer = await client.scheduler.run_function(function=function)
-            answers = await client.scheduler.register_worker_plugin(plugin=plugin, name=name, idempotent=True)
+        answer = await asyncio.wait_for(client.scheduler.run_function(function=function), client._timeout)
+        registering = client.scheduler.register_worker_plugin(plugin=plugin, name=name, idempotent=True)
+        answers = await asyncio.wait_for(registering, client._timeout)
         reasons = [each["exception_text"] for each in (answer, *answers.values()) if each["status"] != "OK"]
     except Exception as error:
         if is_interruption(error):

@@ -9,11 +9,14 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from farpickle import _core
-from farpickle._engines import cloudpickles
+from farpickle._engines import cloudpickles, tasks
+from farpickle._engines.dask.courier import courier
 from farpickle._engines.patches import Patches
-from farpickle._engines.tasks import Pickler, with_tensors_in_band
+from farpickle._engines.tasks import with_tensors_in_band
 from farpickle._explain.paths import Node
+from farpickle._send import SendPolicy
 from farpickle._send.findings import Findings
+from farpickle.restore._definitions import purposes
 
 _PROTOCOL = "distributed.protocol.pickle"
 _old_classes = cloudpickles.KnownClasses()
@@ -63,6 +66,10 @@ class _Forwarding(Findings):
 
 class _FirstForwarding(_Forwarding, _FirstWalk):
     pass
+
+
+class Pickler(tasks.Pickler):
+    send_policy = SendPolicy(purposes.TASK, courier=courier)
 
 
 class _WithOldClasses(Pickler):
@@ -117,7 +124,10 @@ def _rebind(old: object, new: object) -> None:
 
 def hook_dumps(module: ModuleType, patches: Patches) -> None:
     _registered(None)  # raises if the parts that it needs have moved
-    _old_classes.follow(sys.modules[cloudpickles.STANDARD], patches)
+    _old_classes.follow(
+        sys.modules[cloudpickles.STANDARD], patches, sys.modules[module.cloudpickle.CloudPickler.__module__]
+    )
+    courier.start(patches)
     original, ours = module.dumps, _make_dumps(_FirstWalk, Findings)
     _rebind(original, ours)
     patches.on_undo(lambda: _rebind(ours, original))
@@ -130,16 +140,19 @@ def _fail(error: Exception) -> None:
 
 def hook_messages(module: ModuleType, patches: Patches) -> None:
     """A task that the scheduler cannot send on would end its connection to the worker, and hang the job."""
-    from dask._task_spec import GraphNode, Task
-
+    specs = sys.modules.get("dask._task_spec")  # before Dask 2024.11, a task is a tuple
+    node = specs.GraphNode if specs else ()
     original, forward = module.pickle, _make_dumps(_FirstForwarding, _Forwarding)
 
     def dumps(x: Any, **options: Any) -> Any:
-        if not isinstance(x, GraphNode):
+        is_tuple = type(x) is tuple and len(x) == 3 and callable(x[0]) and type(x[2]) is dict
+        if not (is_tuple or isinstance(x, node)):
             return original.dumps(x, **options)
         try:
             return forward(x, **options)
         except Exception as error:  # noqa: BLE001 - the task raises it
-            return forward(Task(x.key, _fail, error), **options)
+            return forward(
+                (_fail, (error,), {}) if is_tuple or not specs else specs.Task(x.key, _fail, error), **options
+            )
 
     patches.replace(module, "pickle", SimpleNamespace(**{**vars(original), "dumps": dumps}))

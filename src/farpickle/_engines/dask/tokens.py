@@ -94,7 +94,8 @@ def _skip_loading(stream: bytes, buffers: Any) -> None:
 
 
 def hook(module: ModuleType, patches: Patches) -> None:
-    cloudpickle, normalize, refusal = module.cloudpickle, module._normalize_pickle, module.TokenizationError
+    cloudpickle, normalize = module.cloudpickle, module._normalize_pickle
+    refusal = getattr(module, "TokenizationError", RuntimeError)
 
     def dumps(obj: object, protocol: int, buffer_callback: Any) -> Any:
         buffers: list[PickleBuffer] = []
@@ -118,3 +119,9 @@ def hook(module: ModuleType, patches: Patches) -> None:
     patches.replace(module, "cloudpickle", SimpleNamespace(**{**vars(cloudpickle), "dumps": dumps}))
     patches.replace(module, "pickle", SimpleNamespace(**{**vars(pickle), "loads": _skip_loading}))
     patches.replace(module, "_normalize_pickle", normalize_or_name_culprits)
+
+
+def hook_base(module: ModuleType, patches: Patches) -> None:
+    """Dask hashed objects there from 2024.2 to 2024.8. Before that, what it could not hash got a random token."""
+    if {"_normalize_pickle", "cloudpickle"} <= vars(module).keys():
+        hook(module, patches)

@@ -42,7 +42,7 @@ def _unsendable_result_class() -> Any:
 def _unsendable_result(message: str, problems: list[farpickle.Problem], value: str) -> Any:
     error = _unsendable_result_class()(message)
     error.problems, error.exc, error.value = problems, message, value
-    error.add_note("The task ran, but its result, obj[2][1], could not be sent back.")
+    add_note(error, "The task ran, but its result, obj[2][1], could not be sent back.")
     return error
 
 
@@ -59,7 +59,7 @@ def guard_worker(tasks: Any, results: Any) -> None:
         try:
             return farpickle.loads(stream)
         except Exception as error:  # noqa: BLE001 - the job raises it
-            error.add_note("The worker could not load this task.")
+            add_note(error, "The worker could not load this task.")
             return *_job_and_index(stream), _raise, (error,), {}
 
     def put(message: Any) -> None:
@@ -78,7 +78,7 @@ def _receive_result(pipe: Any) -> Any:
     try:
         return farpickle.loads(stream)
     except Exception as error:  # noqa: BLE001 - the job raises it
-        error.add_note("The task ran, but its result could not be loaded.")
+        add_note(error, "The task ran, but its result could not be loaded.")
         return *_job_and_index(stream), (False, error)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from farpickle._engines.ray import checkpoints, copies, errors, exports, graphs, running
+from farpickle._engines.ray.courier import courier
 from farpickle._engines.ray.serializer import Serializer
 
 TYPE_CHECKING = False
@@ -13,16 +14,16 @@ if TYPE_CHECKING:
 
 
 def _hook_core(ray: Any, patches: Patches) -> None:
-    serializer = Serializer(ray.cloudpickle.cloudpickle)
-    serializer.hook(ray.cloudpickle, patches)
+    Serializer(ray.cloudpickle).hook(patches)
+    patches.optional("Ray's diagnosis of errors", lambda part: errors.hook(ray, part))
     exports.hook(ray, patches)
-    errors.hook(ray, patches)
-    running.catch_up(ray)
+    courier.start(patches)
+    patches.optional("what Ray has exported so far", lambda _: running.catch_up(ray))
 
 
 def _hook_tune(module: Any, patches: Patches) -> None:
     copies.hook(patches)
-    errors.hook_tune(patches)
+    patches.optional("Tune's diagnosis of errors", errors.hook_tune)
 
 
 HOOKS = {
@@ -32,3 +33,4 @@ HOOKS = {
     **dict.fromkeys(copies.IMPORTED_APART, copies.hook_module),
     **dict.fromkeys(checkpoints.STORAGES, checkpoints.hook),
 }
+OPTIONAL = HOOKS.keys() - {"ray"}

@@ -29,7 +29,7 @@ def _skip_diagnosis(module: Any, patches: Patches) -> None:
 
     @functools.wraps(inspect)
     def inspect_serializability(*arguments: Any, **keywords: Any) -> Any:
-        error = sys.exception()
+        error = sys.exc_info()[1]
         is_rays_call = sys._getframe(1).f_globals.get("__name__", "").startswith("ray.")
         if is_rays_call and error is not None and _is_ours(error):
             try:
@@ -64,7 +64,7 @@ def _start_paths_at_the_value(context: Any, patches: Patches) -> None:
 
 def hook(ray: Any, patches: Patches) -> None:
     _skip_diagnosis(ray.util, patches)
-    _skip_diagnosis(sys.modules["ray._common.serialization"], patches)
+    _skip_diagnosis(sys.modules[sys.modules["ray.remote_function"].pickle_dumps.__module__], patches)
     _start_paths_at_the_value(sys.modules["ray._private.serialization"].SerializationContext, patches)
 
 

@@ -9,7 +9,10 @@ import io
 import sys
 
 from farpickle import _engines
+from farpickle._engines.ray.courier import courier
+from farpickle._engines.ray.serializer import own_dumps
 from farpickle._interruptions import is_interruption
+from farpickle._notes import add_note
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -93,17 +96,17 @@ def _spare(ray: Any, obj: object) -> bytes | None:
 
 
 def hook(ray: Any, patches: Patches) -> None:
-    pickle_dumps = sys.modules["ray._common.serialization"].pickle_dumps
-    cloudpickle_dumps = ray.cloudpickle.cloudpickle.dumps
+    pickle_dumps = sys.modules[_EXPORTERS[0]].pickle_dumps
 
     def export(obj: object, error_msg: str) -> bytes:
         try:
             stream = pickle_dumps(obj, error_msg)
         except Exception as error:
-            error.add_note(f"{error_msg}, which the paths call obj.")
+            add_note(error, f"{error_msg}, which the paths call obj.")
             raise
+        courier.flush()
         spare = _spare(ray, obj) if len(stream) <= _LARGEST_WITH_SPARE else None
-        return cloudpickle_dumps(Arrival(stream, spare))  # type: ignore[no-any-return]
+        return own_dumps(Arrival(stream, spare))
 
     for name in _EXPORTERS:
         patches.replace(sys.modules[name], "pickle_dumps", export)

@@ -20,7 +20,7 @@ def hook(module: Any, patches: Patches) -> None:
             return scanner.reducer_override(item) if isinstance(item, scanner.source_type) else NotImplemented
 
         pickler: Any = Pickler(scanner._buf)
-        pickler.dispatch_table = reducers_of(sys.modules["ray.cloudpickle.cloudpickle"])
+        pickler.dispatch_table = reducers_of(sys.modules["ray.cloudpickle"])
         pickler.reducer_override = reduce_node
         pickler.dump(obj)
 

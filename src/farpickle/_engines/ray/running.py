@@ -7,6 +7,7 @@ import pickle
 import uuid
 
 from farpickle._engines.ray.exports import Arrival
+from farpickle._engines.ray.serializer import own_dumps
 from farpickle._interruptions import ignoring
 
 TYPE_CHECKING = False
@@ -24,12 +25,12 @@ class _Exported:
         return pickle.loads, (self._stream,)
 
 
-def _hook_actor(ray: Any, handle: Any) -> None:
+def _hook_actor(worker: Any, handle: Any, job: str) -> None:
     """Queues a call that does nothing, with an argument that hooks the actor as it loads."""
-    stream = ray.cloudpickle.cloudpickle.dumps(Arrival(pickle.dumps(id)))
+    stream = own_dumps(Arrival(pickle.dumps(id)))
     # The actor may be of another language, have a full queue, or belong to an earlier cluster.
     with ignoring(Exception):
-        if handle._ray_cluster_and_job == ray._private.worker.global_worker.current_cluster_and_job:
+        if getattr(handle, f"_ray_{job}") == getattr(worker, f"current_{job}"):
             handle.__ray_call__.remote(_Exported(stream))
 
 
@@ -40,12 +41,13 @@ def catch_up(ray: Any) -> None:
         return
     function, actor_class = ray.remote_function.RemoteFunction, ray.actor._ActorClassMetadata
     handle = ray.actor.ActorHandle
+    job = "cluster_and_job" if hasattr(type(worker), "current_cluster_and_job") else "session_and_job"
     for obj in gc.get_objects():  # Ray keeps no list of them
         kind = type(obj)
         if kind is function:
             obj._uuid = uuid.uuid4()  # workers cache a function under an id made from this
-            obj._last_export_cluster_and_job = None
+            setattr(obj, f"_last_export_{job}", None)
         elif kind is actor_class:
-            obj.last_export_cluster_and_job = None
+            setattr(obj, f"last_export_{job}", None)
         elif kind is handle:
-            _hook_actor(ray, obj)
+            _hook_actor(worker, obj, job)
