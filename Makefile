@@ -72,7 +72,7 @@ fuzz: $(VENVS)/fuzz/.ready
 			-max_total_time=$(FUZZ_SECONDS) -seed=$(FUZZ_SEED) -verbosity=0 || exit; \
 	done
 
-# Takes Python 3.11 to 3.15 from PATH or pyenv, else from conda-forge with micromamba.
+# Takes Python 3.10 to 3.15 from PATH or pyenv, else from conda-forge with micromamba.
 test-matrix:
 	JOBS='$(JOBS)' tools/test-matrix $(VENVS)/matrix $(PYTEST_ARGS)
 

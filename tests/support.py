@@ -21,6 +21,7 @@ NO_PYTHONS = "FARPICKLE_PYTHONS lists no interpreter of another version; `make t
 needs_private_layouts = pytest.mark.skipif(
     not HAS_PRIVATE_LAYOUTS, reason="the public API refuses this, as tests/core/test_public_api.py shows"
 )
+needs_python_3_11 = pytest.mark.skipif(sys.version_info < (3, 11), reason="needs Python 3.11")
 every_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
 
 

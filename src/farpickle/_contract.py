@@ -70,6 +70,9 @@ class SendPolicy(Protocol):
     ) -> object:
         """Changes both dicts to what any receiver can use. Returns two stages of extras, or None."""
 
+    def plain_state(self, obj: object, /) -> object:
+        """What object.__getstate__ gives. Asked only on Python 3.10, which lacks that."""
+
     def annotations_of(self, function: FunctionType, /) -> dict[str, Any]: ...
 
     def reduce_wrapper(self, function: FunctionType, /) -> Any:

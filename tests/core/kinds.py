@@ -113,7 +113,7 @@ def hashed_cycle():
 def library_values():
     return [
         [collections.OrderedDict(a=1), collections.defaultdict(list, a=[]), collections.deque([1], 4)],
-        [datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC), datetime.date(2020, 1, 2)],
+        [datetime.datetime(2020, 1, 2, tzinfo=datetime.timezone.utc), datetime.date(2020, 1, 2)],
         [decimal.Decimal("1.5"), uuid.UUID(int=1), uuid.UUID(int=2), pathlib.PurePosixPath("a"), Colour.RED],
     ]
 

@@ -1,5 +1,6 @@
 """Whichever allocation fails, the answer is MemoryError or the right result, and nothing leaks."""
 
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -12,8 +13,8 @@ pytest.importorskip("_testcapi")
 ROOT = str(Path(__file__).parents[2])
 
 pytestmark = pytest.mark.skipif(
-    bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
-    reason="a free-threaded CPython's own PyList_New crashes when its allocation fails",
+    bool(sysconfig.get_config_var("Py_GIL_DISABLED")) or sys.version_info < (3, 11),
+    reason="a free-threaded CPython's own PyList_New crashes when its allocation fails, and 3.10 can hang",
 )
 
 

@@ -26,6 +26,9 @@ def arrays(seed, count=400):
 def look_at(array):
     strides = [stride for stride, size in zip(array.strides, array.shape, strict=True) if size > 1]
     has_order = array.size and array.dtype.kind != "M"  # NumPy's reducer loses that of permuted dates
+    has_order = (
+        has_order and np.lib.NumpyVersion(np.__version__) >= "2.3.0"
+    )  # and before, of any permuted axes
     return array.dtype, array.shape, array.tolist(), array.flags.writeable, strides if has_order else None
 
 

@@ -11,7 +11,7 @@ import farpickle
 from tests.support import run_as_cell
 
 MAGIC = importlib.util.MAGIC_NUMBER
-MAGIC_OF_3_10 = (3439).to_bytes(2, "little") + b"\r\n"
+MAGIC_OF_3_9 = (3425).to_bytes(2, "little") + b"\r\n"
 THIS_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 SOURCE = "def objective(x): return x * 2 + 1"
 
@@ -33,7 +33,7 @@ def code_span(stream):
 def test_foreign_magic_number_is_refused_with_the_functions_name(stream, loader):
     start, _ = code_span(stream)
     with pytest.raises(farpickle.PythonVersionError) as caught:
-        loader.loads(stream[:start] + MAGIC_OF_3_10 + stream[start + 4 :])
+        loader.loads(stream[:start] + MAGIC_OF_3_9 + stream[start + 4 :])
     assert "objective" in str(caught.value)
     assert THIS_VERSION in str(caught.value)
 

@@ -78,7 +78,7 @@ def test_enum_members_keep_their_data_attributes_and_aliases(processes):
             FIRST = 2020, 1, 2
         class Odd(enum.Enum):
             name = [1]
-            CALL = enum.member(len)
+            CALL = len
         obj = Code, Day, Odd
         """,
         """
@@ -228,4 +228,4 @@ def test_code_of_a_whole_module_arrives_equal(module):
     code = compile(inspect.getsource(module), module.__file__, "exec")
     copy = round_trip(code)
     assert copy == code
-    assert list(copy.co_positions()) == list(code.co_positions())
+    assert copy.co_linetable == code.co_linetable

@@ -95,7 +95,11 @@ class TestInMemory(tester.AbstractPickleTests, tester.AbstractUnpickleTests, uni
         return farpickle.dumps(obj, protocol, **options, **STRICT)
 
 
-class TestErrors(ThroughFiles, getattr(tester, "AbstractPicklingErrorTests", object), unittest.TestCase):
+class NoTests:
+    pass
+
+
+class TestErrors(ThroughFiles, getattr(tester, "AbstractPicklingErrorTests", NoTests), unittest.TestCase):
     """Older releases have these among the others."""
 
 

@@ -46,7 +46,7 @@ VALUES = [
     pathlib.PurePosixPath(*"x" * 100),
     pathlib.Path(),
     Rooted("/a"),
-    dt.datetime(2024, 1, 2, 3, 4, 5, 6, dt.UTC, fold=1),
+    dt.datetime(2024, 1, 2, 3, 4, 5, 6, dt.timezone.utc, fold=1),
     dt.time(1, 2, fold=1),
     dt.date.max,
     dt.timedelta.min,

@@ -21,7 +21,7 @@ class Slotted:
 def test_empty_state_reads_no_entry_of_its_dict(cls, state):
     obj = farpickle.loads(f"c{__name__}\n{cls.__name__}\n".encode() + b")\x81" + state + b"b.")
     assert type(obj) is cls
-    assert obj.__getstate__() is None
+    assert obj.__reduce_ex__(2)[2] is None
 
 
 def xz_with_dictionary_of_4_gb():

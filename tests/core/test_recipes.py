@@ -35,14 +35,14 @@ def test_type_variables_keep_their_settings(processes):
         T = typing.TypeVar("T", bound=int, covariant=True)
         P = typing.ParamSpec("P")
         S = typing.TypeVar("S", str, bytes)
-        obj = T, S, P, P.args, typing.TypeVarTuple("Ts"), typing.NewType("Id", int)
+        obj = T, S, P, P.args, getattr(typing, "TypeVarTuple", typing.TypeVar)("Ts"), typing.NewType("Id", int)
         """,
         """
         import typing
         T, S, P, args, Ts, Id = obj
         assert (T.__name__, T.__bound__, T.__covariant__, S.__constraints__) == ("T", int, True, (str, bytes))
         assert args.__origin__ is P and isinstance(P, typing.ParamSpec)
-        assert isinstance(Ts, typing.TypeVarTuple)
+        assert isinstance(Ts, getattr(typing, "TypeVarTuple", typing.TypeVar))
         assert (Id(3), Id.__supertype__, Id.__module__) == (3, int, "__main__")
         """,
     )

@@ -47,7 +47,7 @@ def test_json_is_not_spoiled_by_the_scripts_prints(command, source):
     done = command("explain", f"{source}:Job(lambda: 1)", "--json", "--try-load")
     report = json.loads(done.stdout)
     assert (done.returncode, report["ok"]) == (0, True)
-    assert report.keys() == {"ok", "problems", "warnings", "rebuilt", "size", "largest"}
+    assert report.keys() == {"ok", "problems", "warnings", "rebuilt", "size", "largest", "local_modules"}
 
 
 def test_culprit_gives_status_1_though_its_thread_runs_on(command):

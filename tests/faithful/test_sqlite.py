@@ -8,7 +8,7 @@ import pytest
 import farpickle
 from farpickle._recipes import sqlite_handles
 from tests.faithful.settings import assert_in_effect, assert_refused, each
-from tests.support import round_trip
+from tests.support import needs_private_layouts, needs_python_3_11, round_trip
 
 HELPERS = "import sqlite3\ndef ask(db, query): return db.execute(query).fetchall()"
 MAKE = """
@@ -51,14 +51,23 @@ INSERT = "ask(obj, 'INSERT INTO t VALUES (1)')"
         ],
         ("obj.execute('PRAGMA case_sensitive_like=1')", "ask(obj, \"SELECT x FROM t WHERE x LIKE 'A%'\")"),
         ("obj.isolation_level = None", "obj.isolation_level"),
-        ("obj.text_factory = bytes", "ask(obj, 'SELECT x FROM t')"),
+        pytest.param("obj.text_factory = bytes", "ask(obj, 'SELECT x FROM t')", marks=needs_private_layouts),
         ("obj.row_factory = lambda cursor, row: row[0]", "ask(obj, 'SELECT x FROM t')"),
-        ("obj.set_authorizer(lambda action, *_: action == sqlite3.SQLITE_INSERT)", INSERT),
-        ("obj.set_trace_callback(lambda text: '42' in text and print('traced'))", "ask(obj, 'SELECT 42')"),
+        pytest.param(
+            "obj.set_authorizer(lambda action, *_: action == sqlite3.SQLITE_INSERT)",
+            INSERT,
+            marks=needs_private_layouts,
+        ),
+        pytest.param(
+            "obj.set_trace_callback(lambda text: '42' in text and print('traced'))",
+            "ask(obj, 'SELECT 42')",
+            marks=needs_private_layouts,
+        ),
         ("obj = sqlite3.connect('file:a.db?mode=ro', uri=True)", INSERT),
-        (
+        pytest.param(
             "obj.execute(\"ATTACH ':memory:' AS c\").execute('CREATE TABLE c.u (y)')",
             "ask(obj, 'SELECT y FROM u')",
+            marks=needs_python_3_11,
         ),
         (
             "sqlite3.register_converter('pair', bytes.split); obj = sqlite3.connect('a.db', detect_types=1)",
@@ -77,11 +86,17 @@ def test_setting_arrives_in_effect(processes, change, outcome):
         ("obj.create_function('upper', 1, abs)", "function 'upper'"),
         ("obj.create_function('like', 2, lambda a, b: 1)", "LIKE"),
         ("obj.create_aggregate('total_of', 1, dict)", "function 'total_of'"),
-        ("obj.create_window_function('running', 1, dict)", "function 'running'"),
+        pytest.param(
+            "obj.create_window_function('running', 1, dict)", "function 'running'", marks=needs_python_3_11
+        ),
         ("obj.create_collation('backwards', max)", "collation 'backwards'"),
         ("obj.create_collation('NOCASE', lambda a, b: a.casefold() != b.casefold())", "collation 'NOCASE'"),
-        ("obj.set_progress_handler(int, 1000)", "progress handler"),
-        ("obj.set_authorizer(lambda action, *_: 2 * (action == sqlite3.SQLITE_PRAGMA))", "authorizer"),
+        pytest.param("obj.set_progress_handler(int, 1000)", "progress handler", marks=needs_private_layouts),
+        pytest.param(
+            "obj.set_authorizer(lambda action, *_: 2 * (action == sqlite3.SQLITE_PRAGMA))",
+            "authorizer",
+            marks=needs_private_layouts,
+        ),
         ("obj.execute('CREATE TEMP VIEW t AS SELECT 1')", "temporary view 't'"),
         ("obj = obj.execute('SELECT x FROM t')", "rows"),
     ]
@@ -114,6 +129,7 @@ def test_read_only_shows_where_sqlites_functions_are_hidden(tmp_path, monkeypatc
         round_trip(reader).execute("DROP TABLE t")
 
 
+@needs_private_layouts
 def test_sending_only_asks(tmp_path):
     db, statements = sqlite3.connect(tmp_path / "a.db"), []
     db.execute("CREATE TABLE t (x)")
@@ -124,6 +140,7 @@ def test_sending_only_asks(tmp_path):
     assert [text for text in asked if not text.startswith(("SELECT", "PRAGMA")) or "=" in text] == []
 
 
+@needs_private_layouts
 @pytest.mark.parametrize(
     ("name", "sends"),
     [pytest.param("log.db", 10_000, marks=pytest.mark.long), ("log.db", 100), (":memory:", 100)],

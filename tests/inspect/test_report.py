@@ -110,7 +110,10 @@ def test_our_code_by_value(protocol, processes):
     call = f"farpickle.dumps(A(), protocol={protocol})"
     data = bytes.fromhex(processes.run(source, f"import farpickle\nprint({call}.hex())"))
     code = {(c["kind"], c["name"], c["python"], c["source"]) for c in inspected(data)["code"]}
-    assert code == {("class", "A", None, False), ("function", "A.m", PYTHON, False)}
+    assert code == {
+        ("class", "A", None, False),
+        ("function", "m" if PYTHON == "3.10" else "A.m", PYTHON, False),
+    }
     assert ("xml.dom", None) in imports(data)
 
 

@@ -1,5 +1,6 @@
 """Exceptions of any constructor."""
 
+import builtins
 import dataclasses
 import json
 import subprocess
@@ -23,7 +24,7 @@ class Frozen(Exception):
     code: int
 
 
-class Group(ExceptionGroup):
+class Group(getattr(builtins, "ExceptionGroup", Exception)):
     def __new__(cls, errors, code):
         return super().__new__(cls, f"code {code}", errors)
 
@@ -105,6 +106,6 @@ def test_own_reducer_decides():
 def test_ordinary_exceptions_load_without_farpickle(processes):
     error = subprocess.CalledProcessError(1, "ls")
     error.__cause__ = FileNotFoundError(2, "missing", "name")
-    error.add_note("note")
+    error.__notes__ = ["note"]
     check = "assert (obj.cmd, obj.__notes__, obj.__cause__.filename) == ('ls', ['note'], 'name')"
     processes.load_without_farpickle(farpickle.dumps(error), check)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import farpickle
-from tests.support import needs_private_layouts, round_trip
+from tests.support import needs_private_layouts, needs_python_3_11, round_trip
 
 
 @pytest.fixture
@@ -63,6 +63,13 @@ def test_sending_leaves_the_file_and_its_readers_alone(path):
     assert (path.read_bytes(), len(reading.fetchall()), db.in_transaction) == (before, 3, False)
 
 
+def test_single_database_in_memory_arrives_as_a_copy():
+    db = sqlite3.connect(":memory:")
+    db.executescript("create table t(x); insert into t values (1)")
+    assert round_trip(db).execute("select x from t").fetchall() == [(1,)]
+
+
+@needs_python_3_11
 def test_memory_arrives_as_a_copy():
     db = sqlite3.connect(":memory:")
     db.executescript("create table t(x); insert into t values (1); attach '' as b; create table b.u(y)")

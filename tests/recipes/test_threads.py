@@ -35,6 +35,8 @@ def test_owned_lock_arrives_released_and_shared(make, protocol):
 @pytest.mark.parametrize("module", [threading, asyncio])
 @pytest.mark.parametrize("name", ["Lock", "Event", "Condition", "Semaphore", "BoundedSemaphore", "Barrier"])
 def test_primitive_is_copied_where_there_is_no_other_party(module, name, protocol):
+    if not hasattr(module, name):
+        pytest.skip("needs Python 3.11")
     obj = getattr(module, name)(*[2] * (name == "Barrier"))
     assert type(round_trip(obj, protocol)) is type(obj)
 

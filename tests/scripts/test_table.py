@@ -134,9 +134,9 @@ def test_error_names_the_definition(processes):
 @pytest.mark.parametrize("method", START_METHODS)
 def test_worker_runs_the_senders_code_as_it_is_at_the_call(processes, method, version):
     start = f"""
-        import farpickle, multiprocessing, operator
+        import farpickle, multiprocessing
         def outcomes():
-            return {{kind: set(pool.apply(operator.call, (each,))) for kind, each in samples().items()}}
+            return {{kind: set(pool.apply(each)) for kind, each in samples().items()}}
         if __name__ == "__main__":
             farpickle.install()
             pool = multiprocessing.get_context({method!r}).Pool(1)

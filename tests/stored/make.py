@@ -345,11 +345,28 @@ def libraries():
     }
 
 
+def modules():
+    (FOLDER / "stored_shop").mkdir()
+    (FOLDER / "stored_shop/__init__.py").write_text("class Item:\n    def price(self): return 42\n")
+    (FOLDER / "stored_shop/taxes.py").write_text("from . import Item\n")
+    sys.path.append(str(FOLDER))
+    import stored_shop
+
+    def late():
+        from stored_shop import taxes
+
+        return taxes.__name__
+
+    return {"item": stored_shop.Item(), "late": late}
+
+
 def _write(stem, obj):
+    options = {"local_modules": True} if stem.endswith("modules") else {}
+    checkpoint = {**options, "standalone": True} if options else {}
     writers = {
-        "stream": lambda path: path.write_bytes(farpickle.dumps(obj, portable=True)),
-        "checkpoint": lambda path: farpickle.save(obj, path),
-        "compressed": lambda path: farpickle.save(obj, path, compress=True),
+        "stream": lambda path: path.write_bytes(farpickle.dumps(obj, portable=True, **options)),
+        "checkpoint": lambda path: farpickle.save(obj, path, **checkpoint),
+        "compressed": lambda path: farpickle.save(obj, path, compress=True, **options),
     }
     for kind, write in writers.items():
         if not (path := SAMPLES / f"{stem}-{kind}.pkl").exists():

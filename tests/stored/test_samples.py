@@ -19,6 +19,7 @@ import pytest
 import farpickle
 from farpickle._recipes.tls_handshakes import greeting_of, protocols_in
 from tests.stored.sample_files import SAMPLES, of_group, unpacked
+from tests.support import needs_python_3_11
 
 WRITTEN_FOLDER = b"/tmp/farpickle-00000000"
 
@@ -105,6 +106,7 @@ def test_what_the_loader_lacks(path):
     assert repr(sample["shell"]) == repr(sample["magic"]) == "<Omitted The IPython shell>"
 
 
+@needs_python_3_11  # for the limits of a SQLite connection
 @samples("settings")
 def test_settings(folder, path):
     (folder / "rows.txt").write_text("first\nsecond\n")
@@ -238,3 +240,11 @@ def test_other_libraries(folder, path):
     sample["logger"].remove()
     assert (folder / "loguru.log").read_text() == "heard\n"
     assert repr(sample["client"]).startswith("<Client of tcp://127.0.0.1:")
+
+
+@samples("modules")
+@pytest.mark.parametrize("loader", ["farpickle", "pickle"])
+def test_local_modules(processes, path, loader):
+    """The checkpoint is standalone too."""
+    check = "assert (obj['item'].price(), obj['late']()) == (42, 'stored_shop.taxes')"
+    processes.load(unpacked(path), check, loader=loader)

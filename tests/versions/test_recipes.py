@@ -94,7 +94,7 @@ USES = {
 
 VALUES = [
     "pathlib.Path('/a/b'), pathlib.PureWindowsPath('c:/a'), pathlib.PurePosixPath(), pathlib.Path",
-    "datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC), datetime.timedelta(1), time.gmtime(0)",
+    "datetime.datetime(2020, 1, 2, tzinfo=datetime.timezone.utc), datetime.timedelta(1), time.gmtime(0)",
     "decimal.Decimal('1.5'), fractions.Fraction(1, 3), uuid.UUID(int=5), 1j, range(3), slice(1)",
     "collections.deque([1], 2), collections.Counter('aa'), collections.ChainMap({1: 2})",
     "collections.OrderedDict(a=1), collections.defaultdict(list), collections.UserList([1])",

@@ -9,7 +9,7 @@
     X(by_value_modules) X(start_findings) X(find_recipe) X(module_is_importable) X(module_of) \
     X(origin_of) X(is_maker) X(digest_data) X(adjust_class) X(annotations_of) X(reduce_wrapper) \
     X(reduce_method_of_process) X(took_a_part) X(is_interruption) X(follows_imports) \
-    X(installed_modules)
+    X(installed_modules) X(plain_state)
 
 /* What SendPolicy.start_findings() returns. */
 #define FOR_EACH_OF_Findings(X) \

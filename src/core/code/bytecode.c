@@ -124,7 +124,7 @@ static int mix_instruction(State *state, uint64_t *digest, PyObject *code, const
 /* Each entry is a start, a length, a target and a depth, in groups of six bits. */
 static uint64_t mixed_handlers(uint64_t digest, PyObject *table, const Instructions *list) {
     uint32_t number = 0, start = 0, field = 0;
-    for (Py_ssize_t i = 0; i < PyBytes_GET_SIZE(table); i++) {
+    for (Py_ssize_t i = 0; table && i < PyBytes_GET_SIZE(table); i++) {
         uint8_t byte = (uint8_t)PyBytes_AS_STRING(table)[i];
         number = number << 6 | (byte & 63U);
         if (byte & 64U) {
@@ -173,9 +173,11 @@ static int mix_code(State *state, uint64_t *digest, PyObject *code) {
         *digest = mixed(*digest, (uint64_t)numbers[i]);
     }
     PyObject *bytes = PyCode_GetCode((PyCodeObject *)code);
-    bool failed = !bytes || mix_constant(state, digest, code_names(code)) < 0 ||
-                  mix_constant(state, digest, code_localsplusnames(code)) < 0 ||
+    PyObject *variables = bytes ? code_variables(code) : NULL;
+    bool failed = !variables || mix_constant(state, digest, code_names(code)) < 0 ||
+                  mix_constant(state, digest, variables) < 0 ||
                   mix_instructions(state, digest, code, bytes) < 0;
+    Py_XDECREF(variables);
     Py_XDECREF(bytes);
     return failed ? -1 : 0;
 }

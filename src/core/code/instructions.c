@@ -11,7 +11,7 @@ static InstructionKind kind_by_name(const char *name) {
         {"NOT_TAKEN", IGNORED},
         {"PUSH_NULL", IGNORED},
         {"RESUME", IGNORED},
-        {"LOAD_GLOBAL", FLAGGED},
+        {"LOAD_GLOBAL", SINCE_3_11 ? FLAGGED : PLAIN},
         {"LOAD_METHOD", ATTRIBUTE},
         {"LOAD_ATTR", SINCE_3_12 ? FLAGGED : ATTRIBUTE},
     };

@@ -90,7 +90,7 @@ static PyObject *find_inside(State *state, PyObject *obj, PyObject *qualname, in
         return NULL;
     }
     PyObject *found = NULL, *cells = PyFunction_Check(obj) ? PyFunction_GET_CLOSURE(obj) : NULL;
-    if (PyFunction_Check(obj) && is_text(code_qualname(PyFunction_GET_CODE(obj)), qualname)) {
+    if (PyFunction_Check(obj) && is_text(function_first_qualname(obj), qualname)) {
         return obj;
     }
     found = find_inside(state, decorated_function(state, obj, 0), qualname, layer + 1, visits);

@@ -20,14 +20,46 @@
 FUNCTION_FIELD(annotations) FUNCTION_FIELD(builtins) FUNCTION_FIELD(dict) FUNCTION_FIELD(doc)
 FUNCTION_FIELD(name) FUNCTION_FIELD(qualname)
 CODE_FIELD(int, argcount) CODE_FIELD(int, flags) CODE_FIELD(int, kwonlyargcount)
-CODE_FIELD(int, nfreevars) CODE_FIELD(int, posonlyargcount)
-CODE_FIELD(PyObject *, consts) CODE_FIELD(PyObject *, exceptiontable)
-CODE_FIELD(PyObject *, filename) CODE_FIELD(PyObject *, localsplusnames)
-CODE_FIELD(PyObject *, name) CODE_FIELD(PyObject *, names) CODE_FIELD(PyObject *, qualname)
+CODE_FIELD(int, posonlyargcount)
+CODE_FIELD(PyObject *, consts) CODE_FIELD(PyObject *, filename)
+CODE_FIELD(PyObject *, name) CODE_FIELD(PyObject *, names)
+
+#if SINCE_3_11
+CODE_FIELD(int, nfreevars) CODE_FIELD(PyObject *, exceptiontable) CODE_FIELD(PyObject *, qualname)
+    /* clang-format on */
+
+    /* The names of all its variables. This one is a new reference. */
+    static inline PyObject *code_variables(PyObject *code) {
+    return Py_NewRef(((PyCodeObject *)code)->co_localsplusnames);
+}
+
+/* The qualified name that its `def` gave it, which a decorator may have changed since. */
+static inline PyObject *function_first_qualname(PyObject *function) {
+    return code_qualname(PyFunction_GET_CODE(function));
+}
+#else
+                static inline int code_nfreevars(PyObject *code) {
+    return (int)PyCode_GetNumFree((PyCodeObject *)code);
+}
+
+static inline PyObject *code_exceptiontable(PyObject *code) { return NULL; }
+
+/* What a new function with this code gets. */
+static inline PyObject *code_qualname(PyObject *code) { return code_name(code); }
+
+static inline PyObject *code_variables(PyObject *obj) {
+    PyCodeObject *code = (PyCodeObject *)obj;
+    return PyTuple_Pack(3, code->co_varnames, code->co_cellvars, code->co_freevars);
+}
+
+static inline PyObject *function_first_qualname(PyObject *function) {
+    PyObject *name = code_name(PyFunction_GET_CODE(function)), *now = function_qualname(function);
+    return PyUnicode_Compare(name, function_name(function)) == 0 ? now : name;
+}
+#endif
 
 /* The __doc__ of a new function with this code. */
 static inline PyObject *code_docstring(PyObject *code) {
-    /* clang-format on */
 #if SINCE_3_14
     if (!(code_flags(code) & CO_HAS_DOCSTRING)) {
         return Py_None;

@@ -25,7 +25,7 @@
 #ifndef PRIVATE_LAYOUTS
 #error "define PRIVATE_LAYOUTS as 1 or 0"
 #elif PRIVATE_LAYOUTS
-#if PY_VERSION_HEX >= 0x03100000 || defined(Py_GIL_DISABLED) || defined(Py_REF_DEBUG)
+#if !SINCE_3_11 || PY_VERSION_HEX >= 0x03100000 || defined(Py_GIL_DISABLED) || defined(Py_REF_DEBUG)
 #error "the private layouts have not been tested on this Python"
 #endif
 #define Py_BUILD_CORE 1
@@ -54,6 +54,25 @@ static inline void allow_collections(bool were_suspended) {
         (void)PyGC_Enable();
     }
 }
+
+#if !SINCE_3_11
+#define PyType_GetModuleByDef _PyType_GetModuleByDef
+#define Py_TPFLAGS_MANAGED_DICT 0
+
+static inline PyObject *PyCode_GetCode(PyCodeObject *code) { return Py_NewRef(code->co_code); }
+
+static inline PyObject *PyType_GetName(PyTypeObject *type) {
+    return PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE)
+               ? Py_NewRef(((PyHeapTypeObject *)type)->ht_name)
+               : PyUnicode_FromString(_PyType_Name(type));
+}
+
+static inline PyObject *PyType_GetQualName(PyTypeObject *type) {
+    return PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE)
+               ? Py_NewRef(((PyHeapTypeObject *)type)->ht_qualname)
+               : PyType_GetName(type);
+}
+#endif
 
 /* Clears the error that is set, and returns it. */
 static inline PyObject *take_exception(void) {

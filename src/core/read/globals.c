@@ -77,6 +77,16 @@ void explain_missing(State *state, PyObject *module_name, PyObject *name) {
     Py_DECREF(error);
 }
 
+/* Stored streams use operator.call, which Python 3.10 lacks. */
+static PyObject *call(PyObject *unused, PyObject *const *args, Py_ssize_t count,
+                      PyObject *keywords) {
+    return count ? PyObject_Vectorcall(args[0], args + 1, (size_t)count - 1, keywords)
+                 : PyErr_Format(PyExc_TypeError, "call() takes a function");
+}
+
+static PyMethodDef call_definition = {"call", (PyCFunction)(void (*)(void))call,
+                                      METH_FASTCALL | METH_KEYWORDS, NULL};
+
 PyObject *find_global(State *state, PyObject *module_name, PyObject *name, int protocol,
                       bool fix_imports) {
     if (PySys_Audit("pickle.find_class", "OO", module_name, name) < 0) {
@@ -94,7 +104,11 @@ PyObject *find_global(State *state, PyObject *module_name, PyObject *name, int p
     Py_INCREF(module_name); /* an import could change the tables that they came from */
     Py_INCREF(name);
     PyObject *obj = Py_XNewRef(native_global(module_name, name));
-    if (!obj && !(obj = look_up(state, module_name, name, protocol))) {
+    if (!SINCE_3_11 && !obj && text_is(module_name, "_operator") && text_is(name, "call")) {
+        obj = PyCFunction_New(&call_definition, NULL);
+    } else if (!SINCE_3_11 && !obj && text_is(module_name, "enum") && text_is(name, "EnumType")) {
+        obj = import_attribute("enum.EnumMeta");
+    } else if (!obj && !(obj = look_up(state, module_name, name, protocol))) {
         explain_missing(state, module_name, name);
     }
     Py_DECREF(module_name);

@@ -78,7 +78,7 @@ static uint16_t named_tuple_fields(State *state, PyTypeObject *type) {
 
 static bool is_uuid_setstate(PyObject *method) {
     return PyFunction_Check(method) && text_is(PyFunction_GET_MODULE(method), "uuid") &&
-           text_is(code_qualname(PyFunction_GET_CODE(method)), "UUID.__setstate__");
+           text_is(function_first_qualname(method), "UUID.__setstate__");
 }
 
 static uint16_t state_flags(State *state, PyTypeObject *type) {

@@ -209,6 +209,17 @@ static PyObject *new_function(State *state, PyObject *globals, PyObject *cells, 
     return function;
 }
 
+/* On Python 3.10 code has no qualified name, and a later sender counts on that of the code. */
+static int take_qualname(PyObject *function, PyObject *blob) {
+    const char *bytes = PyBytes_AS_STRING(blob);
+    Py_ssize_t size = (uint8_t)bytes[BLOB_NAME_LENGTH];
+    size = Py_MIN(size, PyBytes_GET_SIZE(blob) - BLOB_NAME);
+    PyObject *name = PyUnicode_DecodeUTF8(bytes + BLOB_NAME, size, "replace");
+    int status = name ? PyObject_SetAttrString(function, "__qualname__", name) : -1;
+    Py_XDECREF(name);
+    return status;
+}
+
 PyObject *make_function(State *state, PyObject *globals, PyObject *cells, PyObject *parts) {
     PyObject *blob = blob_of_parts(parts);
     Py_ssize_t size = PyBytes_GET_SIZE(blob);
@@ -221,6 +232,9 @@ PyObject *make_function(State *state, PyObject *globals, PyObject *cells, PyObje
         is_cached ? code_from_slot(state, slot, globals, parts) : new_code(state, parts);
     PyObject *function = code ? new_function(state, globals, cells, code) : NULL;
     Py_XDECREF(code);
+    if (!SINCE_3_11 && function && take_qualname(function, blob) < 0) {
+        Py_CLEAR(function);
+    }
     if (function && is_cached && fill_slot(state, slot, parts, function) < 0) {
         Py_CLEAR(function);
     }

@@ -229,6 +229,7 @@ static int use_common_address(Address *address) {
     } moved[] = {
         {"pathlib._local", NULL, "pathlib", NULL},
         {"annotationlib", "ForwardRef", "typing", "ForwardRef"},
+        {"enum", "EnumType", "enum", "EnumMeta"},
         {"re", "PatternError", "re", "error"},
     };
     for (size_t i = 0; i < Py_ARRAY_LENGTH(moved); i++) {

@@ -113,8 +113,8 @@ static int name_from_record(State *state, PyObject *function, Whereabouts *found
     }
     Py_SETREF(found->origin, Py_NewRef(origin));
     bool wrapped = found->flags & PLACE_IS_WRAPPED;
-    found->name = Py_NewRef(wrapped ? code_qualname(PyFunction_GET_CODE(function))
-                                    : function_qualname(function));
+    found->name =
+        Py_NewRef(wrapped ? function_first_qualname(function) : function_qualname(function));
     return 1;
 }
 
@@ -128,7 +128,7 @@ static int name_function(Writer *w, PyObject *function, Whereabouts *found) {
     PyObject *name = Py_NewRef(function_qualname(function));
     int bound = is_bound(state, namespace, name, function, false), flags = 0;
     if (!bound && has_own_globals) {
-        Py_SETREF(name, Py_NewRef(code_qualname(PyFunction_GET_CODE(function))));
+        Py_SETREF(name, Py_NewRef(function_first_qualname(function)));
         bound = is_bound(state, namespace, name, function, true);
         flags = PLACE_IS_WRAPPED;
     }

@@ -270,9 +270,21 @@ int write_with_reduce_method(Writer *w, PyObject *obj) {
     return enter_python(w) < 0 ? -1 : write_result(w, obj, PyObject_CallMethodNoArgs(obj, name));
 }
 
+static PyObject *state_of(State *state, PyObject *obj) {
+    if (SINCE_3_11) {
+        return PyObject_CallMethodNoArgs(obj, state->text.__getstate__);
+    }
+    PyObject *method;
+    int found = optional_attribute(obj, state->text.__getstate__, &method);
+    PyObject *value = found > 0 ? PyObject_CallNoArgs(method)
+                      : found   ? NULL
+                                : ASK_SEND(state, plain_state, obj);
+    Py_XDECREF(method);
+    return value;
+}
+
 int write_with_state(Writer *w, PyObject *obj) {
-    PyObject *state =
-        enter_python(w) < 0 ? NULL : PyObject_CallMethodNoArgs(obj, w->state->text.__getstate__);
+    PyObject *state = enter_python(w) < 0 ? NULL : state_of(w->state, obj);
     if (!state) {
         return write_failed(w, obj);
     }

@@ -13,3 +13,8 @@ class Call:
 
     def __reduce__(self) -> Any:
         return self.function, self.arguments
+
+    def __call__(self, /, *arguments: object, **keywords: object) -> Any:
+        """So that it can be the function of another call."""
+        made: Any = self.function(*self.arguments)
+        return made(*arguments, **keywords)

@@ -1,7 +1,9 @@
 """Dataclasses for another Python: a description travels, and the receiver generates its own methods."""
 
 import dataclasses
+import sys
 import types
+from inspect import CO_NESTED
 from typing import Any
 
 from farpickle._by_value.calls import Call
@@ -16,7 +18,11 @@ def _is_generated(method: object) -> bool:
         return False
     if method.__globals__.get("__name__") in ("dataclasses", "reprlib") and "__wrapped__" in vars(method):
         return _is_generated(vars(method)["__wrapped__"])
-    return method.__code__.co_qualname.startswith("__create_fn__.")
+    code = method.__code__
+    if sys.version_info >= (3, 11):
+        return code.co_qualname.startswith("__create_fn__.")
+    # A method that someone wrote inside a function cannot stand on the second line.
+    return (code.co_filename, code.co_firstlineno) == ("<string>", 2) and bool(code.co_flags & CO_NESTED)
 
 
 def shape_of(field: Any) -> tuple[str, str, dict[str, Any]]:

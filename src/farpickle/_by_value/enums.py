@@ -3,6 +3,7 @@
 import enum
 from typing import Any
 
+from farpickle._by_value.states import plain_state
 from farpickle.restore._definitions.enums import FILLED_BY_INIT
 
 # What the enum module works out by itself, differently in each version.
@@ -45,7 +46,7 @@ def _has_native_new(cls: type) -> bool:
 
 
 def _state_of(member: Any) -> dict[str, Any]:
-    state: Any = object.__getstate__(member)
+    state: Any = plain_state(member)
     attributes, slots = state if isinstance(state, tuple) else (state or {}, {})
     return {key: value for key, value in {**attributes, **slots}.items() if key not in _MEMBER_INTERNALS}
 

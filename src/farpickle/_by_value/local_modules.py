@@ -13,6 +13,7 @@ from typing import Any
 
 from farpickle.restore._definitions import received
 from farpickle.restore._definitions.received import Source, spec_of, top_of
+from farpickle.restore._definitions.snippets import tree
 
 MOST_TEXT = 8 << 20  # characters for one package, with what it imports
 _PLACES_OF_INSTALLED = {"site-packages", "dist-packages"}
@@ -25,7 +26,7 @@ _READERS = {"importlib.resources", "importlib_resources"}
 @functools.cache
 def _installed_in(folder: str) -> set[str]:
     """What `pip install --target` has put there. An editable install lists only a link to its files."""
-    names = set()
+    names: set[str] = set()
     for record in glob.glob(os.path.join(glob.escape(folder), "*.dist-info", "RECORD")):
         with open(record, encoding="utf-8", errors="replace") as lines:
             names.update(top_of(line.partition("/")[0]) for line in lines)
@@ -57,18 +58,12 @@ def is_local(name: str) -> bool:
             return True
         if not received.is_namespace(spec) or depth == len(parts):
             break
+    assert spec is not None
     places = spec.submodule_search_locations or [spec.origin] * spec.has_location
     up = [os.pardir] * (depth - 1)
     return any(
         not _is_installed(os.path.normpath(os.path.join(str(place), *up)), parts[0]) for place in places
     )
-
-
-def _all_code(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _all_code(constant)
 
 
 def _absolute(name: str, package: str | None) -> str:
@@ -92,7 +87,7 @@ def _statements(code: CodeType) -> Iterator[tuple[str, tuple[str, ...]]]:
 
 def _imported(code: CodeType, package: str | None) -> Iterator[str]:
     """Names that may be modules. For a computed import, these are the texts that the code has."""
-    for part in _all_code(code):
+    for part in tree(code):
         for name, taken in _statements(part):
             if module := _absolute(name, package):
                 yield module
@@ -122,7 +117,7 @@ def _behaviour(code: CodeType) -> tuple[object, ...]:
 def _was_edited(name: str, code: CodeType) -> bool:
     """Whether a function of the imported module has other code than its file has now."""
     now: dict[str, list[tuple[object, ...]]] = {}
-    for part in _all_code(code):
+    for part in tree(code):
         now.setdefault(part.co_name, []).append(_behaviour(part))
     values = list(getattr(sys.modules.get(name), "__dict__", {}).values())
     values += [each for cls in values if issubclass(type(cls), type) for each in vars(cls).values()]
@@ -132,7 +127,7 @@ def _was_edited(name: str, code: CodeType) -> bool:
 
 
 def _reads_beside_itself(code: CodeType, package: str | None) -> bool:
-    names = {name for part in _all_code(code) for name in part.co_names}
+    names = {name for part in tree(code) for name in part.co_names}
     uses_place = not _NAMES_OF_PLACES.isdisjoint(names) or {"pkgutil", "get_data"} <= names
     return uses_place or not _READERS.isdisjoint(_imported(code, package))
 

@@ -15,6 +15,7 @@ from farpickle.restore._definitions.snippets import (
     POSTPONED_ANNOTATIONS,
     Definition,
     Snippet,
+    qualname_of,
     quietly_compile,
     without_comments,
 )
@@ -37,7 +38,7 @@ def _is_same(first: Any, second: Any) -> bool:
     if not isinstance(first, CodeType):  # repr tells 0.0 from -0.0, and takes one NaN for another
         return bool(first == second) if isinstance(first, int) else repr(first) == repr(second)
     return (
-        all(getattr(first, name) == getattr(second, name) for name in _COMPARED)
+        all(getattr(first, name, None) == getattr(second, name, None) for name in _COMPARED)
         and not (first.co_flags ^ second.co_flags) & ~_FLAGS_OF_THE_PLACE
         and list(first.co_lines()) == list(second.co_lines())
         and _is_same(first.co_consts, second.co_consts)
@@ -130,7 +131,7 @@ def _candidates(code: CodeType, index: _Index, outer: Snippet | None) -> Iterato
             first_line=code.co_firstlineno,
             file=code.co_filename,
             name=code.co_name,
-            qualname=code.co_qualname,
+            qualname=qualname_of(code),
             owner=owner,
             free=list(code.co_freevars),
             imports=[],
@@ -156,7 +157,7 @@ def _best(code: CodeType, index: _Index, outer: Snippet | None = None) -> Snippe
         except (SyntaxError, ValueError, RecursionError):
             continue
         if _is_same(compiled, code):
-            if list(compiled.co_positions()) == list(code.co_positions()):
+            if sys.version_info < (3, 11) or list(compiled.co_positions()) == list(code.co_positions()):
                 return snippet
             alike = alike or snippet
     return alike

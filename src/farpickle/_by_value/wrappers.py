@@ -1,28 +1,49 @@
 """Functions that the standard library's decorators made. Another Python applies its own decorator."""
 
-import operator
 from typing import Any
 
 from farpickle._by_value.annotations import annotations_of
 from farpickle._by_value.calls import Call
 from farpickle.restore import portable as restore
+from farpickle.restore._definitions.snippets import tree
 
 _DISPATCH_INTERNALS = ("register", "dispatch", "registry", "_clear_cache")
+_MAKERS = {
+    "contextlib": (
+        "contextmanager",
+        "asynccontextmanager",
+        "ContextDecorator.__call__",
+        "AsyncContextDecorator.__call__",
+    ),
+    "functools": ("singledispatch",),
+    "reprlib": ("recursive_repr",),
+}
 _NAMES = ("__module__", "__name__", "__qualname__", "__doc__")
+
+
+def _maker_of(wrapper: Any) -> str | None:
+    """The function of the standard library whose body has the wrapper's code."""
+    home = wrapper.__globals__
+    for name in _MAKERS[home["__name__"]]:
+        owner, _, method = name.partition(".")
+        maker = getattr(home[owner], method) if method else home[owner]
+        if any(code is wrapper.__code__ for code in tree(maker.__code__)):
+            return name
+    return None
 
 
 def _decoration(wrapper: Any) -> tuple[Any, Any] | None:
     """The decorator that made `wrapper`, and what it was applied to."""
     home = wrapper.__globals__
     cells = dict(zip(wrapper.__code__.co_freevars, wrapper.__closure__, strict=True))
-    match home["__name__"], *wrapper.__code__.co_qualname.split(".<locals>."):
-        case "contextlib", ("contextmanager" | "asynccontextmanager") as decorator, _:
+    match _maker_of(wrapper), wrapper.__code__.co_name:
+        case ("contextmanager" | "asynccontextmanager") as decorator, _:
             return home[decorator], cells["func"].cell_contents
-        case "contextlib", "ContextDecorator.__call__" | "AsyncContextDecorator.__call__", _:
+        case "ContextDecorator.__call__" | "AsyncContextDecorator.__call__", _:
             return cells["self"].cell_contents, cells["func"].cell_contents
-        case "functools", "singledispatch", "wrapper":
+        case "singledispatch", "wrapper":
             return home["singledispatch"], wrapper.registry[object]
-        case "reprlib", "recursive_repr", _, "wrapper":
+        case "recursive_repr", "wrapper":
             decorator = Call(home["recursive_repr"], cells["fillvalue"].cell_contents)
             return decorator, cells["user_function"].cell_contents
     return None
@@ -41,4 +62,4 @@ def reduce_wrapper(wrapper: Any) -> Any:
         if not (dispatches and name in _DISPATCH_INTERNALS)
     }
     registered = list(wrapper.registry.items()) if dispatches else []
-    return operator.call, decoration, (attributes, registered), None, None, restore.fill_wrapper
+    return decoration[0], decoration[1:], (attributes, registered), None, None, restore.fill_wrapper

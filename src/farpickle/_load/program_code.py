@@ -10,7 +10,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from farpickle import _core
-from farpickle.restore._definitions.snippets import inner, quietly_compile
+from farpickle.restore._definitions.snippets import inner, qualname_of, quietly_compile, tree
 
 Namespace = dict[str, Any]
 
@@ -61,12 +61,6 @@ def _whole_program(namespace: Namespace) -> list[CodeType]:
     return [*upcoming, *_defined(list(namespace.values()), namespace)]
 
 
-def _tree(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for nested in inner(code):
-        yield from _tree(nested)
-
-
 def _stores(code: CodeType, operation: str) -> set[str]:
     return {each.argval for each in dis.get_instructions(code) if each.opname == operation}
 
@@ -74,7 +68,7 @@ def _stores(code: CodeType, operation: str) -> set[str]:
 @functools.lru_cache(maxsize=4096)
 def assigned_by_functions(code: CodeType) -> frozenset[str]:
     """The globals that this code, or code inside it, assigns under a `global` statement."""
-    functions = (each for each in _tree(code) if each.co_name != "<module>")
+    functions = (each for each in tree(code) if each.co_name != "<module>")
     return frozenset(name for each in functions for name in _stores(each, "STORE_GLOBAL"))
 
 
@@ -104,15 +98,17 @@ def assigns_any(namespace: Namespace, names: dict[str, object]) -> bool:
 def has_code_of(function: FunctionType) -> bool:
     """Whether the program on whose globals `function` would run has the same code under the same name."""
     wanted, namespace = function.__code__, function.__globals__
-    owner, dot, _ = wanted.co_qualname.partition(".")
-    if dot and owner in namespace:
+    owner, dot, _ = qualname_of(wanted).partition(".")
+    if sys.version_info < (3, 11):  # the code does not say where it stands
+        places = [*_whole_program(namespace), *_cells(namespace, slice(None))]
+    elif dot and owner in namespace:
         places = list(_defined([namespace[owner]], namespace))
     else:
         functions = [value for value in list(namespace.values()) if type(value) is FunctionType]
         places = [*_running(namespace), *_cells(namespace, slice(None)), *_defined(functions, namespace, 0)]
     return any(
-        (code.co_qualname, code.co_names) == (wanted.co_qualname, wanted.co_names)
+        (qualname_of(code), code.co_names) == (qualname_of(wanted), wanted.co_names)
         and _core.describe(code)[1] == _core.describe(wanted)[1]
         for place in places
-        for code in _tree(place)
+        for code in tree(place)
     )

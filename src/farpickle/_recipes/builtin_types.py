@@ -5,6 +5,7 @@ import types
 from collections import OrderedDict
 from typing import Any
 
+from farpickle._by_value.states import has_own_state, state_of
 from farpickle._recipes.context import Context, sends_code
 from farpickle.restore.instances import initialized_as
 
@@ -12,13 +13,13 @@ from farpickle.restore.instances import initialized_as
 @sends_code
 def method_wrapper(wrapper: Any, context: Context) -> Any:
     base = classmethod if isinstance(wrapper, classmethod) else staticmethod
-    return initialized_as, (type(wrapper), base, wrapper.__func__), wrapper.__getstate__()
+    return initialized_as, (type(wrapper), base, wrapper.__func__), state_of(wrapper)
 
 
 @sends_code
 def property_subclass(obj: property, context: Context) -> Any:
     arguments = (type(obj), property, obj.fget, obj.fset, obj.fdel, obj.__doc__)
-    return initialized_as, arguments, obj.__getstate__()
+    return initialized_as, arguments, state_of(obj)
 
 
 @sends_code
@@ -57,6 +58,6 @@ def refused_by_old_protocol(obj: object, context: Context) -> Any:
     if any(getattr(cls, name) is not getattr(object, name) for name in ("__reduce_ex__", "__reduce__")):
         return NotImplemented
     try:
-        return object.__reduce_ex__(obj, 2) if cls.__getstate__ is object.__getstate__ else NotImplemented
+        return NotImplemented if has_own_state(cls) else object.__reduce_ex__(obj, 2)
     except TypeError:
         return NotImplemented

@@ -1,7 +1,6 @@
 """The wrappers of functools."""
 
 import functools
-import operator
 from typing import Any
 
 from farpickle import _core
@@ -22,7 +21,7 @@ def lru_cache(wrapper: Any, context: Context) -> Any:
     settings = wrapper.cache_parameters()
     decorator = Call(functools.lru_cache, settings["maxsize"], settings["typed"])
     attributes = added_attributes(wrapper, _CACHE_INTERNALS)
-    return with_attributes(operator.call, (decorator, wrapper.__wrapped__), attributes)
+    return with_attributes(decorator, (wrapper.__wrapped__,), attributes)
 
 
 @sends_code

@@ -1,5 +1,6 @@
 """Exceptions, whatever their __init__ takes, with their cause."""
 
+import builtins
 import functools
 import threading
 import traceback
@@ -14,7 +15,8 @@ from farpickle.restore import exceptions as restore
 
 _HEAP_TYPE = 1 << 9
 _BASE: Any = vars(BaseException)
-_GROUP: Any = vars(BaseExceptionGroup)
+_Group: Any = getattr(builtins, "BaseExceptionGroup", type("OfPython310", (), {}))
+_GROUP: Any = vars(_Group)
 _STORED = (types.MemberDescriptorType, types.GetSetDescriptorType)
 # Read-only, or in the case of AttributeError.obj, any object at all, which pickle leaves behind too.
 _LEFT_OUT = frozenset({"message", "exceptions", "obj", "_metadata"})
@@ -151,11 +153,11 @@ def exception(error: BaseException, context: Context) -> Any:
         made, fields = (cls, arguments), links
     else:
         fields = _native_fields(error, base)
-        if cls is base and not (fields or links or issubclass(cls, BaseExceptionGroup | AttributeError)):
+        if cls is base and not (fields or links or issubclass(cls, (_Group, AttributeError))):
             return NotImplemented
         if not _is_native(cls.__new__) and _is_carried_by_call(error, None):
             made = cast(tuple[Any, Any], error.__reduce__()[:2])  # its own __new__ runs, as with pickle
-        elif issubclass(base, BaseExceptionGroup):
+        elif issubclass(base, _Group):
             message, members = _GROUP["message"].__get__(error), _GROUP["exceptions"].__get__(error)
             made = base.__new__, (cls, message, list(members))
         elif cls is base and cls is not OSError and issubclass(cls, OSError):

@@ -3,6 +3,7 @@
 import copyreg
 from typing import Any
 
+from farpickle._by_value.states import state_of
 from farpickle._recipes.context import Context, rebuilds
 from farpickle._recipes.http_secrets import note_credentials
 
@@ -15,7 +16,7 @@ def client(obj: Any, context: Context) -> Any:
     note_credentials(
         context, obj.headers, obj.auth is not None, url.userinfo, url.query, obj.params, obj.cookies
     )
-    return _new, (type(obj),), obj.__getstate__()
+    return _new, (type(obj),), state_of(obj)
 
 
 @rebuilds

@@ -57,7 +57,7 @@ def process_pool(pool: Any, context: Context) -> Any:
     if any(not task.future.done() for task in list(pool._pending_work_items.values())):
         raise Refusal(*_BUSY)
     names = ("max_workers", "mp_context", "initializer", "initargs", "max_tasks_per_child")
-    settings = {name: getattr(pool, f"_{name}") for name in names}
+    settings = {name: value for name in names if (value := vars(pool).get(f"_{name}")) is not None}
     return _remade(pool, ProcessPoolExecutor, settings, pool._shutdown_thread)
 
 

@@ -1,7 +1,6 @@
 """Objects that pickle carries within one version of Python, but whose insides differ in the next."""
 
 import functools
-import operator
 from typing import Any
 
 from farpickle._recipes.context import Context, only_if_portable
@@ -34,9 +33,9 @@ def dispatching_method(method: Any, context: Context) -> Any:
 def partial_method(method: Any, context: Context) -> Any:
     if type(method) is not functools.partialmethod:
         return NotImplemented
-    arguments = (functools.partial(functools.partialmethod, **method.keywords), method.func, *method.args)
+    make = functools.partial(functools.partialmethod, **method.keywords)
     attributes = added_attributes(method, ("func", "args", "keywords", "_phcount", "_merger"))
-    return with_attributes(operator.call, arguments, attributes)
+    return with_attributes(make, (method.func, *method.args), attributes)
 
 
 @only_if_portable

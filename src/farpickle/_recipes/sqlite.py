@@ -3,6 +3,7 @@
 import gc
 import os
 import sqlite3
+import sys
 import urllib.parse
 from typing import Any
 
@@ -16,7 +17,7 @@ from farpickle.restore import sqlite as restore
 from farpickle.restore.instances import initialized_as
 
 _RECONNECT = "(sqlite3.connect, (obj.execute('PRAGMA database_list').fetchone()[2],))"
-_BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+_BUSY = (5, 6)  # SQLITE_BUSY and SQLITE_LOCKED
 
 
 def _is_closed(db: sqlite3.Connection) -> bool:
@@ -53,12 +54,20 @@ def has_written(view: sqlite3.Connection) -> bool:
     return False
 
 
+def _bytes_of(db: sqlite3.Connection) -> bytes:
+    if sys.version_info >= (3, 11):
+        return db.serialize()
+    with restore.file_database() as (path, copy):
+        db.backup(copy)
+        return path.read_bytes()
+
+
 def contents_of(view: sqlite3.Connection, name: str = "main") -> bytes:
     """As they were at one moment between two transactions, whatever another thread does."""
     with sqlite_handles.sample() as target:
         if not _backs_up(view, name, target, -1):
             raise Refusal(*UNCOMMITTED)
-        return target.serialize() if rows(target, "PRAGMA page_count") != [(0,)] else b""
+        return _bytes_of(target) if rows(target, "PRAGMA page_count") != [(0,)] else b""
 
 
 def _databases(db: sqlite3.Connection, view: sqlite3.Connection, context: Context) -> list[tuple[Any, ...]]:
@@ -72,6 +81,8 @@ def _databases(db: sqlite3.Connection, view: sqlite3.Connection, context: Contex
         if path and rows(view, f"PRAGMA {restore.quoted(name)}.journal_mode") != [("memory",)]:
             raise Refusal("Its database file was deleted or moved.", "Connect to a file that exists.")
         contents = contents_of(view, name)
+        if contents and name != "main" and sys.version_info < (3, 11):
+            raise Refusal(restore.NO_ATTACHING, "Attach a database file.")
         # Where SQLite cannot be asked, two with the same contents may be one.
         if (identity := sqlite_handles.identity(view, name) or contents) and owners.setdefault(
             identity, db
@@ -115,6 +126,8 @@ def connection(db: sqlite3.Connection, context: Context) -> Any:
 
 def _has_rows_left(obj: sqlite3.Cursor) -> bool:
     """It lets go of its statement with the last row."""
+    if sys.version_info < (3, 11):  # it has read the next row ahead
+        return any(type(part) is tuple and part is not obj.description for part in gc.get_referents(obj))
     kinds = [type(part) for part in gc.get_referents(obj)]
     has_statement = any((kind.__module__, kind.__name__) == ("sqlite3", "Statement") for kind in kinds)
     return has_statement and obj.description is not None

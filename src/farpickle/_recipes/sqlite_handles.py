@@ -51,10 +51,18 @@ def _observed_types(db: sqlite3.Connection) -> int:
     return sqlite3.PARSE_DECLTYPES if has_converters else 0
 
 
+def _has_callbacks(db: sqlite3.Connection) -> bool:
+    parts = gc.get_referents(db)
+    if sys.version_info >= (3, 11):
+        return any(part is _sqlite3 for part in parts)  # each callback holds that module
+    factories = (db.row_factory is not None) + 1
+    return sum(callable(part) and part is not type(db) for part in parts) > factories
+
+
 def fields_of(db: sqlite3.Connection) -> Fields:
     if (fields := _core.sqlite_fields(db)) is not None:
         return Fields(*fields)
-    if any(part is _sqlite3 for part in gc.get_referents(db)):  # each callback holds that module
+    if _has_callbacks(db):
         raise _unseen("which kind its callbacks are")
     autocommit = getattr(db, "autocommit", None)
     return Fields(None, _observed_types(db), autocommit if type(autocommit) is bool else None)

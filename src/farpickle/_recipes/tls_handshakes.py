@@ -29,7 +29,7 @@ def has_certificate(tls: ssl.SSLContext) -> bool:
 
 
 def _counted(data: io.BytesIO, width: int) -> bytes:
-    return data.read(int.from_bytes(data.read(width)))
+    return data.read(int.from_bytes(data.read(width), "big"))
 
 
 def greeting_of(tls: ssl.SSLContext) -> dict[str, bytes]:
@@ -41,7 +41,7 @@ def greeting_of(tls: ssl.SSLContext) -> dict[str, bytes]:
     _, ciphers, _, rest = (_counted(hello, width) for width in (1, 2, 1, 2))
     found, extensions = {"cipher suites": ciphers}, io.BytesIO(rest)
     while kind := extensions.read(2):
-        number, content = int.from_bytes(kind), _counted(extensions, 2)
+        number, content = int.from_bytes(kind, "big"), _counted(extensions, 2)
         if number not in (_PADDING, _KEY_SHARE):
             found[_EXTENSIONS.get(number, f"TLS extension {number}")] = content
     return found
@@ -58,4 +58,4 @@ def protocols_in(greeting: dict[str, bytes]) -> list[str]:
 
 def only_curve_in(greeting: dict[str, bytes]) -> str | None:
     curves = greeting.get("curves", b"")[2:]
-    return _CURVES.get(int.from_bytes(curves)) if len(curves) == 2 else None
+    return _CURVES.get(int.from_bytes(curves, "big")) if len(curves) == 2 else None

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch.nn.utils import parametrize
 
+from farpickle._by_value.states import state_of
 from farpickle._recipes.accounting import names_used_by
 from farpickle._recipes.context import Context, rebuilds
 from farpickle._recipes.parts import plain_copy
@@ -42,7 +43,7 @@ def parametrized_module(module: Any, context: Context) -> Any:
     if refuser != parametrize.__name__ or not context.rebuild:
         return NotImplemented
     cls: Any = type(module).__bases__[0]
-    return restore.parametrized, (cls, list(module.parametrizations)), cls.__getstate__(module)
+    return restore.parametrized, (cls, list(module.parametrizations)), state_of(module, cls)
 
 
 @rebuilds

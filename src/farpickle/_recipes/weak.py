@@ -46,7 +46,7 @@ def _is_dispatch_cache(context: Context) -> bool:
     """singledispatch fills it again."""
     function = next((each for each in context.ancestors() if type(each) is types.FunctionType), None)
     is_of_functools = function is not None and function.__globals__ is vars(functools)
-    return is_of_functools and function.__code__.co_qualname.startswith("singledispatch")  # type: ignore[union-attr]
+    return is_of_functools and any("dispatch" in name for name in function.__code__.co_freevars)  # type: ignore[union-attr]
 
 
 @rebuilds

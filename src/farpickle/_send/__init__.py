@@ -10,7 +10,7 @@ import io
 
 from farpickle import _recipes
 from farpickle._by_value import annotations as lazy_annotations
-from farpickle._by_value import classes, importable, modules
+from farpickle._by_value import classes, importable, modules, states
 from farpickle._interruptions import is_interruption
 from farpickle._recipes import registry
 from farpickle.restore._definitions import programs, purposes
@@ -71,6 +71,7 @@ class SendPolicy:
     is_maker = staticmethod(programs.is_maker)
     adjust_class = staticmethod(classes.adjust_class)
     annotations_of = staticmethod(lazy_annotations.annotations_of)
+    plain_state = staticmethod(states.plain_state)
     is_interruption = staticmethod(is_interruption)
 
     def find_recipe(self, cls: type) -> tuple[Recipe, bool, bool] | None:

@@ -216,7 +216,7 @@ class Findings(Ledger):
         source = finding.source_of(code, namespace, self.cache.setdefault(finding, {}))
         if source is None:
             self.warn(
-                f"The source of {code.co_qualname} is missing, or is not what is running (edited since, or "
+                f"The source of {getattr(code, 'co_qualname', code.co_name)} is missing, or is not what is running (edited since, or "
                 "rewritten on import). Only this version of Python can load it."
             )
         return source

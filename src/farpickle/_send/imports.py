@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any
 
 from farpickle import restore
 from farpickle._by_value import local_modules
+from farpickle._by_value.calls import Call
 from farpickle._by_value.modules import installed_modules
 from farpickle._recipes.context import Refusal
 from farpickle.restore._definitions import purposes, received
@@ -18,16 +18,6 @@ if TYPE_CHECKING:
 
 # In a checkpoint, a text that starts so is pushed and popped. `farpickle inspect` reads it.
 NEEDS = "farpickle: needs "
-
-
-class _Call:
-    """Arrives as the result of a call."""
-
-    def __init__(self, function: Callable[..., Any], *arguments: object) -> None:
-        self._value = function, arguments
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._value
 
 
 @functools.lru_cache(maxsize=1024)
@@ -45,7 +35,7 @@ class Imports:
         self._standalone = standalone
         self._sends_source = sends_source
         self._carried: set[str] = set()
-        self._delivery: _Call | None = None
+        self._delivery: Call | None = None
         self.needed: dict[str, None] = {}  # local modules that the receiver must have
 
     def of_name(self, module: str, name: str | None) -> Any:
@@ -71,7 +61,7 @@ class Imports:
             return self._announcement(modules), ""
         from farpickle.restore.local_modules import expect
 
-        return _Call(expect, *self._with_sources(modules), tuple(modules))
+        return Call(expect, *self._with_sources(modules), tuple(modules))
 
     def _is_local(self, module: str) -> bool:
         if (courier := self._findings.courier) is not None and courier.knows(module):
@@ -97,7 +87,7 @@ class Imports:
             return courier.announce(new, self._carried)
         return b"".join(text_opcode(NEEDS + module) + b"0" for module in new if self._findings.is_stored)
 
-    def _with_sources(self, modules: list[str]) -> tuple[_Call, tuple[Any, ...]]:
+    def _with_sources(self, modules: list[str]) -> tuple[Call, tuple[Any, ...]]:
         from farpickle.restore._definitions.snippets import without_comments
         from farpickle.restore.local_modules import Delivery
 
@@ -110,5 +100,5 @@ class Imports:
         self._carried.update(source.name for source in sources)
         if self._findings.is_stored:
             sources = [source._replace(text=without_comments(source.text)) for source in sources]
-        self._delivery = self._delivery or _Call(Delivery, _Call(restore.scope, purposes.MESSAGE, None))
+        self._delivery = self._delivery or Call(Delivery, Call(restore.scope, purposes.MESSAGE, None))
         return self._delivery, tuple(map(tuple, sources))

@@ -5,9 +5,13 @@ import errno
 import os
 import pathlib
 import sqlite3
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 from farpickle.restore import instances
+
+NO_ATTACHING = "Python 3.10 cannot fill an attached database in memory."
 
 
 def quoted(name: str) -> str:
@@ -29,11 +33,28 @@ def _uri(path: str, options: str | bool) -> str:
     return f"{uri}?{options if isinstance(options, str) else 'mode=ro' if options else 'mode=rw'}"
 
 
+@contextlib.contextmanager
+def file_database() -> Iterator[tuple[pathlib.Path, sqlite3.Connection]]:
+    """On Python 3.10, the only way between a database and its bytes."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = pathlib.Path(folder, "copy.db")
+        with contextlib.closing(sqlite3.connect(path)) as db:
+            yield path, db
+
+
 def fill(db: sqlite3.Connection, contents: bytes) -> None:
     """Through a backup, since a deserialized database cannot grow beyond 1 GiB."""
-    if contents:
+    if not contents:
+        return
+    if sys.version_info >= (3, 11):
         with contextlib.closing(sqlite3.connect(":memory:")) as source:
             source.deserialize(contents)
+            source.backup(db)
+    else:
+        with file_database() as (path, source):
+            path.write_bytes(contents)
             source.backup(db)
 
 
@@ -84,6 +105,8 @@ def connection(
         if isinstance(source, bytes) and name == "main":
             fill(db, source)
         elif isinstance(source, bytes) and source:
+            if sys.version_info < (3, 11):
+                raise sqlite3.NotSupportedError(NO_ATTACHING)
             db.deserialize(source, name=name)
     set_pragmas(db, pragmas)
     for name, value in options.items():

@@ -90,10 +90,10 @@ def hook_executor(module: Any, patches: Patches) -> None:
         if pipe is not None and not self._processes:  # they start with the first task
             method = self._mp_context.get_start_method()
             receivers.expect_workers(pipe, method, self._initializer, self._initargs)
-        if (workers := receivers.workers_at(pipe)) is None:
+        if (workers := receivers.workers_at(pipe)) is None or not callable(function):
             return own(self, function, *arguments, **keywords)
         function = _updating(function, (function, arguments, keywords), workers)
-        whole = functools.partial(operator.call, function, *arguments, **keywords)
+        whole = functools.partial(function, *arguments, **keywords)
         if (written := pickler.written_for(workers, whole, pickler.Written)) is None:
             return own(self, function, *arguments, **keywords)
         return own(self, written)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 import pickle
 import sys
 import weakref
@@ -41,7 +40,7 @@ class Written:
         from farpickle._by_value.calls import Call
 
         loads = Call(pkgutil.resolve_name, "multiprocessing.reduction:ForkingPickler.loads")
-        return operator.call, (loads, bytes(self.stream))
+        return loads, (bytes(self.stream),)
 
 
 class WrittenTask(Written):

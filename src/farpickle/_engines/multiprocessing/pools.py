@@ -6,6 +6,7 @@ import functools
 import sys
 
 import farpickle
+from farpickle._notes import add_note
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

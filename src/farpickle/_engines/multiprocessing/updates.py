@@ -9,7 +9,6 @@ from __future__ import annotations
 import enum
 import functools
 import importlib
-import operator
 import pickle
 from collections.abc import Iterable, Iterator
 from types import FunctionType, MethodType
@@ -121,7 +120,7 @@ def for_call(call: object, child: Child) -> Call | None:
     hook: Any = Call(
         getattr, Call(importlib.import_module, "multiprocessing.reduction"), "_farpickle_update", len
     )
-    return Call(operator.call, hook, updates)
+    return Call(hook, updates)
 
 
 def remember_own() -> None:

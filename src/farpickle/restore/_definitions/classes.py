@@ -21,7 +21,7 @@ _muting = unlocked_in_children(_thread.RLock())
 
 def is_enum(metaclass: type) -> bool:
     enum = sys.modules.get("enum")
-    return enum is not None and issubclass(metaclass, enum.EnumType)
+    return enum is not None and issubclass(metaclass, enum.EnumMeta)
 
 
 def class_extra(cls: Any, extras: dict[str, Any]) -> None:

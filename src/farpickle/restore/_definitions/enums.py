@@ -1,6 +1,7 @@
 """The receiver's own enum module makes the members, without the user's __init__."""
 
 import enum
+import sys
 from typing import Any
 
 # A name, a value, the type that holds the member's data, and the arguments that make that data.
@@ -22,7 +23,11 @@ def add_members(body: Any, members: list[Member]) -> None:
     body["__new__"] = make_next
     body["__init__"] = lambda *_: None
     for name, value, *_ in members:
-        body[name] = enum.member(value)
+        if sys.version_info >= (3, 11):
+            body[name] = enum.member(value)
+        else:  # the body would take a function for a method
+            dict.__setitem__(body, name, value)
+            body._member_names.append(name)
 
 
 def remove_scaffolding(cls: Any) -> None:

@@ -69,7 +69,7 @@ class Snippet:
         code = quietly_compile(self._scaffold(node), self.file, flags, self.optimize)
         for _ in range(2 if self.owner is None else 3):
             code = next(inner(code))
-        return _renamed(code, code.co_qualname, self.qualname).replace(co_name=self.name)
+        return _renamed(code, qualname_of(code), self.qualname).replace(co_name=self.name)
 
     def _scaffold(self, node: Definition) -> ast.Module:
         """`[class OWNER:] def scope(FREE): NODE`, in which each name means what it meant in the file."""
@@ -97,7 +97,9 @@ def quietly_compile(source: Any, file: str, flags: int, optimize: int = -1) -> A
     """Its warnings were given when the file was imported. They are given again where other threads run,
     since those would see the changed filters."""
     is_alone = len(sys._current_frames()) == 1
-    with warnings.catch_warnings(action="ignore") if is_alone else contextlib.nullcontext():
+    with warnings.catch_warnings() if is_alone else contextlib.nullcontext():
+        if is_alone:
+            warnings.simplefilter("ignore")
         return compile(source, file, "exec", flags, dont_inherit=True, optimize=optimize)
 
 
@@ -118,11 +120,36 @@ def inner(code: CodeType) -> Iterator[CodeType]:
     return (constant for constant in code.co_consts if isinstance(constant, CodeType))
 
 
+def tree(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for nested in inner(code):
+        yield from tree(nested)
+
+
+def qualname_of(code: CodeType) -> str:
+    """On Python 3.10 it shows only in the names of what the code nests, and matters only for those."""
+    if sys.version_info >= (3, 11):
+        return code.co_qualname
+    for nested in inner(code):
+        for text in (*code.co_consts, *nested.co_consts[:1]):
+            if isinstance(text, str) and text.endswith(ending := f".<locals>.{nested.co_name}"):
+                return text.removesuffix(ending)
+    return code.co_name
+
+
 def _renamed(code: CodeType, old: str, new: str) -> CodeType:
-    if old == new or not code.co_qualname.startswith(old):
+    def rename(constant: object) -> object:
+        is_name = sys.version_info < (3, 11) and isinstance(constant, str) and constant.startswith(f"{old}.<")
+        if is_name:
+            return new + str(constant).removeprefix(old)
+        return _renamed(constant, old, new) if isinstance(constant, CodeType) else constant
+
+    if old == new:
         return code
-    constants = tuple(_renamed(c, old, new) if isinstance(c, CodeType) else c for c in code.co_consts)
-    return code.replace(co_qualname=new + code.co_qualname.removeprefix(old), co_consts=constants)
+    code = code.replace(co_consts=tuple(map(rename, code.co_consts)))
+    if sys.version_info >= (3, 11) and code.co_qualname.startswith(old):
+        code = code.replace(co_qualname=new + code.co_qualname.removeprefix(old))
+    return code
 
 
 def _drop_signature_values(node: Definition) -> None:
