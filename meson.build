@@ -32,6 +32,7 @@ sources = files(
     'src/core/cpython/long_ints.c',
     'src/core/cpython/paths.c',
     'src/core/cpython/signals.c',
+    'src/core/cpython/type_versions.c',
     'src/core/inspect/calls.c',
     'src/core/inspect/follow.c',
     'src/core/inspect/parts.c',

@@ -3,11 +3,15 @@
 import gc
 import sys
 
+from farpickle import _core
+
 ROUNDS = 25  # the table of sent classes drops its dead entries only now and then
 
 
 def settle():
     getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
+    if sys.version_info < (3, 11):  # that has given every type a new version, and so a new plan
+        _core.forget_plans()
     while gc.collect():
         pass
 

@@ -3,9 +3,9 @@
 import collections
 import copyreg
 import functools
-import importlib
 import io
 import pickle
+import sys
 import unittest
 
 import pytest
@@ -19,7 +19,7 @@ tester = pytest.importorskip("test.pickletester", reason="this interpreter comes
 @pytest.fixture(autouse=True)
 def _prepare(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # the suite writes files into the working directory
-    importlib.invalidate_caches()  # and imports from there by a relative path
+    sys.path_importer_cache.clear()  # and imports from there by a relative path
 
 
 def test_every_test_of_the_suite_runs_in_some_class():

@@ -107,3 +107,18 @@ def test_class_that_was_sent_can_be_collected():
     del Temporary
     gc.collect()
     assert reference() is None
+
+
+def test_emptying_the_type_cache_confuses_no_two_types(processes):
+    processes.run("""
+        import sys, farpickle
+        class Plain: pass
+        class Slotted: __slots__ = ("a",)
+        class Listed(list): pass
+        for count in range(200):
+            getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
+            obj = (Plain, Slotted, Listed)[count % 3]()
+            obj.a = count
+            copy = farpickle.loads(farpickle.dumps(obj))
+            assert (type(copy), copy.a) == (type(obj), count)
+        """)

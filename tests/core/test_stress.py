@@ -17,7 +17,14 @@ from pathlib import Path
 import pytest
 
 import farpickle
-from tests.support import HANG_S, HAS_PRIVATE_LAYOUTS, every_protocol, round_trip, run_as_cell
+from tests.support import (
+    HANG_S,
+    HAS_PRIVATE_LAYOUTS,
+    every_protocol,
+    needs_python_3_11,
+    round_trip,
+    run_as_cell,
+)
 
 THREADS = 8
 SLICE = 64 << 20  # longer payloads are copied piece by piece
@@ -285,6 +292,7 @@ def test_no_entry_is_skipped_when_a_dict_is_compacted():
         farpickle.dumps(mapping)
 
 
+@needs_python_3_11  # before that, the entries stay where they are
 def test_no_attribute_is_skipped_when_one_is_deleted_and_set_again():
     def renew_first():
         del obj.a

@@ -19,7 +19,7 @@ PRAGMAS = """
     analysis_limit=9 automatic_index=0 busy_timeout=7 cache_size=99 cache_spill=0 cell_size_check=1
     checkpoint_fullfsync=1 count_changes=1 foreign_keys=1 full_column_names=1 fullfsync=1
     ignore_check_constraints=1 journal_mode=truncate journal_mode=wal journal_size_limit=999
-    legacy_alter_table=1 locking_mode=exclusive max_page_count=50 mmap_size=4096 query_only=1
+    legacy_alter_table=1 max_page_count=50 mmap_size=4096 query_only=1
     read_uncommitted=1 recursive_triggers=1 reverse_unordered_selects=1 secure_delete=fast
     short_column_names=0 synchronous=0 temp_store=2 threads=2 trusted_schema=0 wal_autocheckpoint=5
     writable_schema=1 b.synchronous=0 b.journal_mode=memory b.page_size=512
@@ -50,6 +50,11 @@ INSERT = "ask(obj, 'INSERT INTO t VALUES (1)')"
             for name in CONFIGS * (sys.version_info >= (3, 12))
         ],
         ("obj.execute('PRAGMA case_sensitive_like=1')", "ask(obj, \"SELECT x FROM t WHERE x LIKE 'A%'\")"),
+        pytest.param(
+            "obj.execute('PRAGMA locking_mode=exclusive')",
+            "ask(obj, 'PRAGMA locking_mode')",
+            marks=needs_private_layouts,
+        ),
         ("obj.isolation_level = None", "obj.isolation_level"),
         pytest.param("obj.text_factory = bytes", "ask(obj, 'SELECT x FROM t')", marks=needs_private_layouts),
         ("obj.row_factory = lambda cursor, row: row[0]", "ask(obj, 'SELECT x FROM t')"),
@@ -89,7 +94,7 @@ def test_setting_arrives_in_effect(processes, change, outcome):
         pytest.param(
             "obj.create_window_function('running', 1, dict)", "function 'running'", marks=needs_python_3_11
         ),
-        ("obj.create_collation('backwards', max)", "collation 'backwards'"),
+        ("obj.create_collation('BACKWARDS', max)", "collation 'BACKWARDS'"),
         ("obj.create_collation('NOCASE', lambda a, b: a.casefold() != b.casefold())", "collation 'NOCASE'"),
         pytest.param("obj.set_progress_handler(int, 1000)", "progress handler", marks=needs_private_layouts),
         pytest.param(

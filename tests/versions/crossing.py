@@ -5,6 +5,8 @@ import os
 import subprocess
 import textwrap
 
+from tests.support import listed_pythons
+
 # A case leaves `sent`, the names to send. Its checks run on the sender, on arrival, and after a second trip.
 _DRIVER = """
 import json, pathlib, sys, traceback, warnings
@@ -45,9 +47,11 @@ def raises(kind, function, *arguments, **keywords):
 """
 
 
-def cross(python_pair, folder, cases):
+def cross(python_pair, folder, cases, not_in_3_10=()):
     """Fails with every case that does not work on the sender, on the receiver, or back on the sender."""
     sender, receiver = python_pair
+    if listed_pythons().get("3.10") in python_pair:
+        cases = {name: case for name, case in cases.items() if name not in not_in_3_10}
     for name, (source, checks) in cases.items():
         (folder / f"case_{name}.py").write_text(textwrap.dedent(source))
         (folder / f"case_{name}.checks").write_text(_HELPERS + textwrap.dedent(checks))

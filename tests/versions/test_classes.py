@@ -154,6 +154,34 @@ CASES["enum"] = (
     """,
 )
 
+CASES["as_in_3_10"] = (
+    """
+    import contextlib, enum, functools, typing
+    class Stage(enum.Enum):
+        TRAIN = 1
+        ALIAS = 1
+        def shout(self): return self.name.lower()
+    class Access(enum.IntFlag):
+        READ = 1
+        WRITE = 2
+    class Row(typing.NamedTuple):
+        x: int = 3
+        def twice(self): return [2 * each for each in self]
+    @contextlib.contextmanager
+    def entered(): yield Stage.TRAIN
+    @functools.singledispatch
+    def kind(value): return "any"
+    kind.register(int, lambda value: "int")
+    cached = functools.lru_cache(lambda: Access.READ | Access.WRITE)
+    sent = "Stage Row entered kind cached"
+    """,
+    """
+    with entered() as stage:
+        assert stage is Stage.ALIAS is Stage(1) and stage.shout() == "train"
+    assert (Row().twice(), Row.twice.__qualname__, kind(1), kind(""), cached()) == ([6], "Row.twice", "int", "any", 3)
+    """,
+)
+
 CASES["abstract"] = (
     """
     import abc, functools
@@ -322,4 +350,4 @@ def test_attrs_classes_cross_and_return(python_pair, tmp_path):
 
 
 def test_classes_cross_and_return(python_pair, tmp_path):
-    cross(python_pair, tmp_path, CASES)
+    cross(python_pair, tmp_path, CASES, not_in_3_10=("annotations", "decorators", "enum", "named_tuple"))

@@ -168,5 +168,5 @@ def test_missing_module_keeps_its_error_and_gets_advice(processes):
         data = processes.dump(f"import helpers; from helpers import one; obj = lambda: {use}")
         with pytest.raises(ModuleNotFoundError) as caught:
             farpickle.loads(data)
-        assert "register_pickle_by_value" in "".join(caught.value.__notes__)
+        assert "local_modules=True" in "".join(caught.value.__notes__)
     assert "helpers" not in sys.modules

@@ -1,5 +1,7 @@
 """What recipes and the standard library's own reducers write loads on every other Python."""
 
+import re
+
 from tests.versions.crossing import cross
 
 _IMPORTS = """
@@ -115,4 +117,9 @@ def test_rebuilt_objects_and_values_cross_and_return(python_pair, tmp_path):
         name: (f"{_IMPORTS}{making}\nsent = 'x'\n", _IMPORTS + using)
         for name, (making, using) in (USES | values).items()
     }
-    cross(python_pair, tmp_path, cases)
+    newer = [
+        name
+        for name, (source, _) in cases.items()
+        if re.search(r"asyncio.Barrier|ExceptionGroup|typing.Self", source)
+    ]
+    cross(python_pair, tmp_path, cases, not_in_3_10=newer)

@@ -24,6 +24,7 @@ static inline PyObject *type_lookup(PyTypeObject *type, PyObject *name) {
 #endif
 }
 
+#if SINCE_3_11
 /* The number that changes whenever the type or a base does; 0 where there is none. */
 static inline unsigned int type_version(PyTypeObject *type) { return type->tp_version_tag; }
 
@@ -44,6 +45,13 @@ static inline unsigned int type_assign_version(PyTypeObject *type, PyObject *unu
     return PyType_HasFeature(type, Py_TPFLAGS_VALID_VERSION_TAG) ? type->tp_version_tag : 0;
 #endif
 }
+#else
+/* The same, in type_versions.c. */
+unsigned int type_version(PyTypeObject *type);
+
+/* The same, in type_versions.c. */
+unsigned int type_assign_version(PyTypeObject *type, PyObject *unused_name);
+#endif
 
 static ALWAYS_INLINE bool instances_have_dict(PyTypeObject *type) {
     return type->tp_dictoffset || PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT);
