@@ -1,15 +1,23 @@
 import pytest
 
-from tests.faithful.settings import assert_in_effect, assert_refused, each
+from tests.faithful import settings
+from tests.faithful.settings import assert_in_effect, assert_refused
 from tests.support import join
 
-pytest.importorskip("sqlalchemy")
+IS_1_4 = pytest.importorskip("sqlalchemy").__version__.startswith("1.")
+NEW_IN_2 = "insertmanyvalues", "autobegin", "join_transaction_mode", "close_resets_only"
+
+
+def each(cases):
+    return settings.each([case for case in cases if not (IS_1_4 and any(map(case[0].count, NEW_IN_2)))])
+
 
 HELPERS = """
     import sqlalchemy as sa, sqlite3
     from sqlalchemy import event, orm
     def ask(db, query): return db.execute(sa.text(query)).all()
-    def engine(**options): return sa.create_engine("sqlite:///a.db", **options)
+    def engine(poolclass=sa.pool.QueuePool, **options):
+        return sa.create_engine("sqlite:///a.db", poolclass=poolclass, **options)
     """
 ENGINE = """
     obj = engine()
@@ -35,7 +43,7 @@ ENGINE_OPTIONS = {
     "max_overflow=2": "obj.pool._max_overflow",
     "native_datetime=True": "obj.dialect.native_datetime",
     "paramstyle='named'": "obj.dialect.paramstyle",
-    "poolclass=sa.NullPool": "type(obj.pool)",
+    "poolclass=sa.pool.NullPool": "type(obj.pool)",
     "pool_logging_name='pool'": "obj.pool.logging_name",
     "pool_pre_ping=True": "obj.pool._pre_ping",
     "pool_recycle=60": "obj.pool._recycle",
@@ -53,14 +61,14 @@ ENGINE_OPTIONS = {
         *[(f"obj = engine({option})", look) for option, look in ENGINE_OPTIONS.items()],
         ("obj.dispose(); event.listen(obj, 'connect', enforce)", KEYS),
         ("obj.dispose(); event.listen(obj, 'connect', enforce, once=True)", KEYS),
-        ("obj.dispose(); event.listen(sa.Engine, 'connect', enforce)", KEYS),
-        ("event.listen(sa.Pool, 'checkout', lambda db, *rest: enforce(db, None))", KEYS),
+        ("obj.dispose(); event.listen(sa.engine.Engine, 'connect', enforce)", KEYS),
+        ("event.listen(sa.pool.Pool, 'checkout', lambda db, *rest: enforce(db, None))", KEYS),
         (
-            "event.listen(sa.Engine, 'before_cursor_execute', lambda *_: ('SELECT 5', ()), retval=True)",
+            "event.listen(sa.engine.Engine, 'before_cursor_execute', lambda *_: ('SELECT 5', ()), retval=True)",
             "ask(obj.connect(), 'SELECT 1')",
         ),
         (
-            "obj = engine(poolclass=sa.StaticPool); obj.raw_connection().execute('PRAGMA foreign_keys = 1')",
+            "obj = engine(poolclass=sa.pool.StaticPool); obj.raw_connection().execute('PRAGMA foreign_keys = 1')",
             KEYS,
         ),
         (
@@ -78,7 +86,7 @@ def test_setting_of_an_engine(processes, change, outcome):
 
 
 def test_listener_of_a_class_that_both_sides_have_runs_once(processes):
-    both = "event.listen(sa.Engine, 'connect', lambda db, record: print('connected'))"
+    both = "event.listen(sa.engine.Engine, 'connect', lambda db, record: print('connected'))"
     assert_in_effect(processes, "obj = engine()", "", "obj.connect().close()", HELPERS, both)
 
 
@@ -86,7 +94,7 @@ def test_listener_of_a_class_that_both_sides_have_runs_once(processes):
     [
         ("ask(obj, 'PRAGMA busy_timeout = 3')", "ask(obj, 'PRAGMA busy_timeout')"),
         (
-            "obj.execution_options(isolation_level='AUTOCOMMIT')",
+            "obj = obj.execution_options(isolation_level='AUTOCOMMIT')",
             "obj.connection.dbapi_connection.isolation_level",
         ),
         ("obj.info['tenant'] = 2", "obj.info"),
@@ -144,7 +152,7 @@ def test_setting_of_a_session(processes, change, outcome):
 
 def model(body=""):
     return f"""
-        class Base(orm.DeclarativeBase): pass
+        {"Base = orm.declarative_base()" if IS_1_4 else "class Base(orm.DeclarativeBase): pass"}
         class Job(Base):
             __tablename__ = "jobs"
             id = sa.Column(sa.Integer, primary_key=True)
@@ -165,7 +173,7 @@ MODEL_HELPERS = join(
         return ask(session, "SELECT * FROM jobs"), ask(session, "SELECT sql FROM sqlite_master")
     def for_postgresql(cls):
         made = []
-        mock = sa.create_mock_engine("postgresql+psycopg://", lambda sql, *_: made.append(type(sql)))
+        mock = sa.create_mock_engine("postgresql+psycopg2://", lambda sql, *_: made.append(type(sql)))
         cls.metadata.create_all(mock, checkfirst=False)
         return made
     """,
@@ -223,6 +231,17 @@ def test_setting_of_a_model(processes, change, outcome):
 )
 def test_setting_is_refused_by_name(processes, change, outcome):
     assert_refused(processes, "", change, outcome, HELPERS)
+
+
+@pytest.mark.skipif(not IS_1_4, reason="these connections are those of SQLAlchemy 1.4")
+@each(
+    [
+        ("obj.execution_options(isolation_level='AUTOCOMMIT')", "isolation_level"),
+        ("obj.exec_driver_sql('CREATE TABLE t (x)'); obj.exec_driver_sql('REPLACE INTO t SELECT 1')", "ommit"),
+    ]
+)
+def test_state_that_an_old_connection_does_not_show_is_refused(processes, change, outcome):
+    assert_refused(processes, "obj = engine().connect()", change, outcome, HELPERS)
 
 
 def test_commit_writes_the_change_to_an_object_that_came_with_its_session(processes):

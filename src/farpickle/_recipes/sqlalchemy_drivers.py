@@ -8,7 +8,7 @@ from farpickle._recipes.context import Refusal
 from farpickle._recipes.sqlalchemy_events import is_sqlalchemys, listeners_of
 from farpickle.restore import sqlalchemy_engines as restore
 
-_RECONNECT = "(type(obj), (obj.engine,))"
+RECONNECT = "(type(obj), (obj.engine,))"
 FROM_ITS_URL = "(sqlalchemy.create_engine, (obj.url,))"
 _SQLALCHEMYS_FUNCTIONS = {"function 'regexp'", "function 'floor'"}
 _IDLE, _IN_TRANSACTION = 0, 2  # libpq's states
@@ -74,7 +74,7 @@ def sqlite_state(holder: Any, db: Any, with_contents: bool = False) -> dict[str,
         lost |= {f"attached database {name!r}" for name in sqlite_settings.databases(view) if name != "main"}
         if _is_set_up_by_user(holder.engine):  # which may add these, and a query fails where it does not
             lost = {name for name in lost if name.startswith("temporary")}
-        refuse_losing(holder, lost, FROM_ITS_URL if holder is holder.engine else _RECONNECT)
+        refuse_losing(holder, lost, FROM_ITS_URL if holder is holder.engine else RECONNECT)
         own = {
             name: value
             for name, value in sqlite_settings.pragmas(view).items()
@@ -115,19 +115,21 @@ def settings_of(connection: Any) -> Any:
     lost = _ask_postgresql(db, _POSTGRESQL_STATE) if can_ask else None
     if lost is None:
         reason = "Nothing shows what this connection has been told, such as to be read-only."
-        raise unfaithful(connection, reason, "Send its engine, and connect on the worker.", _RECONNECT)
+        raise unfaithful(connection, reason, "Send its engine, and connect on the worker.", RECONNECT)
     if connection.get_execution_options().get("postgresql_readonly"):
         lost = [name for name in lost if name != "read-only transaction"]
     settings = [tuple(row.split("=", 1)) for row in _ask_postgresql(db, _POSTGRESQL_SETTINGS) or ()]
     if db.info.transaction_status != _IDLE and not _is_set_up_by_user(connection.engine):
         lost += [f"setting {name} (which may end with this transaction)" for name, _ in settings]
-    refuse_losing(connection, lost, _RECONNECT)
+    refuse_losing(connection, lost, RECONNECT)
     return settings or None
 
 
 def may_have_written(connection: Any) -> bool:
     """Reading also begins a transaction. Only SQLite and PostgreSQL tell whether it has written."""
-    if connection.closed or not connection.in_transaction():
+    # 1.4 commits by itself what looks like a change, and leaves any other in the driver's transaction.
+    tracks_all = getattr(connection, "_is_future", True) or connection.invalidated
+    if connection.closed or (tracks_all and not connection.in_transaction()):
         return False
     if connection.invalidated or connection.in_nested_transaction():
         return True

@@ -6,6 +6,7 @@ import urllib.parse
 import urllib.request
 from typing import Any
 
+import sqlalchemy
 from sqlalchemy import pool as pools
 from sqlalchemy import util
 from sqlalchemy.sql import compiler
@@ -31,7 +32,8 @@ _POOL_INTERNALS = frozenset(
     "_creator_arg _invoke_creator _dialect dispatch logger _pool _overflow _invalidate_time _conn _fairy "  # noqa: SIM905
     "_all_conns _threadconns _checkout_traceback _checked_out connection _has_events".split()
 )
-_DIALECT_HELPERS = ("identifier_preparer", "type_compiler_instance")
+_IS_1_4 = sqlalchemy.__version__.startswith("1.")
+_DIALECT_HELPERS = ("identifier_preparer", "type_compiler" if _IS_1_4 else "type_compiler_instance")
 _DIALECT_INTERNALS = frozenset(
     {
         "dispatch",
@@ -39,17 +41,19 @@ _DIALECT_INTERNALS = frozenset(
         "_type_memos",
         "_psycopg_adapters_map",
         "type_compiler",
+        "_decoder",  # this and the next follow from 1.4's `encoding`
+        "_description_decoder",
         *_DIALECT_HELPERS,
     }
 )
 _CONNECTION_INTERNALS = frozenset(
     "engine dialect dispatch _dbapi_connection _transaction _nested_transaction _Connection__savepoint_seq "  # noqa: SIM905
     "_Connection__in_begin _Connection__can_reconnect _allow_autobegin _echo _execution_options _has_events "
-    "_trans_context_manager _message_formatter".split()
+    "_trans_context_manager _message_formatter _Connection__branch_from".split()
 )
 # Arguments that a dialect keeps under another name. With None, they are not to be read from it.
 _DIALECT_ATTRIBUTES = {
-    "isolation_level": "_on_connect_isolation_level",
+    "isolation_level": "isolation_level" if _IS_1_4 else "_on_connect_isolation_level",
     "max_identifier_length": "_user_defined_max_identifier_length",
     **dict.fromkeys(("dbapi", "compiler_linting", "implicit_returning")),
 }
@@ -172,7 +176,8 @@ def _state(engine: Any, *others: Any) -> dict[str, Any]:
 
 def _is_cached(of_the_class: object, value: object) -> bool:
     """Whether it is the remembered result of a property or a method."""
-    if isinstance(of_the_class, util.generic_fn_descriptor | util.HasMemoized.memoized_attribute):
+    remembers = util.memoized_property if _IS_1_4 else util.generic_fn_descriptor
+    if isinstance(of_the_class, remembers | util.HasMemoized.memoized_attribute):
         return True
     return type(of_the_class) is type(value) is types.FunctionType and is_sqlalchemys(value)
 
@@ -244,6 +249,8 @@ def engine(obj: Any, context: Context) -> Any:
         **_dialect_options(obj.dialect),
         **_pool_options(obj.pool),
     }
+    if _IS_1_4:
+        options["future"] = obj._is_future
     state = _state(obj, obj.pool, obj.dialect)
     address, path, variables = obj.url, None, _driver_variables(obj)
     if "cparams" not in variables:
@@ -265,7 +272,17 @@ def engine(obj: Any, context: Context) -> Any:
     return context.reopens(f"the SQLite database {path}", value) if required else value
 
 
+def _refuse_settings_of_a_branch(obj: Any) -> None:
+    """In 1.4, execution_options() returns a second object, and changes the driver's connection of both."""
+    applied: dict[str, Any] = {}
+    for undo in obj.connection._connection_record.finalize_callback:
+        applied |= undo.args[0]
+    refuse_losing(obj, changes(applied, obj.get_execution_options()), drivers.RECONNECT)
+
+
 def connection_state(obj: Any) -> dict[str, Any]:
+    if _IS_1_4 and not obj.invalidated:
+        _refuse_settings_of_a_branch(obj)
     return {
         "settings": drivers.settings_of(obj),
         "listeners": listeners_of(obj),

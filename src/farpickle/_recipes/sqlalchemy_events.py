@@ -35,7 +35,7 @@ def captured(function: Any) -> dict[str, Any]:
 
 def _users_function(listener: Any) -> Any:
     """What was given to event.listen, under SQLAlchemy's wrappers. None for one of its own listeners."""
-    while is_sqlalchemys(listener) and not isinstance(listener, sqlalchemy.schema.ExecutableDDLElement):
+    while is_sqlalchemys(listener) and not isinstance(listener, sqlalchemy.schema.DDLElement):
         variables = captured(listener)
         listener = next(
             (variables[name] for name in ("fn", "orig_fn", "strong_fn") if name in variables), None

@@ -7,9 +7,9 @@ import types
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import ClauseElement, exc, orm
+from sqlalchemy import exc, orm
 from sqlalchemy.ext.associationproxy import AssociationProxyInstance
-from sqlalchemy.sql import annotation, visitors
+from sqlalchemy.sql import ClauseElement, annotation, visitors
 
 from farpickle import _core
 from farpickle._by_value.calls import Call
@@ -21,7 +21,8 @@ from farpickle._recipes.sqlalchemy_events import captured, is_sqlalchemys, liste
 from farpickle.restore import sqlalchemy_models as restore
 
 _USE_A_MODULE = "Define the models in a module that the receiver can import."
-_DECLARATIVE = (orm.DeclarativeMeta, orm.decl_api.DeclarativeAttributeIntercept)
+# Wherever a name may be missing in this file, SQLAlchemy 2 added it.
+_DECLARATIVE = getattr(orm.decl_api, "DeclarativeAttributeIntercept", orm.DeclarativeMeta)
 _MADE_BY_MAPPING = frozenset(
     "__module__ __orig_bases__ __slotnames__ __classdictcell__ __mapper__ __table__ __mapper_args__ "  # noqa: SIM905
     "_sa_class_manager".split()
@@ -43,6 +44,7 @@ _SPENT = frozenset(
     "polymorphic_on _polymorphic_map column_prefix include_properties exclude_properties map_column "
     "_compiled_cache_size bake_queries _legacy_inactive_history_style _local_remote_pairs".split()
 )
+_NEW_IN_2 = ("polymorphic_abstract", "_attribute_options")
 _COLUMN_OPTIONS = ("deferred", "group", "raiseload", "active_history", "expire_on_flush", "doc", "info")
 
 
@@ -61,7 +63,7 @@ def _plain(value: Any) -> Any:
 
 
 def _read(source: Any, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: getattr(source, name) for name in names}
+    return {name: getattr(source, name) for name in names if name not in _NEW_IN_2 or hasattr(source, name)}
 
 
 def _account_for_options(source: Any, accounted: Iterable[str]) -> None:
@@ -89,7 +91,7 @@ def _relationship(prop: Any) -> tuple[str, list[Any], dict[str, Any]]:
 
 
 def _property(prop: Any) -> tuple[str, list[Any], dict[str, Any], dict[str, Any]]:
-    private = {"_attribute_options": prop._attribute_options}
+    private = _read(prop, ("_attribute_options",))
     if hasattr(prop, "_default_scalar_value"):
         private["_default_scalar_value"] = prop._default_scalar_value
     if isinstance(prop, orm.RelationshipProperty):
@@ -195,7 +197,7 @@ def _attributes(cls: Any) -> dict[Any, Any]:
 def _family(owner: Any) -> tuple[Any, list[Any]]:
     """An importable class of this registry or None, and the others with bases before subclasses."""
     known = [manager.class_ for manager in owner._managers]
-    for root in (orm.DeclarativeBase, object):  # the bases that have no models yet
+    for root in (getattr(orm, "DeclarativeBase", object), object):  # the bases that have no models yet
         known += [cls for cls in root.__subclasses__() if isinstance(cls, _DECLARATIVE)]
     members: dict[Any, None] = {}
     while known:
@@ -260,7 +262,7 @@ def registry(owner: Any, context: Context) -> Any:
         models.append((cls, _attributes(cls), mapper and _mapping(mapper), mapper and _events(mapper)))
     state = {
         "metadata": owner.metadata,
-        "type_annotation_map": owner.type_annotation_map,
+        "type_annotation_map": getattr(owner, "type_annotation_map", {}),
         "is_anchored": anchor is not None,
         "models": models,
         "schema listeners": _schema_listeners(owner.metadata, anchor is not None),

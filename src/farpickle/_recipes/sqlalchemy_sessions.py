@@ -19,13 +19,21 @@ _SESSION_INTERNALS = frozenset(
 )
 
 
+def _was_begun_by_user(session: Any) -> bool:
+    transaction = session.get_transaction()
+    if hasattr(transaction, "origin"):
+        return bool(transaction.origin.name != "AUTOBEGIN")
+    # In 1.4 a bare begin() leaves the same state as a first query does.
+    return session.autocommit or session._trans_context_manager is not None
+
+
 def _has_work(session: Any) -> bool:
     if session.new or session.deleted or any(map(session.is_modified, session.dirty)):
         return True
     transaction = session.get_transaction()
     if transaction is None:
         return False
-    if session.in_nested_transaction() or transaction.origin.name != "AUTOBEGIN" or not session.is_active:
+    if session.in_nested_transaction() or _was_begun_by_user(session) or not session.is_active:
         return True
     return any(map(may_have_written, {entry[0] for entry in transaction._connections.values()}))
 

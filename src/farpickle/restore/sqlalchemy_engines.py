@@ -100,7 +100,7 @@ def fill_session(obj: Any, state: tuple[Any, ...]) -> None:
         obj.identity_map.add(each)
     for bind, options, settings in connections:
         if type(bind) is not Omitted:
-            set_up_connection(obj.connection({"bind": bind}, options or None), settings)
+            set_up_connection(obj.connection({"bind": bind}, execution_options=options or None), settings)
     add_listeners(obj, listeners)
 
 

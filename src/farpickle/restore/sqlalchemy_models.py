@@ -52,7 +52,8 @@ def model(owner: object, identity: str) -> type:
 
 def _moved(value: Any, metadata: Any) -> Any:
     """`value` in terms of the tables of `metadata`, for a registry that was here already."""
-    from sqlalchemy import ClauseElement, Column, Table
+    from sqlalchemy import Column, Table
+    from sqlalchemy.sql import ClauseElement
     from sqlalchemy.sql.visitors import replacement_traverse
 
     def replace(element: Any, **options: Any) -> Any:
@@ -105,7 +106,8 @@ def fill_registry(owner: Any, state: dict[str, Any]) -> None:
     is_new = len(arriving) == len(state["models"]) and not state["is_anchored"]
     if is_new:
         owner.metadata = state["metadata"]
-        owner.type_annotation_map.update(state["type_annotation_map"])
+        if state["type_annotation_map"]:
+            owner.type_annotation_map.update(state["type_annotation_map"])
     for cls, attributes, _, _ in arriving:
         _empty.discard(cls)
         if attributes.get("metadata") is state["metadata"]:
