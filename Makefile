@@ -1,5 +1,5 @@
 # Every target sets up its own environment under $(VENVS), from requirements/<name>.txt.
-# They need CPython 3.11 or later with its headers, a C compiler and git.
+# They need CPython 3.10 or later with its headers, a C compiler and git.
 
 PYTHON ?= python3
 VENVS ?= .venvs
@@ -26,10 +26,10 @@ tidy = printf '%s\n' $(1) | xargs -P $(JOBS) -I {} $(call bin,lint)/clang-tidy -
 	-xc -std=c11 -DPRIVATE_LAYOUTS=$(2) -Isrc/core -isystem $(PYTHON_INCLUDE) -isystem $(PYTHON_INCLUDE)/internal
 
 WERROR = --config-settings=setup-args=-Dwerror=true
-WITH_TORCH = test bench bench-checkpoints
+WITH_TORCH = test engines-oldest engines-between bench bench-checkpoints
 
 .PHONY: demo check test test-huge test-sanitizers fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
-.PHONY: lint lint-python lint-c format clean
+.PHONY: test-older-engines test-rasa lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
 	$(call pip,demo) .
@@ -52,6 +52,22 @@ test: $(VENVS)/test/.ready
 	$(call pip,test) --upgrade --no-deps --target $(VENVS)/sqlalchemy-2.0 'sqlalchemy==2.0.*'
 	PYTHONPATH=$(abspath $(VENVS)/sqlalchemy-2.0) $(call bin,test)/python -m pytest -n $(JOBS) \
 		tests/recipes/test_sqlalchemy.py tests/recipes/test_postgresql.py tests/faithful/test_sqlalchemy.py
+	$(call pip,test) --upgrade --no-deps --target $(VENVS)/sqlalchemy-1.4 'sqlalchemy==1.4.*'
+	PYTHONPATH=$(abspath $(VENVS)/sqlalchemy-1.4) $(call bin,test)/python -m pytest -n $(JOBS) \
+		tests/faithful/test_sqlalchemy.py
+
+# The oldest Ray, Dask and Spark that are hooked, and versions between those and the newest. Needs Python 3.11 or 3.10.
+test-older-engines: $(VENVS)/engines-oldest/.ready $(VENVS)/engines-between/.ready
+	for name in engines-oldest engines-between; do \
+		$(call pip,$$name) . && $(LOOPBACK_ONLY) $(call bin,$$name)/python -m pytest \
+			tests/engines/test_workers.py tests/engines/test_ray.py tests/engines/test_dask*.py $(PYTEST_ARGS) || exit; \
+	done
+
+# Rasa 3.6 needs Python 3.10: make test-rasa PYTHON=python3.10
+test-rasa: $(VENVS)/rasa/.ready
+	$(call pip,rasa) .
+	$(LOOPBACK_ONLY) $(call bin,rasa)/python examples/rasa_on_ray.py 2>&1 | grep 'Could not serialize the argument'
+	$(LOOPBACK_ONLY) $(call bin,rasa)/python -m farpickle run examples/rasa_on_ray.py
 
 # Objects over 4 GB, one at a time. It needs about 10 GB of memory.
 test-huge: $(VENVS)/test/.ready

@@ -125,7 +125,7 @@ def train(corpus, folder):
 
 def main():
     corpus = {"greet": "hello there friend", "leave": "goodbye friend", "thank": "thanks there"}
-    ray.init(num_cpus=2, include_dashboard=False, object_store_memory=200 * 2**20)
+    ray.init(address="local", num_cpus=2, include_dashboard=False, object_store_memory=200 * 2**20)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         first, ran_first = train(corpus, folder)

@@ -71,7 +71,7 @@ class MetricsLog(TrainerCallback):
 
 
 def main(folder):
-    ray.init(num_cpus=1, include_dashboard=False, object_store_memory=200 * 2**20)
+    ray.init(address="local", num_cpus=1, include_dashboard=False, object_store_memory=200 * 2**20)
     trainer = Trainer(
         model_init=make_model,
         args=TrainingArguments(

@@ -136,7 +136,10 @@ def explain_missing(error: BaseException, module: str, name: str | None) -> None
     if module in ("__main__", "__mp_main__"):
         advice = "Define it in this script too, or write the stream with farpickle, which sends it along."
     elif isinstance(error, ImportError):
-        advice = f"Install the package that has it for {this_python()}. If the module is your own, write the stream with local_modules=True."
+        advice = (
+            f"Install the package that has it for {this_python()}. "
+            "If the module is your own, write the stream with local_modules=True."
+        )
     else:
         advice = (
             "The module here may be another version than the sender's. Install the same one, "

@@ -35,7 +35,8 @@ def test_type_variables_keep_their_settings(processes):
         T = typing.TypeVar("T", bound=int, covariant=True)
         P = typing.ParamSpec("P")
         S = typing.TypeVar("S", str, bytes)
-        obj = T, S, P, P.args, getattr(typing, "TypeVarTuple", typing.TypeVar)("Ts"), typing.NewType("Id", int)
+        Ts = getattr(typing, "TypeVarTuple", typing.TypeVar)("Ts")
+        obj = T, S, P, P.args, Ts, typing.NewType("Id", int)
         """,
         """
         import typing

@@ -103,15 +103,18 @@ def test_ray_on_two_nodes(processes):
         cluster = Cluster()
         atexit.register(cluster.shutdown)
         for name in ("near", "far"):
-            cluster.add_node(num_cpus=1, resources={name: 1}, include_dashboard=False, object_store_memory=200 << 20)
+            cluster.add_node(num_cpus=1, resources={name: 1},
+                             include_dashboard=False, object_store_memory=200 << 20)
         ray.init(address=cluster.address)
         apply = ray.remote(lambda function, argument: function(argument))
-        def call(function, argument): return ray.get(apply.options(resources={"far": 1}).remote(function, argument))
+        def call(function, argument):
+            return ray.get(apply.options(resources={"far": 1}).remote(function, argument))
         def size_of(obj): return len(ray.cloudpickle.dumps(obj))
         """
     between_nodes = f"""
         made = apply.options(resources={{"far": 1}}).remote(shop.items.Item, 1)
-        assert ray.get(apply.options(resources={{"near": 1}}).remote(lambda item: item.price(), made)).cents == 330
+        near = apply.options(resources={{"near": 1}})
+        assert ray.get(near.remote(lambda item: item.price(), made)).cents == 330
         actor = ray.remote(num_cpus=0)(shop.items.Item).remote(2)
         assert type(ray.get(actor.price.remote())) is shop.prices.Price
 
@@ -128,20 +131,23 @@ def test_dask_with_workers_in_another_folder(processes, scheduler):
     file = str(processes.folder / "scheduler.json")
     own = f"""
         cluster = distributed.LocalCluster(
-            n_workers=0, host="127.0.0.1", protocol="tcp", dashboard_address=None, scheduler_kwargs={{"scheduler_file": {file!r}}}
+            n_workers=0, host="127.0.0.1", protocol="tcp", dashboard_address=None,
+            scheduler_kwargs={{"scheduler_file": {file!r}}}
         )
         """
     start = f"""
         import distributed.protocol.pickle
         client = distributed.Client(scheduler_file={file!r})
         client.wait_for_workers(2)
-        def call(function, argument): return client.submit(function, argument, pure=False, workers="first").result(60)
+        def call(function, argument):
+            return client.submit(function, argument, pure=False, workers="first").result(60)
         def size_of(obj): return len(distributed.protocol.pickle.dumps(obj))
         """
     between_workers = """
         made = client.submit(shop.items.Item, 1, workers="first")
         assert client.submit(lambda item: item.price(), made, workers="second").result(60).cents == 330
-        assert client.submit(late, client.scatter(shop.prices.Price(1)).result().cents).result(60).cents == 330
+        scattered = client.scatter(shop.prices.Price(1))
+        assert client.submit(late, scattered.result().cents).result(60).cents == 330
         assert "only_here" in failure(id, client.scatter(only_here.Thing(), workers="first"))
         client.close()
         """
@@ -204,10 +210,11 @@ def test_spark(processes):
         assert call(lambda _: len(large.value), 0) == 3 << 20
 
         # The JVM reads these.
-        row = (2**40, -1.5, "é" * 300, bytearray(b"raw"), None, True, [1, 2], {"a": 1}, decimal.Decimal("1.25"),
-               datetime.date(2020, 1, 2), datetime.datetime(2020, 1, 2, 3, 4, 5, 6), types.Row(x=1))
-        schema = "a long, b double, c string, d binary, e int, f boolean, g array<int>, h map<string,int>, " \\
-            "i decimal(5,2), j date, k timestamp, l struct<x:int>"
+        row = (2**40, -1.5, "é" * 300, bytearray(b"raw"), None, True, [1, 2], {"a": 1},
+               decimal.Decimal("1.25"), datetime.date(2020, 1, 2),
+               datetime.datetime(2020, 1, 2, 3, 4, 5, 6), types.Row(x=1))
+        schema = "a long, b double, c string, d binary, e int, f boolean, g array<int>, " \\
+            "h map<string,int>, i decimal(5,2), j date, k timestamp, l struct<x:int>"
         frame = spark.createDataFrame(context.parallelize(range(300), 2).map(lambda _: row), schema)
         assert [tuple(each) for each in frame.collect()] == [row] * 300
         assert tuple(spark.createDataFrame([row, row], schema).collect()[1]) == row
@@ -238,7 +245,8 @@ def test_celery(processes, redis):
     app = f"""
         import celery
         app = celery.Celery(broker="redis+socket://{redis}", backend="redis+socket://{redis}")
-        app.conf.update(task_serializer="farpickle", result_serializer="farpickle", accept_content=["farpickle"])
+        app.conf.update(task_serializer="farpickle", result_serializer="farpickle")
+        app.conf.update(accept_content=["farpickle"])
 
         @app.task(name="apply")
         def apply(function, argument):

@@ -64,11 +64,13 @@ ENGINE_OPTIONS = {
         ("obj.dispose(); event.listen(sa.engine.Engine, 'connect', enforce)", KEYS),
         ("event.listen(sa.pool.Pool, 'checkout', lambda db, *rest: enforce(db, None))", KEYS),
         (
-            "event.listen(sa.engine.Engine, 'before_cursor_execute', lambda *_: ('SELECT 5', ()), retval=True)",
+            "event.listen(sa.engine.Engine, 'before_cursor_execute', "
+            "lambda *_: ('SELECT 5', ()), retval=True)",
             "ask(obj.connect(), 'SELECT 1')",
         ),
         (
-            "obj = engine(poolclass=sa.pool.StaticPool); obj.raw_connection().execute('PRAGMA foreign_keys = 1')",
+            "obj = engine(poolclass=sa.pool.StaticPool); "
+            "obj.raw_connection().execute('PRAGMA foreign_keys = 1')",
             KEYS,
         ),
         (
@@ -237,7 +239,10 @@ def test_setting_is_refused_by_name(processes, change, outcome):
 @each(
     [
         ("obj.execution_options(isolation_level='AUTOCOMMIT')", "isolation_level"),
-        ("obj.exec_driver_sql('CREATE TABLE t (x)'); obj.exec_driver_sql('REPLACE INTO t SELECT 1')", "ommit"),
+        (
+            "obj.exec_driver_sql('CREATE TABLE t (x)'); obj.exec_driver_sql('REPLACE INTO t SELECT 1')",
+            "ommit",
+        ),
     ]
 )
 def test_state_that_an_old_connection_does_not_show_is_refused(processes, change, outcome):

@@ -178,7 +178,8 @@ CASES["as_in_3_10"] = (
     """
     with entered() as stage:
         assert stage is Stage.ALIAS is Stage(1) and stage.shout() == "train"
-    assert (Row().twice(), Row.twice.__qualname__, kind(1), kind(""), cached()) == ([6], "Row.twice", "int", "any", 3)
+    assert (Row().twice(), Row.twice.__qualname__) == ([6], "Row.twice")
+    assert (kind(1), kind(""), cached()) == ("int", "any", 3)
     """,
 )
 

@@ -39,8 +39,10 @@ def test_receiver_without_the_package_uses_it(processes, protocol):
     [
         "import shop.items; obj = lambda: shop.items.Item(100).price().cents",
         "def obj():\n from shop import items\n return items.Item(100).price().cents",
-        "def obj():\n import importlib\n return importlib.import_module('shop.items').Item(100).price().cents",
-        "from shop.items import Item\nclass Own(Item):\n def __call__(self): return self.price().cents\nobj = Own(100)",
+        "def obj():\n import importlib\n"
+        " return importlib.import_module('shop.items').Item(100).price().cents",
+        "from shop.items import Item\nclass Own(Item):\n"
+        " def __call__(self): return self.price().cents\nobj = Own(100)",
     ],
     ids=["global", "late", "computed", "base"],
 )
@@ -69,7 +71,8 @@ def test_copy_that_differs_is_an_error_unless_code_decides(processes, imports, c
     write_project(processes, "receiver", **changes)
     check = f"""
         import unittest, farpickle
-        unittest.TestCase().assertRaisesRegex(farpickle.UnpicklingError, "'{name}'.*code=", farpickle.load, "stream.pkl")
+        with unittest.TestCase().assertRaisesRegex(farpickle.UnpicklingError, "'{name}'.*code="):
+            farpickle.load("stream.pkl")
         saved = farpickle.load("stream.pkl", code="saved")
         current = farpickle.load("stream.pkl", code="current")
         import shop.items

@@ -87,7 +87,8 @@ def test_what_was_left_out_raises_when_it_is_used(processes):
         import socket, warnings, farpickle
         TOKEN = "secret"
         warnings.simplefilter("ignore")
-        farpickle.save([socket.socket(), lambda: TOKEN.upper()], "a.pkl", omit=[socket.socket], standalone=True)
+        obj = [socket.socket(), lambda: TOKEN.upper()]
+        farpickle.save(obj, "a.pkl", omit=[socket.socket], standalone=True)
         """)
     check = """
 import pickle, unittest
@@ -110,7 +111,10 @@ def test_foreign_or_damaged_bytecode_is_refused(processes, offset, words):
     data = bytearray(processes.dump("def unusual(): return 1\nobj = unusual", standalone=True))
     data[data.index(bytes(sys.version_info[:2]) + b"\x07unusual") + 3 + offset] ^= 1
     (processes.folder / "stream.pkl").write_bytes(data)
-    code = "import pickle\ntry: pickle.load(open('stream.pkl', 'rb'))\nexcept pickle.UnpicklingError as e: print(e)"
+    code = (
+        "import pickle\ntry: pickle.load(open('stream.pkl', 'rb'))\n"
+        "except pickle.UnpicklingError as e: print(e)"
+    )
     assert words in run_bare(processes.folder, code)
 
 

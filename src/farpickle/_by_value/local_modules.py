@@ -59,11 +59,9 @@ def is_local(name: str) -> bool:
         if not received.is_namespace(spec) or depth == len(parts):
             break
     assert spec is not None
-    places = spec.submodule_search_locations or [spec.origin] * spec.has_location
+    places = spec.submodule_search_locations or [str(spec.origin)] * spec.has_location
     up = [os.pardir] * (depth - 1)
-    return any(
-        not _is_installed(os.path.normpath(os.path.join(str(place), *up)), parts[0]) for place in places
-    )
+    return any(not _is_installed(os.path.normpath(os.path.join(place, *up)), parts[0]) for place in places)
 
 
 def _absolute(name: str, package: str | None) -> str:

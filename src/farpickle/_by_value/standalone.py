@@ -116,7 +116,7 @@ def can_carry(module: str, name: str | None) -> bool:
 
 
 def carry(module: str, name: str, protocol: int, carried: set[str]) -> tuple[bytes, str]:
-    """The opcodes that bring the name, and the module to find it in. Adds to what the stream has `carried`."""
+    """The opcodes that bring the name, and the module to find it in. Adds to `carried`."""
     module = _TWIN_OF[name] if module == "farpickle.restore" else module
     missing = tuple(each for each in _in_order(module, {}) if each not in carried)
     carried.update(missing)

@@ -37,8 +37,8 @@ def _decoration(wrapper: Any) -> tuple[Any, Any] | None:
     home = wrapper.__globals__
     cells = dict(zip(wrapper.__code__.co_freevars, wrapper.__closure__, strict=True))
     match _maker_of(wrapper), wrapper.__code__.co_name:
-        case ("contextmanager" | "asynccontextmanager") as decorator, _:
-            return home[decorator], cells["func"].cell_contents
+        case ("contextmanager" | "asynccontextmanager") as name, _:
+            return home[name], cells["func"].cell_contents
         case "ContextDecorator.__call__" | "AsyncContextDecorator.__call__", _:
             return cells["self"].cell_contents, cells["func"].cell_contents
         case "singledispatch", "wrapper":

@@ -17,7 +17,7 @@ from farpickle._notes import told
 NAME, CONTENT_TYPE = "farpickle", "application/x-farpickle"
 _TASK = b"Vtask\n0"  # pushed and popped
 
-# kombu would accept it from anyone, unless a consumer lists what it accepts. It treats pickle in this way too.
+# kombu would accept it from anyone, unless a consumer lists what it accepts. It treats pickle so too.
 registry.disable(CONTENT_TYPE)
 
 
@@ -34,7 +34,7 @@ class _Keywords(dict[str, object]):
 
 
 class _Unloaded:
-    """The arguments of a task that could not be loaded. Celery would drop it, and its caller wait for ever."""
+    """Arguments that could not be loaded. Celery would drop the task, and its caller wait for ever."""
 
     def __init__(self, error: Exception) -> None:
         # The caller gets an error's arguments, and not its notes.

@@ -1,7 +1,7 @@
 """Gets local modules to the workers that lack them.
 
-The sender leaves a package's source where the engine's workers can fetch it, under its digest. A stream has only
-the package's name and that digest, in a call that does nothing where farpickle has not been installed.
+The sender leaves a package's source where the engine's workers can fetch it, under its digest. A stream has
+only the package's name and that digest, in a call that does nothing where farpickle has not been installed.
 """
 
 from __future__ import annotations
@@ -142,8 +142,8 @@ def _fetch(top: str, digest: str) -> list[Source]:
 def _with_advice(source: Source) -> Source:
     if source.kind != received.STUCK:
         return source
-    text = f"No module named {source.name!r}, and it cannot travel: {source.text}. Install it for {this_python()}."
-    return source._replace(text=text)
+    text = f"No module named {source.name!r}, and it cannot travel: {source.text}."
+    return source._replace(text=f"{text} Install it for {this_python()}.")
 
 
 def _is_missing(source: Source, by_name: dict[str, Source]) -> bool:

@@ -59,7 +59,8 @@ class Patches:
                 raise
             part.undo()
             warnings.warn(
-                f"farpickle leaves {name} alone, since it is not as expected ({type(error).__name__}: {error}). "
+                f"farpickle leaves {name} alone, since it is not as expected "
+                f"({type(error).__name__}: {error}). "
                 "The rest of the engine is hooked.",
                 RuntimeWarning,
                 stacklevel=2,

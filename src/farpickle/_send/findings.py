@@ -215,8 +215,9 @@ class Findings(Ledger):
         namespace = node[1].__globals__ if type(node[1]) is FunctionType else None
         source = finding.source_of(code, namespace, self.cache.setdefault(finding, {}))
         if source is None:
+            name = getattr(code, "co_qualname", code.co_name)
             self.warn(
-                f"The source of {getattr(code, 'co_qualname', code.co_name)} is missing, or is not what is running (edited since, or "
+                f"The source of {name} is missing, or is not what is running (edited since, or "
                 "rewritten on import). Only this version of Python can load it."
             )
         return source

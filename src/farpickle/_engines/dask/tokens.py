@@ -122,6 +122,6 @@ def hook(module: ModuleType, patches: Patches) -> None:
 
 
 def hook_base(module: ModuleType, patches: Patches) -> None:
-    """Dask hashed objects there from 2024.2 to 2024.8. Before that, what it could not hash got a random token."""
+    """Dask hashed objects there from 2024.2 to 2024.8. Before that, it gave them a random token."""
     if {"_normalize_pickle", "cloudpickle"} <= vars(module).keys():
         hook(module, patches)

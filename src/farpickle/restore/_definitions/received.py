@@ -77,7 +77,7 @@ class _Finder:
 
 
 def spec_of(name: str) -> importlib.machinery.ModuleSpec | None:
-    """What an import of this name has found or would find. Unlike importlib's function, it imports nothing."""
+    """What an import of this name has found or would find. Unlike importlib's, it imports nothing."""
     if (module := sys.modules.get(name)) is not None:
         is_plain = issubclass(type(module), ModuleType)  # getattr would load a lazy module
         spec = object.__getattribute__(module, "__dict__").get("__spec__") if is_plain else None
