@@ -1,9 +1,10 @@
-"""Tasks per second with and without farpickle.install(), on Ray, Dask and a process pool.
+"""Tasks per second with and without farpickle.install(), on Ray, Dask, Spark, Celery and a process pool.
 
 A task returns its argument: a small message, or a tree of 1,000 instances with links to their parents.
 Workers follow their driver, so each engine is started twice, with one worker, in two drivers that take
 turns. A ratio is the median over rounds of two neighbouring turns: above 1, install() is ahead.
-Everything stays on loopback.
+Celery's own serializer is here its pickle. Spark needs Java, and Celery redis-server. Everything stays on
+loopback.
 """
 
 from __future__ import annotations
@@ -73,7 +74,44 @@ def on_pool() -> Iterator[RunTasks]:
         yield lambda value, count: list(pool.map(echo, [value] * count))
 
 
-ENGINES = {"ray": on_ray, "dask": on_dask, "pool": on_pool}
+@contextmanager
+def on_spark() -> Iterator[RunTasks]:
+    from pyspark import SparkConf, SparkContext
+
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    settings = [("spark.ui.enabled", "false"), ("spark.driver.host", "127.0.0.1")]
+    with SparkContext("local[1]", "benchmark", conf=SparkConf().setAll(settings)) as context:
+        context.setLogLevel("OFF")
+        yield lambda value, count: context.parallelize([value] * 4, 4).map(echo).collect()
+
+
+def celery_app(socket: str, serializer: str) -> Any:
+    import celery
+
+    app = celery.Celery(broker=f"redis+socket://{socket}", backend=f"redis+socket://{socket}")
+    app.conf.update(task_serializer=serializer, result_serializer=serializer, accept_content=[serializer])
+    app.task(name="echo")(echo)
+    return app
+
+
+@contextmanager
+def on_celery() -> Iterator[RunTasks]:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        socket, serializer = f"{folder}/socket", "farpickle" if "farpickle" in sys.modules else "pickle"
+        server = ["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]
+        options = ["worker", "-c", "1", "-n", "one@localhost"]
+        start = f"import engines; engines.celery_app({socket!r}, {serializer!r}).worker_main({options})"
+        os.environ["C_FORCE_ROOT"] = "1"
+        for command in (server, [sys.executable, "-c", start]):
+            child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            stack.callback(stack.enter_context(child).terminate)
+            while not os.path.exists(socket) and child.poll() is None:
+                time.sleep(0.05)
+        task = celery_app(socket, serializer).tasks["echo"]
+        yield lambda value, count: [each.get(60) for each in [task.delay(value) for _ in range(count)]]
+
+
+ENGINES = {"ray": on_ray, "dask": on_dask, "spark": on_spark, "celery": on_celery, "pool": on_pool}
 
 
 def drive(engine: str, hooked: bool, pipe: Connection) -> None:

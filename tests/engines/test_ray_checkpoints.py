@@ -34,7 +34,7 @@ def test_workers_of_train_v1_and_tune_replace_files(processes):
                 api.report({"loss": 0}, checkpoint=api.Checkpoint.from_directory(folder))
 
         farpickle.install()
-        ray.init(num_cpus=2, include_dashboard=False, object_store_memory=200 * 2**20)
+        ray.init(address="local", num_cpus=2, include_dashboard=False, object_store_memory=200 * 2**20)
         storage = {"storage_path": os.path.abspath("results"), "verbose": 0}
         trainer = DataParallelTrainer(
             lambda: report(ray.train),

@@ -21,6 +21,8 @@ import pytest
 import ray
 from harness import SMALL, Guarded, run_checks, running_thread
 
+RAYS_OWN = sys.modules[ray.cloudpickle.CloudPickler.__module__]
+
 
 class Point:
     def __init__(self, x):
@@ -147,7 +149,7 @@ def check_unsendable_exception_keeps_its_text():
 
     with pytest.raises(ray.exceptions.RayTaskError, match=r"(?s)the real trouble.*") as caught:
         on_worker(fail)
-    assert "obj.args[1]" in str(caught.value.cause)
+    assert ".args[1]  (threading.Thread)" in str(caught.value.cause)
 
 
 def check_refusals_are_ours_alone():
@@ -234,7 +236,7 @@ def check_arrays_are_zero_copy_or_writable_as_before():
     assert np.shares_memory(first[0], second[0])
     for sent, arrived in zip(arrays, first, strict=True):
         buffers = []
-        ray.cloudpickle.cloudpickle.dumps(sent, 5, buffers.append)
+        RAYS_OWN.dumps(sent, 5, buffers.append)
         assert arrived.flags.writeable == (not buffers)
         assert np.array_equal(sent, arrived)
 
@@ -268,11 +270,14 @@ def check_rays_register_pickle_by_value():
     Path(folder, "driver_only.py").write_text("def answer():\n    return 42\n")
     sys.path.append(folder)
     module = importlib.import_module("driver_only")
+
+    def ask(function):
+        return function(), "driver_only" in sys.modules
+
     ray.cloudpickle.register_pickle_by_value(module)
-    assert on_worker(module.answer) == 42
+    assert on_worker(ask, module.answer) == (42, False)
     ray.cloudpickle.unregister_pickle_by_value(module)
-    with pytest.raises(ray.exceptions.RayTaskError, match="driver_only"):
-        on_worker(module.answer)
+    assert on_worker(ask, module.answer) == (42, True)  # now as a local module
     assert not farpickle.list_registry_pickle_by_value()
 
 
@@ -310,7 +315,7 @@ def check_worker_without_farpickle():
 
 def check_uninstall():
     farpickle.uninstall()
-    assert ray.cloudpickle.dumps is ray.cloudpickle.cloudpickle.dumps
+    assert ray.cloudpickle.dumps is RAYS_OWN.dumps
     assert ray.cloudpickle.loads is pickle.loads
     with pytest.raises(TypeError, match="Could not serialize the put value"):
         ray.put(Guarded(1))
@@ -318,7 +323,7 @@ def check_uninstall():
 
 
 if __name__ == "__main__":
-    ray.init(num_cpus=2, **SMALL)
+    ray.init(address="local", num_cpus=2, **SMALL)
     try:
         run_checks(globals())
     finally:

@@ -1,5 +1,6 @@
 """Tune, Train, Data and Dask-on-Ray, imported before install()."""
 
+import importlib
 import os
 
 import dask
@@ -9,16 +10,18 @@ import ray.data
 import ray.train
 from harness import SMALL, Guarded, run_checks, running_thread
 from ray import tune
-from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.util.dask import ray_dask_get
 
 import farpickle
 
+IS_OLD = not hasattr(tune, "RunConfig")  # Tune had Train's names, and Train was at version 1
+tuning = ray.train if IS_OLD else tune
+trainers = importlib.import_module(f"ray.train{'' if IS_OLD else '.v2.api'}.data_parallel_trainer")
 STORAGE = os.path.abspath("results")
 
 
 def tuner(trainable, **options):
-    config = tune.RunConfig(storage_path=STORAGE, verbose=0)
+    config = tuning.RunConfig(storage_path=STORAGE, verbose=0)
     return tune.Tuner(trainable, run_config=config, tune_config=tune.TuneConfig(reuse_actors=True), **options)
 
 
@@ -26,7 +29,7 @@ def check_tune_param_space_parameters_and_closure():
     captured = Guarded(1000)
 
     def objective(config, data):
-        tune.report({"sum": config["fixed"].value + config["varied"].value + data.value + captured.value})
+        tuning.report({"sum": config["fixed"].value + config["varied"].value + data.value + captured.value})
 
     space = {"fixed": Guarded(10), "varied": tune.grid_search([Guarded(1), Guarded(2)])}
     results = tuner(tune.with_parameters(objective, data=Guarded(100)), param_space=space).fit()
@@ -52,7 +55,7 @@ def check_train_loop_and_config():
         with open(output, "w") as file:
             file.write(str(config["held"].value + captured.value))
 
-    DataParallelTrainer(
+    trainers.DataParallelTrainer(
         loop,
         train_loop_config={"held": Guarded(2)},
         scaling_config=ray.train.ScalingConfig(num_workers=1),
@@ -72,7 +75,7 @@ def check_data_functions_and_actors():
         def __call__(self, batch):
             return {"id": batch["id"] * self.factor.value}
 
-    rows = ray.data.range(4, override_num_blocks=1).map(lambda row: {"id": row["id"] + captured.value})
+    rows = ray.data.range(4).repartition(1).map(lambda row: {"id": row["id"] + captured.value})
     pool = ray.data.ActorPoolStrategy(size=1)
     rows = rows.materialize().map_batches(Scale, fn_constructor_args=[Guarded(2)], compute=pool)
     assert sorted(row["id"] for row in rows.take_all()) == [20, 22, 24, 26]
@@ -85,7 +88,7 @@ def check_dask_on_ray():
 
 if __name__ == "__main__":
     farpickle.install()
-    ray.init(num_cpus=2, **SMALL)
+    ray.init(address="local", num_cpus=2, **SMALL)
     try:
         run_checks(globals())
     finally:

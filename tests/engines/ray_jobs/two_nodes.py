@@ -48,7 +48,8 @@ def check_actor_that_started_before_install():
 
 
 def check_new_actor_of_a_class_exported_before_install():
-    assert ray.get(Maker.remote().make.remote(3)).value == 3
+    maker = Maker.remote()
+    assert ray.get(maker.make.remote(3)).value == 3
 
 
 def check_class_sent_before_install_is_still_one_class():

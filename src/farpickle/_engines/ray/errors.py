@@ -62,10 +62,29 @@ def _start_paths_at_the_value(context: Any, patches: Patches) -> None:
     patches.replace(context, "_serialize_to_msgpack", serialize_to_msgpack)
 
 
+def _survive_unsendable_causes(exceptions: Any, patches: Patches) -> None:
+    """Later versions replace such a cause themselves. In 2.9 the worker would die."""
+    to_bytes = exceptions.RayError.to_bytes
+
+    def to_bytes_without_cause(self: Any) -> Any:
+        try:
+            return to_bytes(self)
+        except Exception as error:
+            if not (_is_ours(error) and isinstance(self, exceptions.RayTaskError)):
+                raise
+            cause = exceptions.RayError(f"The task's {type(self.cause).__name__} stays behind: {error}")
+        self.args = tuple(cause if each is self.cause else each for each in self.args)
+        self.cause = cause
+        return to_bytes(self)
+
+    patches.replace(exceptions.RayError, "to_bytes", to_bytes_without_cause)
+
+
 def hook(ray: Any, patches: Patches) -> None:
     _skip_diagnosis(ray.util, patches)
     _skip_diagnosis(sys.modules[sys.modules["ray.remote_function"].pickle_dumps.__module__], patches)
     _start_paths_at_the_value(sys.modules["ray._private.serialization"].SerializationContext, patches)
+    _survive_unsendable_causes(ray.exceptions, patches)
 
 
 def hook_tune(patches: Patches) -> None:
