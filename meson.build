@@ -27,6 +27,7 @@ sources = files(
     'src/core/code/digest.c',
     'src/core/code/instructions.c',
     'src/core/code/names.c',
+    'src/core/code/surface.c',
     'src/core/cpython/dict_tables.c',
     'src/core/cpython/hidden_fields.c',
     'src/core/cpython/long_ints.c',

@@ -103,7 +103,9 @@ def on_celery() -> Iterator[RunTasks]:
         start = f"import engines; engines.celery_app({socket!r}, {serializer!r}).worker_main({options})"
         os.environ["C_FORCE_ROOT"] = "1"
         for command in (server, [sys.executable, "-c", start]):
-            child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            child = subprocess.Popen(
+                command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
             stack.callback(stack.enter_context(child).terminate)
             while not os.path.exists(socket) and child.poll() is None:
                 time.sleep(0.05)

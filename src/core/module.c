@@ -2,6 +2,7 @@
 #include "base/memo_proxy.h"
 #include "code/description.h"
 #include "code/digest.h"
+#include "code/surface.h"
 #include "cpython/hidden_fields.h"
 #include "inspect/api.h"
 #include "read/api.h"
@@ -127,6 +128,7 @@ static PyMethodDef functions[] = {
     {"place_of", AS_METHOD(place_of_class), METH_FASTCALL,
      "For a recipe: the purpose, origin, name and digests of a script's class, or None."},
     {"reach", reach, METH_O, "The globals, code objects and classes that a definition leads to."},
+    {"surface_of", AS_METHOD(surface_of), METH_FASTCALL, "The script's definitions in a call."},
     {"describe", describe, METH_O, "The names of the globals that code uses, and its digest."},
     {0},
 };

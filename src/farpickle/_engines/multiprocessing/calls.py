@@ -36,12 +36,20 @@ class _SealingQueue:
             self._queue.put(([task if written is None else written], None))
 
 
-def _updating(function: Any, call: object, workers: receivers.Workers) -> Any:
-    from farpickle._by_value.calls import Call
+@functools.cache
+def _updates() -> Any:
+    """Slow to import, and needed only by a pool."""
     from farpickle._engines.multiprocessing import updates
 
-    update = updates.for_call(call, workers)
-    return function if update is None else Call(operator.getitem, (update, function), 1)
+    return updates
+
+
+def _updating(function: Any, call: object, workers: receivers.Workers) -> Any:
+    if (update := _updates().for_call(call, workers)) is None:
+        return function
+    from farpickle._by_value.calls import Call
+
+    return Call(operator.getitem, (update, function), 1)
 
 
 def _workers_of(pool: Any) -> receivers.Workers | None:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
     from farpickle._engines.patches import Patches
 
+_SMALL = 4096  # bytes; such a task has nothing worth sharing with the next
+
 
 class Written:
     """An item, a call or a function that has been pickled already."""
@@ -77,6 +79,9 @@ class _Pickler(tasks.Pickler):
         super().dump(obj)
 
 
+_shared = _Pickler.shared()
+
+
 def _reducers() -> dict[Any, Any]:
     forking = sys.modules["multiprocessing.reduction"].ForkingPickler
     return {**forking._copyreg_dispatch_table, **registry.reducers, **forking._extra_reducers}
@@ -86,8 +91,10 @@ def _refuse_handle(obj: object) -> NoReturn:
     raise pickle.PicklingError("a handle can be received only once")
 
 
-def _pieces_for(workers: receivers.Workers, obj: object, is_sent_once: bool) -> list[bytes] | None:
-    """`obj` as the pool would pickle it now, or None if that cannot be done ahead."""
+def _pieces_for(workers: receivers.Workers, obj: object, is_sent_once: bool) -> list[bytes]:
+    if is_sent_once and workers.last_was_small:
+        _shared.dispatch_table = _reducers()
+        return [_core.dumps_with(_shared, obj, pickle.DEFAULT_PROTOCOL)]
     file = _SharedPieces(workers.last_written())
     pickler: Any = _Pickler(file, pickle.DEFAULT_PROTOCOL)
     pickler.dispatch_table = table = _reducers()
@@ -95,22 +102,30 @@ def _pieces_for(workers: receivers.Workers, obj: object, is_sent_once: bool) -> 
         handles = sys.modules["multiprocessing.reduction"].ForkingPickler._extra_reducers
         code = (MethodType, functools.partial, type(list.append), type(int.__add__))
         table.update({cls: _refuse_handle for cls in handles if cls not in code})
-    try:
-        with receivers.sending_to(workers):
-            pickler.dump(obj)
-    except Exception as error:
-        if is_interruption(error):
-            raise
-        return None
+    pickler.dump(obj)
     return file.pieces
 
 
 def written_for(workers: receivers.Workers, obj: object, kind: Any, is_sent_once: bool = True) -> Any:
-    if (pieces := _pieces_for(workers, obj, is_sent_once)) is None:
+    """`obj` as the pool would pickle it now, or None if that cannot be done ahead."""
+    before = receivers.send_to(workers)
+    try:
+        pieces = _pieces_for(workers, obj, is_sent_once)
+    except Exception as error:
+        if is_interruption(error):
+            raise
         return None
+    finally:
+        receivers.send_to(before)
     written = kind(*pieces)
     workers.last_written = weakref.ref(written)
+    workers.last_was_small = len(pieces) == 1 and len(pieces[0]) < _SMALL
     return written
+
+
+def _call_item(number: int, call: Written) -> bytes:
+    """An executor's message. Nothing here uses the memo, so the call's own opcodes can stand inside it."""
+    return b"cconcurrent.futures.process\n_CallItem\n(I%d\n%b)}tR." % (number, memoryview(call.stream)[:-1])
 
 
 def _apply_updates(found: Any) -> None:
@@ -123,7 +138,6 @@ def hook(reduction: Any, patches: Patches) -> None:
     forking = reduction.ForkingPickler
     own_dumps = vars(forking)["dumps"].__func__
     own_new = forking.__new__
-    shared = _Pickler.shared()
 
     def new(cls: type, *args: Any, **options: Any) -> Any:
         if cls is not forking or not args:
@@ -133,15 +147,17 @@ def hook(reduction: Any, patches: Patches) -> None:
         made.dispatch_table = _reducers()
         return made
 
-    def dumps(cls: type, obj: object, protocol: int | None = None) -> Any:
+    def dumps(cls: type, obj: Any, protocol: int | None = None) -> Any:
         if type(obj) in (Written, WrittenTask):
-            return obj.stream  # type: ignore[attr-defined]
+            return obj.stream
         if cls is not forking:
             return own_dumps(cls, obj, protocol)
-        shared.dispatch_table = _reducers()
+        if type(obj).__name__ == "_CallItem" and type(getattr(obj, "fn", None)) is Written:
+            return _call_item(obj.work_id, obj.fn)
+        _shared.dispatch_table = _reducers()
         receivers.begin_message()
         return memoryview(
-            _core.dumps_with(shared, obj, pickle.DEFAULT_PROTOCOL if protocol is None else protocol)
+            _core.dumps_with(_shared, obj, pickle.DEFAULT_PROTOCOL if protocol is None else protocol)
         )
 
     _reducers()  # fails here, and not in a job, if the class is not as expected

@@ -18,17 +18,18 @@ if TYPE_CHECKING:
 def hook(queues: Any, patches: Patches) -> None:
     base = queues.Queue
 
-    def has_own_feeder(queue: Any) -> bool:
+    @functools.lru_cache(maxsize=16)
+    def has_own_feeder(cls: Any) -> bool:
         """Such as an executor's, which gives the error to the task's future."""
         names = ("_start_thread", "_feed", "_on_queue_feeder_error")
-        return any(getattr(type(queue), name) is not getattr(base, name) for name in names)
+        return any(getattr(cls, name) is not getattr(base, name) for name in names)
 
     def replace_put(cls: Any) -> None:
         own = cls.put
 
         @functools.wraps(own)
         def put(self: Any, obj: object, block: bool = True, timeout: float | None = None) -> None:
-            if not (self._closed or has_own_feeder(self) or obj is queues._sentinel):
+            if not (self._closed or has_own_feeder(type(self)) or obj is queues._sentinel):
                 try:
                     obj = Written(queues._ForkingPickler.dumps(obj))
                 except Exception as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import sys
 import threading
@@ -16,7 +15,7 @@ from farpickle.restore._definitions import programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from typing import Any
 
     from farpickle._engines.multiprocessing.updates import Key
@@ -114,12 +113,18 @@ class Workers(Child):
         self.first = self.last = first
         self.inherits_memory = first.inherits_memory
         self.last_written: Callable[[], Any] = lambda: None  # a weak reference to the latest task
+        self.last_was_small = False
+        self._imported: dict[str, bool] = {}  # whether importing the script binds a name
         self._assigned, used = initializers.globals_of(initializer, arguments)
         live = programs.live_globals()
         self._filled = {name: _contents(live[name]) for name in used if initializers.can_fill(live, name)}
 
     def binds(self, name: str) -> bool:
-        return self.first.binds(name) and self.last.binds(name)
+        if self.inherits_memory:
+            return self.first.binds(name) and self.last.binds(name)
+        if name not in self._imported:
+            self._imported[name] = self.first.binds(name)
+        return self._imported[name]
 
     def has_module(self, module: str) -> bool:
         return self.first.has_module(module) and self.last.has_module(module)
@@ -270,14 +275,10 @@ def begin_message() -> None:
     _thread.helpers = None
 
 
-@contextlib.contextmanager
-def sending_to(workers: Workers) -> Iterator[None]:
-    before, _thread.workers = _thread.workers, workers
-    begin_message()
-    try:
-        yield
-    finally:
-        _thread.workers = before
+def send_to(workers: Workers | None) -> Workers | None:
+    """Begins a message to these workers. Returns those of the message before, to be put back."""
+    before, _thread.workers, _thread.helpers = _thread.workers, workers, None
+    return before
 
 
 def receiver_has(module: str, qualname: str) -> bool:

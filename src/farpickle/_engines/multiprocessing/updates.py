@@ -10,8 +10,6 @@ import enum
 import functools
 import importlib
 import pickle
-from collections.abc import Iterable, Iterator
-from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from farpickle import _core
@@ -25,28 +23,7 @@ if TYPE_CHECKING:
 
 Key = tuple[str | None, str]  # the qualified name of a class or None for the script, and a name in it
 
-_DEEPEST, _WIDEST = 4, 8
 _known: dict[Key, bytes] = {}  # in a worker: the parent's last value, or else its own first
-
-
-def _definitions_in(obj: Any, depth: int = 0) -> Iterator[Any]:
-    """The script's functions and classes that lie near the surface of a call."""
-    kind = type(obj)
-    parts: Iterable[object] = ()
-    if kind in (tuple, list):
-        parts = obj[:_WIDEST]
-    elif kind is dict:
-        parts = [value for value, _ in zip(obj.values(), range(_WIDEST), strict=False)]
-    elif kind is functools.partial:
-        parts = obj.func, *obj.args, obj.keywords
-    elif kind is MethodType:
-        parts = obj.__func__, obj.__self__
-    elif kind not in snapshots.ATOMS:
-        is_itself = kind in (FunctionType, functools._lru_cache_wrapper) or issubclass(kind, type)
-        if getattr(definition := obj if is_itself else kind, "__module__", None) in programs.SCRIPT_NAMES:
-            yield definition
-    for part in parts if depth < _DEEPEST else ():
-        yield from _definitions_in(part, depth + 1)
 
 
 def goes_by_name(definition: Any, child: Child) -> bool:
@@ -69,22 +46,27 @@ def _attributes(cls: type) -> dict[Key, object]:
 def _candidates(call: object, child: Child) -> tuple[dict[Key, object], bool]:
     """What the named code of this call reads, and whether the call also has code that pickle would refuse."""
     named, has_own_code = [], False
-    for definition in {id(each): each for each in _definitions_in(call)}.values():
+    for definition in _core.surface_of(call, functools.partial, functools._lru_cache_wrapper):
         if goes_by_name(definition, child):
             named.append(definition)
         else:  # it brings its own globals and functions, but not the classes that the worker has
             has_own_code = True
             classes = [each for each in _core.reach(definition)[1] if isinstance(each, type)]
             named += [cls for cls in classes if goes_by_name(cls, child)]
-    live, values, assigned = programs.live_globals(), dict[Key, object](), set[str]()
+    live = programs.live_globals()
+    values: dict[Key, object] = {}
+    assigned: set[str] = set()
     for definition in named:
         names, parts = _core.reach(definition)
-        values |= {(None, name): live[name] for name in names if name in live}
+        if names:
+            values |= {(None, name): live[name] for name in names if name in live}
         for part in parts:
             if not isinstance(part, type):
                 assigned |= assigned_by_functions(part)
             elif goes_by_name(part, child):
                 values |= _attributes(part)
+    if not values:
+        return values, has_own_code
     # What the code assigns itself, such as a model that it loads on first use, is each process's own.
     own = {(None, name) for _, name in values if name in assigned or child.assigns(name)}
     return {key: value for key, value in values.items() if key not in own}, has_own_code
@@ -113,6 +95,8 @@ def _snapshot(key: Key, value: object, child: Child, is_thorough: bool) -> bytes
 def for_call(call: object, child: Child) -> Call | None:
     """What updates a worker as it is loaded there, or None if nothing need be."""
     values, is_thorough = _candidates(call, child)
+    if not values:
+        return None
     found = {key: _snapshot(key, value, child, is_thorough) for key, value in values.items()}
     if not (updates := {key: data for key, data in found.items() if data is not None}):
         return None
