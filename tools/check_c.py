@@ -8,7 +8,7 @@ from pathlib import Path
 # A folder includes only itself and those on later rows. "" is the top folder.
 LAYERS = (
     ("",),
-    ("inspect",),
+    ("inspect", "keys", "chunks"),
     ("read", "write"),
     ("restore",),
     ("code",),

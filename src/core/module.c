@@ -1,10 +1,12 @@
 /* The extension module: its functions, its types and the life of its state. */
 #include "base/memo_proxy.h"
+#include "chunks/api.h"
 #include "code/description.h"
 #include "code/digest.h"
 #include "code/surface.h"
 #include "cpython/hidden_fields.h"
 #include "inspect/api.h"
+#include "keys/api.h"
 #include "read/api.h"
 #include "restore/api.h"
 #include "write/api.h"
@@ -96,7 +98,8 @@ static PyObject *reach(PyObject *module, PyObject *definition) {
     "protocol=None, buffer_callback=None, *, fix_imports=True, by_value=True, rebuild=True, "      \
     "omit=(), portable=False, standalone=False, local_modules=False)\n--\n\n"
 #define READ_OPTIONS                                                                               \
-    "fix_imports=True, encoding='ASCII', errors='strict', buffers=(), code=None)\n--\n\n"
+    "fix_imports=True, encoding='ASCII', errors='strict', buffers=(), code=None, "                 \
+    "map_location=None)\n--\n\n"
 
 static PyMethodDef functions[] = {
     {"dumps", AS_METHOD(farpickle_dumps), METH_FASTCALL | METH_KEYWORDS,
@@ -107,14 +110,27 @@ static PyMethodDef functions[] = {
      "loads($module, data, /, *, " READ_OPTIONS
      "Return the object in a pickle stream. Runs its code."},
     {"load", AS_METHOD(farpickle_load), METH_FASTCALL | METH_KEYWORDS,
-     "load($module, /, file, *, mmap=False, verify=True, " READ_OPTIONS
-     "Return the object in a checkpoint or any pickle, from a path or an open binary file.\n"
+     "load($module, /, file, *, mmap=False, verify=True, keys=None, "
+     "storage_options=None, " READ_OPTIONS
+     "Return the object in a checkpoint or any pickle, from a path, a URL or a binary file.\n"
      "Runs its code.\n\n"
      "A checkpoint's checksum is checked first, unless `verify` is false.\n"
      "With `mmap`, its large arrays and tensors are mapped copy-on-write instead of being read.\n"
+     "With `keys`, the result is a dict of only those items of the stored dict.\n"
      "`code` says whose definitions run: \"current\" for this program's, \"saved\" for the "
      "stored."},
     {"scan", farpickle_scan, METH_VARARGS, "Follow the pickles in a file, and run nothing."},
+    {"parse_index", parse_index, METH_VARARGS, "Check a checkpoint's table of chunks."},
+    {"join_opcodes", join_opcodes, METH_VARARGS, "Make one stream of the chunks of opcodes."},
+    {"read_chunks", read_chunks, METH_VARARGS, "Read chunks into their memory, and check them."},
+    {"checksum", farpickle_checksum, METH_VARARGS, "The checksum of a chunk."},
+    {"split_planes", split_planes, METH_VARARGS, "Sort bytes by their place in an item."},
+    {"join_planes", join_planes, METH_VARARGS, "Put such bytes back in their order."},
+    {"new_buffer", new_buffer, METH_VARARGS, "Allocate the memory of a stored buffer."},
+    {"lend", lend_view, METH_O, "Offer mapped memory to the machine, for a storage."},
+    {"copy_of", copy_of, METH_VARARGS, "Copy a buffer as it is now."},
+    {"fail_at_exit", fail_at_exit, METH_O, "Make the process end with status 1, or not."},
+    {"cut_to_keys", cut_to_keys, METH_VARARGS, "Cut a pickle of a dict down to some keys."},
     {"build", AS_METHOD(farpickle_build), METH_FASTCALL,
      "Give an object its state, as BUILD does."},
     {"configure", configure, METH_VARARGS,

@@ -21,6 +21,7 @@ from farpickle._version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from farpickle._api.checkpoints import Checkpoints
     from farpickle._api.explaining import explain
     from farpickle._api.saving import save
     from farpickle._engines import install, uninstall
@@ -33,6 +34,7 @@ DEFAULT_PROTOCOL = 5
 __all__ = [
     "DEFAULT_PROTOCOL",
     "HIGHEST_PROTOCOL",
+    "Checkpoints",
     "CloudPickler",
     "CopyWarning",
     "CorruptError",
@@ -68,6 +70,7 @@ __all__ += [name for name in _pickle.__all__ if name not in __all__]
 
 # Imported on first use, so that importing farpickle stays quick.
 _LAZY = {
+    "Checkpoints": "farpickle._api.checkpoints",
     "Omitted": "farpickle.restore.omitted",
     "Report": "farpickle._explain.report",
     "atomic_directory": "farpickle._storage.directories",

@@ -30,6 +30,10 @@ class SendPolicy(Protocol):
     receiver_has: Callable[[str, str], bool] | None  # a module and a name that may go by reference after all
     receiver_keeps: Callable[[Namespace, str], bool] | None  # a global that the receiver supplies
 
+    # Before a payload of 64 KiB or more: its size, whether it is a bytearray, the owner of its memory, and
+    # the object above that. The next write ends with the payload's header.
+    begin_buffer: Callable[[int, bool, Any, Any], object] | None
+
     def start_findings(
         self,
         root: object,
@@ -80,6 +84,15 @@ class SendPolicy(Protocol):
 
     def reduce_method_of_process(self, method: Any, /) -> Any:
         """A reduce value for a method of a global random generator or the shell, or NotImplemented."""
+
+    def device_storage(self, storage: Any, streams: bool, /) -> tuple[str, Any] | None:
+        """The name of its device and its bytes, or None if it has none.
+
+        If `streams`, the storage, its size and an iterator of pieces may stand for the bytes.
+        """
+
+    def mend_tensor(self, value: Any, /) -> Any:
+        """The reduce value of a tensor, or one that can be loaded in its place."""
 
     def took_a_part(self, write: object, result: int | None, /) -> bool:
         """Whether this result of a file's `write` means that the rest is still to be written."""
@@ -188,12 +201,23 @@ class LoadPolicy(Protocol):
     def storage_over(self, buffer: Any, /) -> Any:
         """A torch storage on the buffer's memory."""
 
+    def placer_for(self, map_location: object, /) -> "Placer": ...
+
     def malformed(self, error: Exception, /) -> Exception:
         """The error as an UnpicklingError that is still of its own type."""
 
     def explain_missing(self, error: BaseException, module: str, name: str | None, /) -> None: ...
 
     def is_interruption(self, error: BaseException, /) -> bool: ...
+
+
+class Placer(Protocol):
+    """A `map_location`."""
+
+    def __call__(self, storage: Any, location: str, /) -> Any: ...
+
+    def stand_in(self, obj: object, /) -> object:
+        """What takes the place of a global of torch. It is the placer itself for the one that moves storages."""
 
 
 class Files(Protocol):
@@ -203,12 +227,26 @@ class Files(Protocol):
     markers: frozenset[str]  # names of classes that send it to cause_of_marker()
     unfinished: dict[int, Any]  # by their ids, the files that go to resume()
 
-    def open(self, path: Any, /) -> Any: ...
+    def open(self, path: Any, storage_options: Any, /) -> Any: ...
+
+    def select(self, obj: object, keys: tuple[Any, ...], /) -> dict[Any, Any]: ...
 
     def unwrap(
-        self, given: Any, is_file: bool, head: bytes, is_taken: bool, verify: bool, maps: bool, /
+        self,
+        given: Any,
+        is_file: bool,
+        head: bytes,
+        is_taken: bool,
+        verify: bool,
+        maps: bool,
+        keys: tuple[Any, ...] | None,
+        has_map_location: bool,
+        /,
     ) -> AbstractContextManager[Any]:
-        """Yields the pickle inside, as a file or a mapping. If `is_taken`, the file stands behind `head`."""
+        """Yields the pickle inside, as a file or a memoryview, and None or the buffers that it asks for.
+
+        If `is_taken`, the file stands behind `head`.
+        """
 
     def resume(self, file: Any, /) -> Any:
         """A file with the pickles that are still to come from a packed one, or None to start afresh."""

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import concurrent.futures
+import contextlib
 import copy
+import functools
 import importlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from typing import Any
 
-import farpickle
+from farpickle._api import background, saving
 from farpickle._engines import deep_copies
 from farpickle._engines.lightning import checkpoints
 from farpickle._interruptions import is_interruption
-from farpickle._send.privacy import chosen_globals
+from farpickle._storage import urls
+from farpickle._storage.atomic_file import atomic_file
 
 __all__ = ["CheckpointIO"]
 
@@ -60,29 +65,83 @@ def _resumable(checkpoint: Any) -> Any:
     return checkpoint
 
 
-class CheckpointIO(*_default_plugins()):  # type: ignore[misc]
-    """Saves local checkpoints with farpickle.save. Remote paths, and removing, are left to Lightning."""
+@contextlib.contextmanager
+def _local_file(path: str) -> Iterator[Any]:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with checkpoints.in_place_of_a_link(path) as name, atomic_file(name) as file:
+        yield file
 
-    def __init__(self, *, script_globals: Iterable[str] | bool = (), secrets: bool = False) -> None:
-        """Both keywords are those of farpickle.save."""
+
+@contextlib.contextmanager
+def _remote_file(url: object, options: Any) -> Iterator[Any]:
+    store, name = urls.locate(url, options)
+    urls.make_folder(store, name.rpartition("/")[0])
+    with urls.whole_file(store, name) as file:
+        yield file
+
+
+class CheckpointIO(*_default_plugins()):  # type: ignore[misc]
+    """Saves checkpoints as farpickle.save does, to a disk or a URL."""
+
+    def __init__(
+        self,
+        *,
+        script_globals: Iterable[str] | bool = (),
+        secrets: bool = False,
+        compress: bool | str = False,
+        wait: bool = True,
+    ) -> None:
+        """The keywords are those of farpickle.save."""
         super().__init__()
-        names = chosen_globals(script_globals)
-        self._options: dict[str, Any] = {
-            "script_globals": True if names is None else names,
-            "secrets": secrets,
-        }
+        self._saver = saving.Saver(script_globals=script_globals, secrets=secrets, compress=compress)
+        self._wait = wait
+        self._pending: list[Future[None]] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned rank gets a copy."""
+        return vars(self) | {"_pending": []}
+
+    def _collect(self) -> None:
+        """Raises the error of a background save that has failed."""
+        while self._pending and self._pending[0].done():
+            self._pending.pop(0).result()
+
+    def _finish(self) -> None:
+        concurrent.futures.wait(self._pending)
+        self._collect()
 
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: str | os.PathLike[str], storage_options: Any = None
     ) -> None:
-        if storage_options is not None:
-            raise TypeError("farpickle's CheckpointIO takes no storage_options")
+        """`storage_options` are fsspec's, for a URL."""
+        self._collect()
         if (local := checkpoints.local_path(path)) is None:
-            super().save_checkpoint(checkpoint, path)
+            open_file = functools.partial(_remote_file, path, storage_options)
+        elif storage_options is not None:
+            raise TypeError("farpickle's CheckpointIO takes storage_options only for a URL")
+        else:
+            open_file = functools.partial(_local_file, local)
+        target = saving.Target(open_file, repr(local or path), id(self))
+        if (future := self._saver.save(checkpoint, target, self._wait)) is not None:
+            self._pending.append(future)
+
+    def remove_checkpoint(self, path: str | os.PathLike[str]) -> None:
+        """Lightning removes the old checkpoint right after it has saved the new one, which must land first."""
+        self._collect()
+        remove, before = super().remove_checkpoint, list(self._pending)
+        if not before:
+            remove(path)
             return
-        os.makedirs(os.path.dirname(local), exist_ok=True)
-        with checkpoints.in_place_of_a_link(local) as name:
-            farpickle.save(checkpoint, name, **self._options)
+        path = checkpoints.local_path(path) or path
+
+        def remove_unless_failed() -> None:
+            if all(Future.exception(future) is None for future in before):  # this does not collect it
+                remove(path)
+
+        self._pending.append(background.submit(id(self), repr(path), remove_unless_failed))
+
+    def teardown(self) -> None:
+        self._finish()
 
     def load_checkpoint(
         self, path: str | os.PathLike[str], map_location: Any = _stay_on_cpu, weights_only: bool | None = None
@@ -91,6 +150,7 @@ class CheckpointIO(*_default_plugins()):  # type: ignore[misc]
 
         As with torch.load, a file that would run code is refused unless `weights_only` is false.
         """
+        self._finish()
         with checkpoints.opened_if_ours(path) as file:
             if file is not None:
                 from farpickle._engines.lightning import loading

@@ -9,7 +9,7 @@
     X(by_value_modules) X(start_findings) X(find_recipe) X(module_is_importable) X(module_of) \
     X(origin_of) X(is_maker) X(digest_data) X(adjust_class) X(annotations_of) X(reduce_wrapper) \
     X(reduce_method_of_process) X(took_a_part) X(is_interruption) X(follows_imports) \
-    X(installed_modules) X(plain_state)
+    X(installed_modules) X(plain_state) X(begin_buffer) X(device_storage) X(mend_tensor)
 
 /* What SendPolicy.start_findings() returns. */
 #define FOR_EACH_OF_Findings(X) \
@@ -22,12 +22,15 @@
     X(is_lost) X(make_overlay) X(keep_if_lost) X(check_unmixed) X(refuse_namesake) \
     X(warn_of_loss) X(own_global) X(withheld_global) X(create_class) X(class_extra) \
     X(keep_source) X(compile_source) X(storage_over) X(malformed) X(explain_missing) \
-    X(is_interruption)
+    X(is_interruption) X(placer_for)
+
+/* What LoadPolicy.placer_for() returns. */
+#define FOR_EACH_OF_Placer(X) X(stand_in)
 
 /* LoadPolicy.files */
 #define FOR_EACH_OF_Files(X) \
     X(signatures) X(markers) X(unfinished) X(open) X(unwrap) X(resume) X(cause_of_marker) X(diagnose) \
-    X(bytes_left)
+    X(bytes_left) X(select)
 
 /* What scan() reports to. */
 #define FOR_EACH_OF_Observer(X) \
@@ -36,7 +39,7 @@
 /* X(protocol, field): the names of a protocol's members are state->FIELD.NAME. */
 #define FOR_EACH_PROTOCOL(X) \
     X(SendPolicy, of_send) X(Findings, of_findings) X(LoadPolicy, of_load) X(Files, of_files) \
-    X(Observer, of_observer)
+    X(Placer, of_placer) X(Observer, of_observer)
 /* clang-format on */
 
 /* Each calls a method with objects as its arguments. It runs Python code, and returns a new

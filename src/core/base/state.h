@@ -26,7 +26,8 @@
     X(farpickle) X(standalone) X(local_modules) X(code) X(_value_) X(_member_map_) X(_abc_impl) \
     X(__farpickle__) X(__mp_main__) X(__wrapped__) \
     X(__pydantic_fields__) X(_is_zerotensor) X(func) X(replace) X(id) X(setter) \
-    X(keywords) X(mmap) X(verify) X(seek) X(hex) X(__code__) X(__fspath__) \
+    X(keys) X(map_location) X(storage_options) X(keywords) \
+    X(mmap) X(verify) X(seek) X(hex) X(__code__) X(__fspath__) \
     X(__annotations__) X(__builtins__) X(__class__) X(__dict__) X(__doc__) X(__file__) \
     X(__getattr__) X(__getattribute__) X(__getinitargs__) X(__getnewargs__) \
     X(__getnewargs_ex__) X(__getstate__) X(__init_subclass__) X(__main__) X(__module__) \

@@ -74,6 +74,9 @@ int load_reduce(Reader *r) {
     if (unlikely(!obj) && imports_module(callable, arguments)) {
         explain_missing(r->state, PyTuple_GET_ITEM(arguments, 0), Py_None);
     }
+    if (unlikely(r->placer) && obj) {
+        obj = placed(r, callable, obj);
+    }
     return replace_from(r, r->top - 2, obj);
 }
 

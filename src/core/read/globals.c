@@ -142,7 +142,7 @@ static PyObject *resolve_global(Reader *r, PyObject *module_name, PyObject *name
         Py_XSETREF(r->marker_class, Py_XNewRef(obj));
         r->foreign_cause = obj ? NULL : cause;
     }
-    return obj;
+    return unlikely(r->options->map_location) && obj ? placing_global(r, module_name, obj) : obj;
 }
 
 PyObject *read_global(Reader *r, uint8_t opcode) {

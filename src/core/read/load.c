@@ -88,10 +88,14 @@ static ALWAYS_INLINE PyObject *run(Reader *r, PyObject *given, const Head *head,
     return result;
 }
 
-/* `inner` is a file, or a memoryview of a copy-on-write mapping. */
-static PyObject *run_inner(Reader *r, PyObject *given, PyObject *inner, Head *head, bool is_first) {
+/* `pair` is what Files.unwrap() yields. A writable memoryview is of a copy-on-write mapping. */
+static PyObject *run_inner(Reader *r, PyObject *given, PyObject *pair, Head *head, bool is_first) {
     Source source = {0};
-    PyObject *result = NULL;
+    PyObject *result = NULL, *inner, *buffers;
+    if (!PyArg_Parse(pair, "(OO)", &inner, &buffers) ||
+        (buffers != Py_None && !(r->stored_buffers = PyObject_GetIter(buffers)))) {
+        return NULL;
+    }
     r->mapped = PyMemoryView_Check(inner) && !PyMemoryView_GET_BUFFER(inner)->readonly;
     int status = PyMemoryView_Check(inner) ? input_from_memory(&r->in, inner)
                                            : source_open(&source, r->state, inner);
@@ -101,6 +105,7 @@ static PyObject *run_inner(Reader *r, PyObject *given, PyObject *inner, Head *he
     if (status == 0 && read_head(r, head) == 0) {
         result = run(r, given, head, is_first);
     }
+    Py_CLEAR(r->stored_buffers);
     r->in.source = NULL;
     source_clear(&source);
     return result;
@@ -128,9 +133,10 @@ static NEVER_INLINE PyObject *run_container(Reader *r, PyObject *given, Head *he
     const Input *in = &r->in;
     assert(!in->source || in->peeked || head->size <= HEAD_SIZE);
     PyObject *manager =
-        ask_with(r->state->files, r->state->of_files.unwrap, "(OONOOO)", given, flag(in->source),
+        ask_with(r->state->files, r->state->of_files.unwrap, "(OONOOOOO)", given, flag(in->source),
                  head_as_bytes(head), flag(in->source && !in->peeked),
-                 flag(!r->options->skips_checksum), flag(r->options->maps));
+                 flag(!r->options->skips_checksum), flag(r->options->maps),
+                 r->options->keys ? r->options->keys : Py_None, flag(r->options->map_location));
     PyObject *inner = manager ? PyObject_CallMethod(manager, "__enter__", NULL) : NULL;
     PyObject *result = inner ? leave(manager, run_inner(r, given, inner, head, is_first)) : NULL;
     Py_XDECREF(inner);
@@ -217,7 +223,8 @@ static PyObject *load_open_file(State *state, PyObject *file, const ReadOptions 
     return result;
 }
 
-static PyObject *load_file_or_path(State *state, PyObject *given, const ReadOptions *options) {
+static PyObject *load_file_or_path(State *state, PyObject *given, PyObject *storage_options,
+                                   const ReadOptions *options) {
     PyObject *read = NULL;
     bool may_be_path = PyUnicode_Check(given) || PyBytes_Check(given) ||
                        type_lookup(Py_TYPE(given), state->text.__fspath__);
@@ -226,26 +233,44 @@ static PyObject *load_file_or_path(State *state, PyObject *given, const ReadOpti
     if (is_file) {
         return is_file < 0 ? NULL : load_open_file(state, given, options);
     }
-    PyObject *file = ASK_FILES(state, open, given);
+    PyObject *file = ASK_FILES(state, open, given, storage_options);
     PyObject *result = file ? leave(file, load_open_file(state, file, options)) : NULL;
     Py_XDECREF(file);
     return result;
 }
 
+static int parse_keys(PyObject *value, PyObject **keys) {
+    if (!value || value == Py_None) {
+        return 0;
+    }
+    /* A text would be taken for its letters. */
+    bool is_one = PyUnicode_Check(value) || PyBytes_Check(value);
+    *keys = is_one ? PyTuple_Pack(1, value) : PySequence_Tuple(value);
+    return *keys ? 0 : -1;
+}
+
 PyObject *farpickle_load(PyObject *module, PyObject *const *args, Py_ssize_t count,
                          PyObject *keywords) {
     State *state = state_of_module(module);
-    PyObject *const names[] = {state->text.file, state->text.mmap, state->text.verify,
+    PyObject *const names[] = {state->text.file,
+                               state->text.mmap,
+                               state->text.verify,
+                               state->text.keys,
+                               state->text.storage_options,
                                READ_OPTION_NAMES(state)};
-    PyObject *values[3 + READ_OPTION_COUNT] = {0}, *result = NULL;
+    PyObject *values[5 + READ_OPTION_COUNT] = {0}, *result = NULL;
     Parameters parameters = {"load", names, Py_ARRAY_LENGTH(names), 1, 1};
     ReadOptions options = {0};
     bool verifies = true;
     if (parse_arguments(&parameters, args, count, keywords, values) == 0 &&
-        read_options_parse(&options, values + 3) == 0 &&
-        parse_flag(values[1], &options.maps) == 0 && parse_flag(values[2], &verifies) == 0) {
+        read_options_parse(&options, values + 5) == 0 &&
+        parse_keys(values[3], &options.keys) == 0 && parse_flag(values[1], &options.maps) == 0 &&
+        parse_flag(values[2], &verifies) == 0) {
         options.skips_checksum = !verifies;
-        result = load_file_or_path(state, values[0], &options);
+        result = load_file_or_path(state, values[0], values[4] ? values[4] : Py_None, &options);
+    }
+    if (result && options.keys) {
+        Py_SETREF(result, ASK_FILES(state, select, result, options.keys));
     }
     read_options_clear(&options);
     return result;

@@ -8,8 +8,7 @@
 
 enum { LARGE_PAYLOAD = 64 * 1024, FRAME_HEADER = 9 };
 
-/* What lies below the last mark, if exactly `count` items lie above it. */
-static PyObject *callable_below_mark(Reader *r, Py_ssize_t count) {
+PyObject *callable_below_mark(Reader *r, Py_ssize_t count) {
     bool marked = r->mark_count && r->top - r->floor == count;
     return marked && r->floor > r->stack + r->marks[r->mark_count - 1] ? r->floor[-1] : NULL;
 }
@@ -28,7 +27,7 @@ static bool array_is_being_made(Reader *r) {
            dtype_is_plain(state, r->floor[1]);
 }
 
-static bool is_storage_from_buffer(PyObject *callable) {
+bool is_storage_from_buffer(PyObject *callable) {
     if (!callable || !PyCFunction_Check(callable)) {
         return false;
     }
@@ -175,7 +174,7 @@ PyObject *call_with_lent_payload(Reader *r, PyObject *callable, PyObject *argume
     bool in_storage =
         PyObject_TypeCheck(payload->owner, storage_type) && Py_REFCNT(payload->owner) == 1;
     int adopt =
-        in_storage || payload->owner == r->in.chunk ? asks_for_plain_bytes(r, arguments) : 0;
+        in_storage || PyMemoryView_Check(payload->owner) ? asks_for_plain_bytes(r, arguments) : 0;
     if (adopt <= 0) {
         return adopt < 0 ? NULL : PyObject_Call(callable, arguments, NULL);
     }
@@ -189,11 +188,12 @@ PyObject *call_with_lent_payload(Reader *r, PyObject *callable, PyObject *argume
 
 int load_next_buffer(Reader *r) {
     resume_collector(r);
-    if (!r->options->buffers) {
+    PyObject *buffers = r->stored_buffers ? r->stored_buffers : r->options->buffers;
+    if (!buffers) {
         return refuse_load(r, "pickle stream refers to out-of-band data "
                               "but no *buffers* argument was given");
     }
-    PyObject *buffer = PyIter_Next(r->options->buffers);
+    PyObject *buffer = PyIter_Next(buffers);
     return buffer || PyErr_Occurred() ? push(r, buffer)
                                       : refuse_load(r, "not enough out-of-band buffers");
 }

@@ -75,6 +75,7 @@ void reader_release(Reader *r) {
         Py_CLEAR(r->marker_cause);
         Py_CLEAR(r->marker_class);
     }
+    Py_CLEAR(r->placer);
     forget_attributes(r);
     forget_short_ints(r);
     Py_CLEAR(r->in.chunk);
@@ -206,6 +207,7 @@ int read_options_parse(ReadOptions *options, PyObject *const *values) {
         parse_code_choice(values[4], &options->code) < 0) {
         return -1;
     }
+    options->map_location = values[5] == Py_None ? NULL : Py_XNewRef(values[5]);
     if (values[3] && values[3] != Py_None && !(options->buffers = PyObject_GetIter(values[3]))) {
         return -1;
     }
@@ -216,4 +218,6 @@ void read_options_clear(ReadOptions *options) {
     Py_CLEAR(options->encoding);
     Py_CLEAR(options->errors);
     Py_CLEAR(options->buffers);
+    Py_CLEAR(options->map_location);
+    Py_CLEAR(options->keys);
 }

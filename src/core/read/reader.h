@@ -14,9 +14,11 @@
 enum { TYPE_INFO_SLOTS = 128, ATTRIBUTE_SLOTS = 512, SMALL_INTS = 256, SHORT_INTS = 65536 };
 
 typedef struct {
-    PyObject *encoding; /* of Python 2's strings; NULL for ASCII */
-    PyObject *errors;   /* NULL for strict */
-    PyObject *buffers;  /* an iterator, or NULL */
+    PyObject *encoding;     /* of Python 2's strings; NULL for ASCII */
+    PyObject *errors;       /* NULL for strict */
+    PyObject *buffers;      /* an iterator, or NULL */
+    PyObject *map_location; /* NULL for None */
+    PyObject *keys;         /* a tuple, or NULL for the whole object */
     bool fix_imports;
     bool maps, skips_checksum; /* of a checkpoint */
     CodeChoice code;
@@ -25,8 +27,8 @@ typedef struct {
 /* The keywords of every load, in the order that read_options_parse() takes them. */
 #define READ_OPTION_NAMES(state)                                                                   \
     (state)->text.fix_imports, (state)->text.encoding, (state)->text.errors,                       \
-        (state)->text.buffers, (state)->text.code
-enum { READ_OPTION_COUNT = 5 };
+        (state)->text.buffers, (state)->text.code, (state)->text.map_location
+enum { READ_OPTION_COUNT = 6 };
 
 /* How many first bytes may tell what a file is. */
 enum { HEAD_SIZE = 512 };
@@ -74,6 +76,8 @@ typedef struct Reader {
     PyObject *unpickler; /* borrowed; NULL for the functions of the module */
     Loading load;
     int protocol;
+    PyObject *stored_buffers; /* owned, or NULL: an iterator of a checkpoint's large buffers */
+    PyObject *placer;         /* owned, or NULL until `map_location` meets torch */
     bool mapped;
     bool is_malformed; /* the error that is set is about the stream's form */
     /* Owned, or NULL: a class whose instances show that another library wrote the stream, and the
@@ -99,7 +103,7 @@ Reader *reader_acquire(State *state, const ReadOptions *options, bool reads_file
 /* Drops all that the load has left, which may run finalizers, and keeps or frees `r`. */
 void reader_release(Reader *r);
 
-/* `values` are fix_imports, encoding, errors, buffers and code, each NULL if it was not given. */
+/* `values` are those of READ_OPTION_NAMES, each NULL if it was not given. */
 int read_options_parse(ReadOptions *options, PyObject *const *values);
 
 /* Drops its references. Takes options that are all zero or half parsed. */
@@ -351,7 +355,13 @@ void forget_attributes(Reader *r);
  * the next opcodes too, where those make an array of them. */
 int load_payload(Reader *r, Py_ssize_t size, bool writable);
 
-/* Pushes the next of the caller's out-of-band buffers. */
+/* What lies below the last mark, if exactly `count` items lie above it. Borrowed, or NULL. */
+PyObject *callable_below_mark(Reader *r, Py_ssize_t count);
+
+/* Whether `callable`, which may be NULL, is torch.UntypedStorage.from_buffer. */
+bool is_storage_from_buffer(PyObject *callable);
+
+/* Pushes the next of a checkpoint's buffers, or else of the caller's out-of-band ones. */
 int load_next_buffer(Reader *r);
 
 /* Replaces the buffer on top by a read-only view, unless it is read-only. */
@@ -359,5 +369,12 @@ int load_readonly_buffer(Reader *r);
 
 /* For a call whose first argument load_payload() has lent. */
 PyObject *call_with_lent_payload(Reader *r, PyObject *callable, PyObject *arguments);
+
+/* placing.c: steals a global, and returns what takes its place under `map_location`. */
+PyObject *placing_global(Reader *r, PyObject *module_name, PyObject *obj);
+
+/* Steals the result of a call that is still on the stack. Returns it, or the storage that
+ * `map_location` makes of it. Needs r->placer. */
+PyObject *placed(Reader *r, PyObject *callable, PyObject *made);
 
 #endif

@@ -130,6 +130,7 @@ static int unpickler_traverse(PyObject *obj, visitproc visit, void *arg) {
     Py_VISIT(self->options.encoding);
     Py_VISIT(self->options.errors);
     Py_VISIT(self->options.buffers);
+    Py_VISIT(self->options.map_location);
     return read_memo_traverse(&self->memo, visit, arg);
 }
 
@@ -176,8 +177,9 @@ static PyGetSetDef properties[] = {
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_doc, "Unpickler(file, *, fix_imports=True, encoding='ASCII', errors='strict', "
-                "buffers=(), code=None)\n--\n\nReads pickles from a binary file."},
+    {Py_tp_doc,
+     "Unpickler(file, *, fix_imports=True, encoding='ASCII', errors='strict', "
+     "buffers=(), code=None, map_location=None)\n--\n\nReads pickles from a binary file."},
     {Py_tp_new, PyType_GenericNew},
     {Py_tp_init, unpickler_init},
     {Py_tp_traverse, unpickler_traverse},

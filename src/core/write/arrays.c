@@ -113,7 +113,10 @@ static PyObject *gather(void *gatherer) {
 int put_gathered(Writer *w, PyObject *array) {
     Gatherer gatherer;
     begin_gathering(&gatherer, w->state, (const Array *)array, GATHERED_PIECE);
-    return enter_python(w) < 0 ? -1 : output_pieces(&w->out, gatherer.left, gather, &gatherer);
+    Payload payload = {NULL, gatherer.left, array, false};
+    return enter_python(w) < 0 || announce_buffer(w, &payload, true) < 0
+               ? -1
+               : output_pieces(&w->out, gatherer.left, gather, &gatherer);
 }
 
 /* Once the stream has the constructor and the dtype, an array needs neither a frame nor Python. */

@@ -260,5 +260,8 @@ int put_payload(Writer *w, const Payload *payload, bool as_bytearray) {
     const int bytes[] = {OP_SHORT_BINBYTES, OP_BINBYTES,
                          w->options.protocol >= 4 ? OP_BINBYTES8 : 0};
     const int bytearray[] = {0, 0, OP_BYTEARRAY8};
+    if (unlikely(payload->size >= FRAME_TARGET) && announce_buffer(w, payload, as_bytearray) < 0) {
+        return -1;
+    }
     return put_sized(w, as_bytearray ? bytearray : bytes, payload);
 }

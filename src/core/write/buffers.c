@@ -1,6 +1,22 @@
 /* bytes, bytearray and PickleBuffer. */
 #include "write/program.h"
 
+int announce_buffer(Writer *w, const Payload *payload, bool as_bytearray) {
+    PyObject *listener = w->hooks.policy.begin_buffer;
+    if (!listener || !output_calls_python(&w->out)) {
+        return 0;
+    }
+    /* The top frame is that of a storage, and the tensor above it knows the size of its items. */
+    PyObject *holder = w->depth > 1 ? w->frames[w->depth - 2].object : Py_None;
+    PyObject *answer =
+        enter_python(w) < 0
+            ? NULL
+            : PyObject_CallFunction(listener, "nOOO", payload->size,
+                                    as_bytearray ? Py_True : Py_False, payload->owner, holder);
+    Py_XDECREF(answer);
+    return answer ? 0 : -1;
+}
+
 int write_bytes(Writer *w, PyObject *obj) {
     Payload payload = {PyBytes_AS_STRING(obj), PyBytes_GET_SIZE(obj), obj, true};
     if (w->options.protocol >= 3) {

@@ -271,6 +271,7 @@ static int pickler_traverse(Pickler *self, visitproc visit, void *arg) {
     Py_VISIT(self->policy.object);
     Py_VISIT(self->policy.receiver_has);
     Py_VISIT(self->policy.receiver_keeps);
+    Py_VISIT(self->policy.begin_buffer);
     if (self->writer && !self->running) {
         Py_VISIT(self->writer->namespaces);
         for (Py_ssize_t i = 0; i < self->writer->memo.count; i++) {

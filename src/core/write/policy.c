@@ -30,6 +30,7 @@ int policy_read(Policy *policy, State *state, PyObject *object) {
         read_size(object, state->of_send.offset, PY_SSIZE_T_MAX, &policy->offset) < 0 ||
         read_question(object, state->of_send.receiver_has, &policy->receiver_has) < 0 ||
         read_question(object, state->of_send.receiver_keeps, &policy->receiver_keeps) < 0 ||
+        read_question(object, state->of_send.begin_buffer, &policy->begin_buffer) < 0 ||
         (watches = truth_of(PyObject_GetAttr(object, state->of_send.watches))) < 0 ||
         (follows = truth_of(PyObject_GetAttr(object, state->of_send.follows_imports))) < 0) {
         policy_clear(policy);
@@ -45,6 +46,7 @@ Policy policy_copy(const Policy *policy) {
     Py_XINCREF(policy->object);
     Py_XINCREF(policy->receiver_has);
     Py_XINCREF(policy->receiver_keeps);
+    Py_XINCREF(policy->begin_buffer);
     return *policy;
 }
 
@@ -54,4 +56,5 @@ void policy_clear(Policy *policy) {
     Py_XDECREF(old.object);
     Py_XDECREF(old.receiver_has);
     Py_XDECREF(old.receiver_keeps);
+    Py_XDECREF(old.begin_buffer);
 }

@@ -101,6 +101,8 @@ static int run_step(Writer *w, Frame *frame, const Step *step) {
         return put_payload(w, raw_buffer_payload(step->object), step->number);
     case STEP_GATHERED:
         return put_gathered(w, step->object);
+    case STEP_PIECES:
+        return put_pieces(w, step->object);
     case STEP_SIZE:
         return put_size(w, step->number);
     case STEP_NAME:

@@ -26,6 +26,7 @@
     X(TORCH_EMPTY, "torch", "empty") X(TORCH_SET, "torch", "Tensor.set_") \
     X(TORCH_REQUIRE_GRAD, "torch", "Tensor.requires_grad_") X(TORCH_UINT8, "torch", "uint8") \
     X(TORCH_STORAGE, "torch", "UntypedStorage") X(TORCH_PARAMETER, "torch.nn", "Parameter") \
+    X(TORCH_TO_DEVICE, "torch.serialization", "default_restore_location") \
     X(TORCH_TYPED_STORAGE, "torch", "TypedStorage") \
     X(TORCH_FROM_BUFFER, "torch", "UntypedStorage.from_buffer") \
     X(CODE, "farpickle.restore", "code") X(FUNCTION, "farpickle.restore", "function") \
@@ -45,6 +46,7 @@ typedef enum {
     STEP_TEXT,      /* a string, kept out of the memo so that its identity does not show */
     STEP_PAYLOAD,   /* a raw buffer, as bytes or (if `number`) as a bytearray */
     STEP_GATHERED,  /* the items of a strided array that only the program has, as a bytearray */
+    STEP_PIECES,    /* the bytes of a device's storage, as a bytearray */
     STEP_OPCODE,    /* `number` */
     STEP_SIZE,      /* `number`, as an int */
     STEP_NAME,      /* `number`, a Name */

@@ -261,7 +261,9 @@ static int write_result(Writer *w, PyObject *obj, PyObject *value) {
 }
 
 int write_with_own_reducer(Writer *w, PyObject *obj) {
-    return enter_python(w) < 0 ? -1 : write_result(w, obj, call_own_reducer(w, obj));
+    return enter_python(w) < 0
+               ? -1
+               : write_result(w, obj, mended_for_torch(w, call_own_reducer(w, obj)));
 }
 
 /* Past object.__reduce_ex__, which would only call it. */

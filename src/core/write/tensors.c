@@ -1,5 +1,5 @@
-/* Dense CPU tensors and their storages, through torch's public calls. A storage is an object of
- * its own in the stream, so tensors that share one still do. */
+/* Dense CPU tensors, and the storages of any device, through torch's public calls. A storage is an
+ * object of its own in the stream, so tensors that share one still do. */
 #include "write/payloads.h"
 
 /* Torch raises for objects with no memory of their own. Their reducer then has the last word. */
@@ -23,9 +23,6 @@ static bool is_on_cpu(State *state, PyObject *storage) {
 }
 
 static bool find_memory(State *state, PyObject *storage, Payload *payload) {
-    if (!is_on_cpu(state, storage)) {
-        return false;
-    }
     PyObject *size = PyObject_CallMethodNoArgs(storage, state->text.nbytes);
     Py_ssize_t count = size ? PyLong_AsSsize_t(size) : -1;
     PyObject *address = count > 0 ? PyObject_CallMethodNoArgs(storage, state->text.data_ptr) : NULL;
@@ -58,10 +55,69 @@ static int write_out_of_band(Writer *w, const Payload *payload) {
     return status;
 }
 
+static void add_arguments_behind_payload(Program *program) {
+    add_value(program, program->w->state->text.native);
+    add_size(program, -1);
+    add_size(program, 0);
+    add_name(program, NAME_TORCH_UINT8);
+}
+
+static PyObject *next_piece(void *iterator) {
+    PyObject *piece = PyIter_Next(iterator);
+    if (!PyErr_Occurred() && !(piece && PyBytes_CheckExact(piece) && PyBytes_GET_SIZE(piece))) {
+        PyErr_SetString(PyExc_RuntimeError, "a storage changed its size while it was written");
+        Py_CLEAR(piece);
+    }
+    return piece;
+}
+
+int put_pieces(Writer *w, PyObject *pieces) {
+    PyObject *storage, *iterator;
+    Payload payload = {0};
+    if (enter_python(w) < 0 || !PyArg_Parse(pieces, "(OnO)", &storage, &payload.size, &iterator)) {
+        return -1;
+    }
+    payload.owner = storage;
+    return announce_buffer(w, &payload, true) < 0
+               ? -1
+               : output_pieces(&w->out, payload.size, next_piece, iterator);
+}
+
+/* As a storage of the host, inside the call with which torch.load moves one to its device. */
+static int write_device_storage(Writer *w, PyObject *storage) {
+    bool streams = w->out.write && w->options.protocol >= 5;
+    PyObject *found = ASK_SEND(w->state, device_storage, storage, streams ? Py_True : Py_False);
+    PyObject *device, *contents;
+    if (!found || found == Py_None || !PyArg_Parse(found, "(UO)", &device, &contents)) {
+        Py_XDECREF(found);
+        return decline(w->state);
+    }
+    bool is_empty = PyBytes_Check(contents) && !PyBytes_GET_SIZE(contents);
+    Program program = program_begin(w);
+    open_call(&program, NAME_TORCH_TO_DEVICE);
+    open_call(&program, is_empty ? NAME_TORCH_STORAGE : NAME_TORCH_FROM_BUFFER);
+    if (!PyBytes_Check(contents)) {
+        add_step(&program, STEP_PIECES, contents);
+    } else if (!is_empty) {
+        Payload payload = {PyBytes_AS_STRING(contents), PyBytes_GET_SIZE(contents), contents, true};
+        add_payload(&program, &payload, false);
+    }
+    if (!is_empty) {
+        add_arguments_behind_payload(&program);
+    }
+    close_call(&program);
+    add_text(&program, device);
+    Py_DECREF(found);
+    return run_call(&program, storage);
+}
+
 int write_storage(Writer *w, PyObject *storage) {
     Payload payload;
     if (enter_python(w) < 0) {
         return -1;
+    }
+    if (!is_on_cpu(w->state, storage)) {
+        return PyErr_Occurred() ? decline(w->state) : write_device_storage(w, storage);
     }
     if (!find_memory(w->state, storage, &payload)) {
         return decline(w->state);
@@ -79,10 +135,7 @@ int write_storage(Writer *w, PyObject *storage) {
     open_call(&program, payload.size ? NAME_TORCH_FROM_BUFFER : NAME_TORCH_STORAGE);
     if (payload.size) {
         add_payload(&program, &payload, false);
-        add_value(&program, w->state->text.native);
-        add_size(&program, -1);
-        add_size(&program, 0);
-        add_name(&program, NAME_TORCH_UINT8);
+        add_arguments_behind_payload(&program);
     }
     return run_call(&program, storage);
 }
@@ -122,7 +175,7 @@ int write_typed_storage(Writer *w, PyObject *storage) {
     PyObject *untyped = PyObject_GetAttr(storage, state->text._untyped_storage);
     PyObject *dtype = untyped ? PyObject_GetAttr(storage, state->text.dtype) : NULL;
     int status;
-    if (dtype && is_on_cpu(state, untyped)) {
+    if (dtype) {
         Program program = program_begin(w);
         open_partial(&program, NAME_TORCH_TYPED_STORAGE, false);
         add_keyword(&program, state->text.wrap_storage, untyped);
@@ -137,6 +190,19 @@ int write_typed_storage(Writer *w, PyObject *storage) {
     Py_XDECREF(untyped);
     Py_XDECREF(dtype);
     return status;
+}
+
+PyObject *mended_for_torch(Writer *w, PyObject *value) {
+    PyObject *maker = value && PyTuple_Check(value) && PyTuple_GET_SIZE(value) == 2
+                          ? PyTuple_GET_ITEM(value, 0)
+                          : NULL;
+    /* With persistent_id, it is torch.save that deals with the storages. */
+    if (maker && PyFunction_Check(maker) && !w->hooks.persistent_id &&
+        (text_is(function_name(maker), "_rebuild_tensor_v3") ||
+         text_is(function_name(maker), "_rebuild_from_type_v2"))) {
+        Py_SETREF(value, ASK_SEND(w->state, mend_tensor, value));
+    }
+    return value;
 }
 
 /* ---- Tensors ---- */

@@ -65,6 +65,7 @@ typedef struct {
 typedef struct {
     PyObject *object;                        /* NULL for the module's own */
     PyObject *receiver_has, *receiver_keeps; /* NULL for None */
+    PyObject *begin_buffer;                  /* the same */
     Purpose purpose;
     bool watches;
     bool follows_imports;
@@ -260,6 +261,9 @@ int put_text(Writer *w, PyObject *text);
 /* The same for bytes. Needs protocol 3, or 5 for a bytearray. */
 int put_payload(Writer *w, const Payload *payload, bool as_bytearray);
 
+/* Tells the policy, if it wants to know, that a large payload comes next. May run Python code. */
+int announce_buffer(Writer *w, const Payload *payload, bool as_bytearray);
+
 /* Writes and memoizes a bytes object, which the caller owns. */
 int write_bytes(Writer *w, PyObject *obj);
 
@@ -393,6 +397,12 @@ int write_tensor(Writer *w, PyObject *tensor, bool is_parameter);
 
 /* Writes the bytes of an untyped storage. Declines unless they are in this process's memory. */
 int write_storage(Writer *w, PyObject *storage);
+
+/* Writes the bytes of a device's storage as a bytearray. `pieces` is what the policy has for it. */
+int put_pieces(Writer *w, PyObject *pieces);
+
+/* Steals a reduce value. Returns it, or one that loads where torch's own would not. */
+PyObject *mended_for_torch(Writer *w, PyObject *value);
 
 /* Writes a typed storage around its untyped one. Declines unless it is on the CPU. */
 int write_typed_storage(Writer *w, PyObject *storage);

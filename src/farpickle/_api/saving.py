@@ -1,54 +1,179 @@
-"""save(): one pass that writes, checksums and perhaps compresses."""
+"""save(): one walk that writes, checksums and perhaps compresses, now or in the background."""
 
+from __future__ import annotations
+
+import contextlib
 import functools
+import io
 import operator
+import os
 import pickle
-from collections.abc import Callable, Iterable
-from typing import Any, BinaryIO
+import sys
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import xxhash
-
-from farpickle._formats import checkpoint, compressed
-from farpickle._formats.sources import CHUNK
+from farpickle._formats import meters
+from farpickle._formats.checkpoint import catalog, header, index
+from farpickle._formats.checkpoint.snapshots import Snapshot
+from farpickle._formats.checkpoint.writing import ChunkWriter, Compression, part_of
 from farpickle._send import SendPolicy, privacy
 from farpickle._send.picklers import pickler_for
+from farpickle._storage import urls
 from farpickle._storage.atomic_file import AnyPath, atomic_file
 from farpickle.restore._definitions import purposes
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
-class _Sink:
-    def __init__(self, file: BinaryIO, compress: bool) -> None:
-        self._file = file
-        self._compressor = compressed.compressor() if compress else None
-        self._digest = xxhash.xxh3_64()
-        self._length = 0
+    from _typeshed import SupportsWrite
 
-    def _store(self, data: bytes) -> None:
-        self._file.write(self._compressor.compress(data) if self._compressor else data)
 
-    def write(self, data: bytes) -> None:
-        view = memoryview(data)
-        for start in range(0, len(view), CHUNK):
-            # A copy: the checksum must fit the file even while another thread trains the weights.
-            chunk = bytes(view[start : start + CHUNK])
-            self._digest.update(chunk)
-            self._store(chunk)
-        self._length += len(view)
+class Target(NamedTuple):
+    open: Callable[[], contextlib.AbstractContextManager[Any]]
+    name: str
+    lane: Hashable  # saves with the same one land in order
 
-    def finish(self) -> None:
-        self._store(checkpoint.trailer(self._length, self._digest.intdigest()))
-        if self._compressor:
-            self._file.write(self._compressor.flush())
+
+@contextlib.contextmanager
+def _flushed(file: Any) -> Iterator[Any]:
+    # An unbuffered file may take only a part of what it is given.
+    buffered = io.BufferedWriter(file) if isinstance(file, io.RawIOBase) else file
+    try:
+        yield buffered
+        if hasattr(buffered, "flush"):
+            buffered.flush()
+    finally:
+        if buffered is not file:
+            buffered.detach()
+
+
+def target_of(path: Any, storage_options: urls.Options, is_later: bool) -> Target:
+    if hasattr(path, "write") and not isinstance(path, str | bytes):
+        return Target(functools.partial(_flushed, path), repr(getattr(path, "name", "a file")), id(path))
+    store, name = urls.locate(path, storage_options)
+    if store is not None:
+        return Target(functools.partial(urls.whole_file, store, name), repr(name), (type(store), name))
+    if is_later and name and not os.path.isabs(name):  # the program may change its folder meanwhile
+        name = os.path.join(os.getcwd(), name)
+    return Target(functools.partial(atomic_file, name), repr(name), os.path.realpath(name))
+
+
+class Saver:
+    """The keywords of save() that say what is written."""
+
+    def __init__(
+        self,
+        *,
+        compress: Compression = False,
+        portable: bool = True,
+        script_globals: Iterable[str] | bool = (),
+        secrets: bool = False,
+        protocol: int | None = None,
+        buffer_callback: object = None,
+        fix_imports: bool = True,
+        by_value: bool = True,
+        rebuild: bool = True,
+        omit: Iterable[type | str] = (),
+        standalone: bool = False,
+        local_modules: bool = False,
+    ) -> None:
+        if buffer_callback is not None:
+            raise ValueError("a checkpoint holds all of its buffers, so save() takes no buffer_callback")
+        if isinstance(compress, str) and compress != "weights":
+            raise ValueError(f"compress must be False, True or 'weights', not {compress!r}")
+        self._compress = compress if compress == "weights" else bool(compress)
+        self._findings = functools.partial(privacy.Stored, privacy.chosen_globals(script_globals), secrets)
+        is_highest = protocol is None or operator.index(protocol) < 0
+        self._protocol = (
+            pickle.HIGHEST_PROTOCOL if is_highest else min(protocol or 0, pickle.HIGHEST_PROTOCOL)
+        )
+        self._options: dict[str, Any] = {
+            "protocol": protocol,
+            "fix_imports": fix_imports,
+            "by_value": by_value,
+            "rebuild": rebuild,
+            "omit": tuple(omit) if isinstance(omit, Iterator) else omit,
+            "portable": portable,
+            "standalone": standalone,
+            "local_modules": local_modules,
+        }
+
+    def _walk(self, obj: object, sink: ChunkWriter | Snapshot, offset: int) -> bytes:
+        """Returns the catalog."""
+        policy = SendPolicy(
+            purposes.CHECKPOINT,
+            self._findings,
+            follows_imports=True,
+            alignment=index.ALIGNMENT,
+            offset=offset,
+            begin_buffer=lambda *described: sink.begin(part_of(*described)),
+        )
+        pickler_for(policy, sink, **self._options).dump(obj)
+        return catalog.catalog_of(obj, is_whole=not self._options["omit"])
+
+    def _now(self, obj: object, target: Target, start: bytes) -> None:
+        with target.open() as file, meters.meter("Saving", None) as progress:
+            done = 0
+
+            def write(data: Any) -> None:
+                nonlocal done
+                file.write(data)
+                progress(done := done + len(data))
+
+            writer = ChunkWriter(write, start, self._compress)
+            writer.finish(self._walk(obj, writer, len(start)))
+
+    def _later(self, obj: object, target: Target, start: bytes, then: Callable[[], object]) -> Future[None]:
+        from farpickle._api import background
+
+        with background.room_for_a_copy() as room:
+            room.callback((snapshot := Snapshot()).clear)
+            listed = self._walk(obj, snapshot, len(start))
+            held = room.pop_all()
+
+        def job() -> None:
+            with held, target.open() as file:
+                writer = ChunkWriter(file.write, start, self._compress)
+                snapshot.replay(writer)
+                writer.finish(listed)
+            then()
+
+        return background.submit(target.lane, target.name, job)
+
+    def save(
+        self,
+        obj: object,
+        target: Target,
+        wait: bool,
+        fields: dict[str, Any] | None = None,
+        then: Callable[[], object] = tuple,
+    ) -> Future[None] | None:
+        """`fields` go into the header. `then` is called once the file is durable."""
+        more = {"compress": "weights"} if self._compress == "weights" else {}
+        start = header.header(self._protocol, more | (fields or {}))
+        if not wait:
+            return self._later(obj, target, start, then)
+        wait_for(target.lane)
+        self._now(obj, target, start)
+        then()
+        return None
+
+
+def wait_for(lane: Hashable) -> None:
+    if wait := getattr(sys.modules.get("farpickle._api.background"), "wait_for", None):
+        wait(lane)
 
 
 def save(
     obj: object,
-    path: AnyPath,
+    path: AnyPath | SupportsWrite[bytes],
     *,
-    compress: bool = False,
+    compress: Compression = False,
     portable: bool = True,
     script_globals: Iterable[str] | bool = (),
     secrets: bool = False,
+    wait: bool = True,
+    storage_options: dict[str, Any] | None = None,
     protocol: int | None = None,
     buffer_callback: Callable[[pickle.PickleBuffer], object] | None = None,
     fix_imports: bool = True,
@@ -57,35 +182,26 @@ def save(
     omit: Iterable[type | str] = (),
     standalone: bool = False,
     local_modules: bool = False,
-) -> None:
-    """Write `obj` to `path` as a checksummed pickle. Whatever happens, `path` is the old file or the new.
+) -> Future[None] | None:
+    """Write `obj` as a checksummed pickle. Whatever happens, a path or URL has the old file or the new.
+
+    With `wait=False` it copies the object, and returns a Future while the copy is being written.
 
     Text and data that the script's code only reads from its globals stay out, unless `script_globals`
     names them or is true. So does a credential that pickle would not have stored, unless `secrets` is true.
     """
-    if buffer_callback is not None:
-        raise ValueError("a checkpoint holds all of its buffers, so save() takes no buffer_callback")
-    findings = functools.partial(privacy.Stored, privacy.chosen_globals(script_globals), secrets)
-    with atomic_file(path) as file:
-        sink = _Sink(file, compress)
-        options: dict[str, Any] = {
-            "by_value": by_value,
-            "rebuild": rebuild,
-            "omit": omit,
-            "portable": portable,
-            "standalone": standalone,
-            "local_modules": local_modules,
-        }
-        chosen = pickle.HIGHEST_PROTOCOL if protocol is None or operator.index(protocol) < 0 else protocol
-        header = checkpoint.header(min(chosen, pickle.HIGHEST_PROTOCOL))
-        policy = SendPolicy(
-            purposes.CHECKPOINT,
-            findings,
-            follows_imports=True,
-            alignment=checkpoint.ALIGNMENT,
-            offset=len(header),
-        )
-        pickler = pickler_for(policy, sink, protocol=protocol, fix_imports=fix_imports, **options)
-        sink.write(header)
-        pickler.dump(obj)
-        sink.finish()
+    saver = Saver(
+        compress=compress,
+        portable=portable,
+        script_globals=script_globals,
+        secrets=secrets,
+        protocol=protocol,
+        buffer_callback=buffer_callback,
+        fix_imports=fix_imports,
+        by_value=by_value,
+        rebuild=rebuild,
+        omit=omit,
+        standalone=standalone,
+        local_modules=local_modules,
+    )
+    return saver.save(obj, target_of(path, storage_options, not wait), wait)

@@ -4,13 +4,15 @@ import contextlib
 import importlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from farpickle._cli import UsageError
+from farpickle._formats import meters
 from farpickle._interruptions import ignoring
 
 _DELAY_S = 0.5
+_SCRIPTS_DELAY_S = 2
 _LARGE = 1 << 25  # bytes; from here on the bar shows at once
 
 
@@ -31,7 +33,8 @@ def say(text: str) -> None:
 class Bar:
     """Counts the bytes of several files. It shows only if standard error is a terminal."""
 
-    def __init__(self, total: int) -> None:
+    def __init__(self, total: int | None, label: str | None = None) -> None:
+        """With a `label` it is for a save or load of a script, and shows only once that takes long."""
         self._done = 0
         self._bar: Any = None
         if sys.stderr is not None and sys.stderr.isatty():
@@ -44,7 +47,8 @@ class Bar:
                 unit_scale=True,
                 leave=False,
                 miniters=0,
-                delay=0 if total >= _LARGE else _DELAY_S,
+                desc=label,
+                delay=_SCRIPTS_DELAY_S if label else 0 if (total or 0) >= _LARGE else _DELAY_S,
                 ncols=(columns or 80) - 1,
                 nrows=max(rows, 2),
             )
@@ -52,7 +56,7 @@ class Bar:
     def reach(self, position: int) -> None:
         """`position` is in the current file. A second pass over it moves the bar back."""
         if self._bar is not None:
-            self._bar.update(min(self._done + position, self._bar.total) - self._bar.n)
+            self._bar.update(min(self._done + position, self._bar.total or sys.maxsize) - self._bar.n)
 
     def finish_file(self, size: int, line: str) -> None:
         self._done += size
@@ -70,3 +74,13 @@ class Bar:
 def bar(total: int) -> Iterator[Bar]:
     with contextlib.closing(Bar(total)) as shown:
         yield shown
+
+
+@contextlib.contextmanager
+def _meter(action: str, total: int | None) -> Iterator[Callable[[int], object]]:
+    with contextlib.closing(Bar(total, action)) as shown:
+        yield shown.reach
+
+
+def show_for_checkpoints() -> None:
+    meters.shown.append(_meter)

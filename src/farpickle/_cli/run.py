@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     environment = dict(os.environ)
     if sys.flags.ignore_environment:
         environment = {name: value for name, value in environment.items() if not name.startswith("PYTHON")}
-    environment = hooked_environment(environment, ())
+    environment = hooked_environment(environment, (), shows_progress=os.isatty(2))
     command = [sys.executable, *_interpreter_options(), *arguments.words]
     if os.name != "nt":
         os.execve(sys.executable, command, environment)

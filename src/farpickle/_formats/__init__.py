@@ -67,20 +67,33 @@ class Files:
         self.markers = frozenset(mark for mark in marks if isinstance(mark, str))
         self.unfinished: dict[int, Any] = {}
 
-    def open(self, path: Any) -> Any:
+    def open(self, path: Any, storage_options: Any) -> Any:
         from farpickle._storage.reading import open_file
 
         if isinstance(path, bytes) and (path[:1] == b"\x80" or b"\0" in path) and not os.path.exists(path):
             raise TypeError("load() takes a path or an open file. For the bytes of a pickle, use loads()")
+        if storage_options or "://" in os.fsdecode(path):
+            from farpickle._storage import urls
+
+            store, path = urls.locate(path, storage_options)
+            if store is not None:
+                return urls.opened(store, path)
         return open_file(path)
 
+    def select(self, obj: object, keys: tuple[Any, ...]) -> dict[Any, Any]:
+        from farpickle._formats.keys import select
+
+        return select(obj, keys)
+
     def unwrap(
-        self, given: Any, is_file: bool, head: bytes, is_taken: bool, verify: bool, maps: bool
+        self, given: Any, is_file: bool, head: bytes, is_taken: bool, *options: Any
     ) -> AbstractContextManager[Any]:
-        from farpickle._formats import loading, sources
+        from farpickle._formats import loading, opening, sources
 
         source = sources.of_file(given, head, is_taken) if is_file else sources.of_memory(given, head)
-        return loading.unwrapped(given, source, self.unfinished if is_file else None, verify, maps)
+        return loading.unwrapped(
+            given, source, self.unfinished if is_file else None, opening.Opening(*options)
+        )
 
     def resume(self, file: Any) -> Any:
         from farpickle._formats import loading

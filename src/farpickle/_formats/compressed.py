@@ -1,39 +1,29 @@
-"""Compression: Zstandard for writing, and whatever people have for reading."""
+"""Packed files, with whatever codec people have."""
 
+import contextlib
+import dataclasses
 import importlib
 import io
-import os
 import shutil
-import sys
 import weakref
 from typing import Any
 
 from farpickle._errors import CorruptError, ended_early
+from farpickle._formats import checkpoint
+from farpickle._formats.checkpoint import packing
 from farpickle._formats.failures import EMPTY
 from farpickle._formats.opening import Opening
-from farpickle._formats.sources import CHUNK, HEAD, Source, read_up_to
-from farpickle._interruptions import is_interruption
+from farpickle._formats.sources import CHUNK, HEAD, Replayed, Source, read_up_to
+from farpickle._interruptions import ignoring, is_interruption
 
-_LEVEL = 1  # weights are mostly noise, so higher levels cost time and gain little
-_MOST_THREADS = 4  # each holds some 10 MB
-_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 # By their first byte: the codec, and its module.
 _CODECS = {
     0x1F: ("gzip", "gzip"),
     0x42: ("bz2", "bz2"),
     0xFD: ("xz", "lzma"),
     0x5D: ("lzma", "lzma"),
-    0x28: ("zstd", _ZSTD),
+    0x28: ("zstd", packing.ZSTD),
 }
-
-
-def compressor() -> Any:
-    zstd = importlib.import_module(_ZSTD)
-    setting = zstd.CompressionParameter
-    threads = min(os.cpu_count() or 1, _MOST_THREADS, setting.nb_workers.bounds()[1])
-    return zstd.ZstdCompressor(
-        options={setting.compression_level: _LEVEL, setting.checksum_flag: 1, setting.nb_workers: threads}
-    )
 
 
 class _Packed:
@@ -76,9 +66,23 @@ class _Unpacking(io.RawIOBase):
             raise CorruptError(f"its {self._codec} data is damaged or cut short") from None
 
 
+def _may_salvage(source: Source, opening: Opening) -> bool:
+    """With verify=False, a checkpoint whose index is lost is unpacked like any other file."""
+    return not opening.verify and source.restart is not None
+
+
 def unwrap(source: Source, opening: Opening) -> Source:
     codec, module = _CODECS[source.head[0]]
     opening.codec = opening.codec or codec
+    if codec == "zstd":
+        start = read_up_to(source.stream, packing.TELLING)
+        stream = source.restart() if source.restart else Replayed(start, source.stream)
+        source = dataclasses.replace(source, stream=stream)
+        if packing.starts_checkpoint(start):
+            with ignoring(CorruptError) if _may_salvage(source, opening) else contextlib.nullcontext():
+                return checkpoint.unwrap(source, opening, is_packed=True)
+            assert source.restart is not None
+            source = dataclasses.replace(source, stream=source.restart())
     spool = None if source.restart else opening.spool()
     if spool is not None:
         shutil.copyfileobj(source.stream, spool, CHUNK)

@@ -53,7 +53,7 @@ def unwrap(source: Source, opening: Opening) -> Source:
         stream, size = source.restart(), 0
         while chunk := stream.read(CHUNK):
             size += len(chunk)
-            opening.progress()
+            opening.progress(None)
         if found.pickles < _PICKLES or size < found.length + _storage_bytes(found.persistent_ids):
             raise CorruptError("it was written by torch.save, and cut short")
 

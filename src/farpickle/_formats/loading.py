@@ -33,21 +33,33 @@ def _forget(unfinished: dict[int, _Unfinished], key: int, spools: contextlib.Exi
 
 
 @contextlib.contextmanager
+def _naming(given: Any) -> Iterator[None]:
+    try:
+        yield
+    except (CorruptError, Foreign) as error:
+        kind = UnpicklingError if isinstance(error, Foreign) else type(error)
+        raise kind(refusal(given, str(error))) from None
+
+
+def _named(given: Any, buffers: Iterator[Any]) -> Iterator[Any]:
+    with _naming(given):
+        yield from buffers
+
+
+@contextlib.contextmanager
 def unwrapped(
-    given: Any, source: Source, unfinished: dict[int, _Unfinished] | None, verify: bool, maps: bool
-) -> Iterator[Any]:
-    with Opening(verify, maps) as opening:
-        try:
-            stream = opening.unwrap(source).stream
-        except (CorruptError, Foreign) as error:
-            kind = UnpicklingError if isinstance(error, Foreign) else type(error)
-            raise kind(refusal(given, str(error))) from None
-        yield stream
+    given: Any, source: Source, unfinished: dict[int, _Unfinished] | None, opening: Opening
+) -> Iterator[tuple[Any, Iterator[Any] | None]]:
+    with opening:
+        with _naming(given):
+            inner = opening.unwrap(source)
+        yield inner.stream, inner.buffers and _named(given, inner.buffers)
         spools = opening.spools.pop_all()
+    rest = inner.stream if inner.buffers is None and opening.codec else inner.rest
     with spools:
-        if unfinished is not None and opening.codec and type(given).__weakrefoffset__ and stream.peek(1):
+        if unfinished is not None and rest is not None and type(given).__weakrefoffset__ and rest.peek(1):
             forget = weakref.finalize(given, _forget, unfinished, id(given), spools.pop_all())
-            unfinished[id(given)] = _Unfinished(stream, _position(given), forget)
+            unfinished[id(given)] = _Unfinished(rest, _position(given), forget)
 
 
 def resumed(file: Any, unfinished: dict[int, _Unfinished]) -> Any:

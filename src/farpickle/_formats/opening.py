@@ -6,9 +6,9 @@ import math
 import tempfile
 from collections.abc import Callable
 from pickle import UnpicklingError
-from typing import IO, Any
+from typing import IO, Any, Literal
 
-from farpickle._formats import reader_for
+from farpickle._formats import meters, reader_for
 from farpickle._formats.scanning import Scan, skim
 from farpickle._formats.sources import CHUNK, Source
 
@@ -37,21 +37,39 @@ class Opening(contextlib.ExitStack):
         self,
         verify: bool,
         maps: bool = False,
-        progress: Callable[[], object] = tuple,
-        checks_all: bool = False,
+        keys: tuple[Any, ...] | None = None,
+        has_map_location: bool = False,
+        *,
+        progress: Callable[[int | None], object] | None = None,
+        checks: Literal["header", "opcodes", "all"] | None = None,
     ) -> None:
-        """With `checks_all`, the checkpoints that follow the first are verified too."""
+        """`progress` hears of a position in the file, or of None for the one at which the file stands.
+
+        `checks` is for a file that will not be run, and says how much of format 2 is verified.
+        """
         super().__init__()
-        self.checks_all = checks_all
-        self.has_rest = False  # other bytes follow those
         self.verify = verify
         self.maps = maps
-        self.progress = progress
+        self.keys = keys
+        self.has_map_location = has_map_location
+        self.checks = checks
+        self._progress = progress
+        self.index: Any = None  # of a checkpoint of format 2
         self.codec: str | None = None
         self.header: dict[str, Any] | None = None  # of a checkpoint
         self.is_checkpoint = False
         self.source: Source | None = None  # the innermost so far
         self.spools = self.enter_context(contextlib.ExitStack())
+
+    def progress(self, position: int | None) -> None:
+        if self._progress is not None:
+            self._progress(position)
+
+    def meter(self, start: int, size: int) -> meters.Meter:
+        """For a checkpoint at that place in the file."""
+        if self.checks is None:
+            return meters.meter("Loading", size)
+        return contextlib.nullcontext(lambda done: self.progress(start + done))
 
     def spool(self) -> IO[bytes]:
         """A temporary file, for bytes that can be read only once and are needed twice."""
@@ -60,7 +78,7 @@ class Opening(contextlib.ExitStack):
     def drain(self, stream: Any, most: float = math.inf) -> None:
         while most > 0 and (chunk := stream.read(CHUNK)):
             most -= len(chunk)
-            self.progress()
+            self.progress(None)
 
     def unwrap(self, source: Source) -> Source:
         """The pickle inside. Raises CorruptError or Foreign, whose texts do not name the file."""

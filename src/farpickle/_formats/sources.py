@@ -2,7 +2,7 @@
 
 import dataclasses
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from farpickle._interruptions import ignoring
@@ -17,6 +17,9 @@ class Source:
     head: bytes  # its first bytes, which tell what it is
     restart: Callable[[], Any] | None = None  # gives the stream at its first byte again
     is_packed: bool = False  # its codec has a checksum of its own, at the end
+    memory: Any = None  # the data of loads(), where the stream is all of it
+    buffers: Iterator[Any] | None = None  # of a checkpoint, for its NEXT_BUFFER opcodes
+    rest: Any = None  # with `buffers`: a decompressor that stands behind the checkpoint
 
 
 def read_up_to(stream: Any, size: int) -> bytes:
@@ -29,7 +32,7 @@ def read_up_to(stream: Any, size: int) -> bytes:
     return data
 
 
-class _Replayed:
+class Replayed:
     """A file with the bytes that were taken from it put back. It takes no more than it is asked for."""
 
     def __init__(self, taken: bytes, file: Any) -> None:
@@ -42,6 +45,43 @@ class _Replayed:
     def readline(self) -> bytes:
         line = self._taken.readline()
         return line if line.endswith(b"\n") else line + self._file.readline()
+
+
+class Copying:
+    """A file that shows `take` whatever is taken from it."""
+
+    def __init__(self, stream: Any, take: Callable[[bytes], object]) -> None:
+        self._stream, self._take = stream, take
+        if hasattr(stream, "peek"):
+            self.peek = stream.peek
+
+    def _shown(self, data: Any) -> Any:
+        if data:
+            self._take(data)
+        return data
+
+    def read(self, size: int) -> Any:
+        return self._shown(self._stream.read(size))
+
+    def readline(self) -> Any:
+        return self._shown(self._stream.readline())
+
+
+class Joined(io.RawIOBase):
+    """The bytes of some pieces, each of which is asked for when it is needed."""
+
+    def __init__(self, pieces: Iterator[Any]) -> None:
+        self._pieces, self._rest = pieces, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._rest and (piece := next(self._pieces, None)) is not None:
+            self._rest = memoryview(piece)
+        count = min(len(buffer), len(self._rest))
+        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
+        return count
 
 
 class _Memory(io.RawIOBase):
@@ -67,7 +107,7 @@ def of_memory(data: Any, head: bytes) -> Source:
     def restart() -> Any:
         return io.BufferedReader(io.BytesIO(data) if type(data) is bytes else _Memory(data))
 
-    return Source(restart(), head, restart)
+    return Source(restart(), head, restart, memory=data)
 
 
 def _is_decompressor(file: Any) -> bool:
@@ -82,7 +122,7 @@ def of_file(file: Any, head: bytes, is_taken: bool) -> Source:
         if file.seekable() and not _is_decompressor(file):
             start = file.tell() - len(head) * is_taken
     if start is None:
-        return Source(_Replayed(head, file) if is_taken else file, head)
+        return Source(Replayed(head, file) if is_taken else file, head)
 
     def restart() -> Any:
         file.seek(start)

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from farpickle._errors import CorruptError
-from farpickle._formats import failures, foreign, scanning, sources
+from farpickle._formats import checkpoint, failures, foreign, reader_for, scanning, sources
+from farpickle._formats.checkpoint import packing
 from farpickle._formats.opening import Foreign, Opening
 from farpickle._inspect.contents import Contents, reconciled
 
@@ -22,11 +23,12 @@ class Examination:
     def __init__(self, file: Any, progress: Progress, needs_contents: bool) -> None:
         """Without `needs_contents`, a checksum that matches is enough."""
         self._file = file
-        self._progress = lambda: progress(file.tell())
+        self._progress = lambda position=None: progress(file.tell() if position is None else position)
         self.size: int = file.seek(0, os.SEEK_END)
         self.codec: str | None = None
         self.header: dict[str, Any] | None = None
-        self.checksum = "none"  # or "good" or "bad"
+        self.checksum = "none"  # or "good", "bad", or "opcodes" if those are good and no buffer was read
+        self.index: Any = None
         self.head = b""  # after unpacking
         self.contents = Contents(self._progress)
         self.errors: list[str] = []
@@ -47,7 +49,7 @@ class Examination:
         if not self.size:
             raise CorruptError(failures.EMPTY)
         try:
-            self._verify()
+            self._verify(needs_contents)
         except Foreign as error:
             self._examine_foreign(error)
             return
@@ -58,15 +60,30 @@ class Examination:
         if self.checksum == "none" or needs_contents:
             self._follow(scanning.ALL if self.checksum == "none" else 1, needs_contents)
 
-    def _verify(self) -> None:
-        with Opening(True, progress=self._progress, checks_all=True) as opening:
+    def _verify(self, needs_contents: bool) -> None:
+        checks: Literal["opcodes", "all"] = "opcodes" if needs_contents else "all"
+        with Opening(True, progress=self._progress, checks=checks) as opening:
             try:
-                opening.unwrap(sources.of_whole_file(self._file))
+                rest = opening.unwrap(sources.of_whole_file(self._file)).rest
             finally:
-                self.codec, self.header, self.has_rest = opening.codec, opening.header, opening.has_rest
+                self.codec, self.header, self.index = opening.codec, opening.header, opening.index
                 self.checksum = "bad" if opening.is_checkpoint else "none"
                 self.head = opening.source.head if opening.source else b""
-        self.checksum = "good" if opening.is_checkpoint else "none"
+            spools = opening.spools.pop_all()
+        with spools:
+            if opening.is_checkpoint:
+                self._verify_following(rest or self._file, checks)
+        has_unread_buffers = needs_contents and self.index and self.index.buffers
+        self.checksum = "opcodes" if has_unread_buffers else "good" if opening.is_checkpoint else "none"
+
+    def _verify_following(self, stream: Any, checks: Literal["opcodes", "all"]) -> None:
+        """Checkpoints that were written to one pipe follow each other."""
+        while head := sources.read_up_to(stream, packing.TELLING):
+            if reader_for(head) is not checkpoint and not packing.starts_checkpoint(head):
+                self.has_rest = True
+                return
+            with Opening(True, progress=self._progress, checks=checks) as opening:
+                opening.unwrap(sources.of_file(stream, head, is_taken=True))
 
     def _examine_foreign(self, kind: Foreign) -> None:
         if kind.pickles:
@@ -77,7 +94,7 @@ class Examination:
             kind.check(self.contents.scan)
 
     def _pass(self, read: Callable[[Any], object]) -> None:
-        with Opening(False) as opening:
+        with Opening(False, checks="header") as opening:
             try:
                 stream = opening.unwrap(sources.of_whole_file(self._file)).stream
             except Foreign:

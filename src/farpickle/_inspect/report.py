@@ -8,7 +8,13 @@ from farpickle._inspect.calls import Code, Import
 from farpickle._inspect.examining import Examination, Progress
 from farpickle._text import masked, printable
 
-_CHECKSUMS = {"good": "good", "bad": "DOES NOT MATCH", "none": "none (a plain pickle)"}
+_MOST_KEYS = 400  # in the text; the JSON has all that the file lists
+_CHECKSUMS = {
+    "good": "good",
+    "opcodes": "good for the opcodes; `farpickle verify` checks the buffers too",
+    "bad": "DOES NOT MATCH",
+    "none": "none (a plain pickle)",
+}
 _LONGEST = 1000
 
 
@@ -41,6 +47,36 @@ def _section(title: str, lines: list[str]) -> list[str]:
     return ["", f"{title}:", *(f"  {line}" for line in lines)] if lines else []
 
 
+def _keys(found: Examination) -> list[dict[str, Any]]:
+    keys = []
+    for row in found.index.listed() if found.index else ():
+        match row:
+            case [str(path), str(kind), str() | None as dtype, list() | None as shape, int(size)] if (
+                0 <= size < 1 << 64 and all(type(length) is int for length in shape or ())
+            ):
+                dtype = dtype and masked(dtype)
+                keys.append(
+                    {
+                        "path": f"obj{masked(path)}",
+                        "type": masked(kind),
+                        "dtype": dtype,
+                        "shape": shape,
+                        "bytes": size,
+                    }
+                )
+    return keys
+
+
+def _key_lines(keys: list[dict[str, Any]]) -> list[str]:
+    lines = []
+    for key in keys[:_MOST_KEYS]:
+        layout = "" if key["shape"] is None else f", {key['dtype']}, shape {tuple(key['shape'])}"
+        lines.append(
+            f"{amount(key['bytes']) if key['bytes'] else '':>10}  {key['path']} ({key['type']}{layout})"
+        )
+    return lines + [f"and {len(keys) - _MOST_KEYS:,} more, which --json lists"] * (len(keys) > _MOST_KEYS)
+
+
 class Report:
     def __init__(self, file: Any, progress: Progress = int) -> None:
         """Reads a seekable binary file from its start."""
@@ -48,6 +84,7 @@ class Report:
         self.size, self.codec, self.header = found.size, found.codec, found.header
         self.checksum, self.has_rest, self.contents = found.checksum, found.has_rest, found.contents
         self.errors = found.errors or ([found.other_kind] if found.other_kind else [])
+        self.keys = _keys(found)
         bits = found.contents.scan.protocol_bits
         self.protocols = [protocol for protocol in range(bits.bit_length()) if bits >> protocol & 1]
 
@@ -85,6 +122,7 @@ class Report:
             "local_modules_stored": self._local_modules(True),
             "globals": self._globals(True),
             "globals_left_out": self._globals(False),
+            "keys": self.keys,
             "largest": [_fields(part) for part in contents.parts],
         }
 
@@ -131,6 +169,7 @@ class Report:
             *_section(f"Code by value{so_far}", [_code_line(*entry) for entry in contents.code.items()]),
             *_section(f"Globals stored with that code{so_far}", self._globals(True)),
             *_section(f"Globals left out{so_far}", self._globals(False)),
+            *_section("Keys", _key_lines(self.keys)),
             *_section(
                 "Largest parts",
                 [f"{amount(part.bytes):>10}  {part.path} ({part.type})" for part in contents.parts],

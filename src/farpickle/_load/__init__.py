@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from types import CodeType, FunctionType
     from typing import Any, NoReturn
 
-    from farpickle._contract import Files, Namespace, Origin
+    from farpickle._contract import Files, Namespace, Origin, Placer
 
 
 class LoadPolicy:
@@ -30,6 +30,11 @@ class LoadPolicy:
     malformed = staticmethod(_errors.malformed)
     explain_missing = staticmethod(_errors.explain_missing)
     is_interruption = staticmethod(is_interruption)
+
+    def placer_for(self, map_location: object) -> Placer:
+        from farpickle._load import placing
+
+        return placing.Placer(map_location)
 
     def binds_all(self, reads: dict[str, Namespace]) -> bool:
         from farpickle._load import program_code

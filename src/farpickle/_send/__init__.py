@@ -48,6 +48,7 @@ class SendPolicy:
         follows_imports: bool = False,
         alignment: int = 0,
         offset: int = 0,
+        begin_buffer: Callable[[int, bool, Any, Any], object] | None = None,
     ) -> None:
         """`findings` takes the place of the class Findings."""
         self.purpose = purpose
@@ -57,6 +58,7 @@ class SendPolicy:
         self.follows_imports = follows_imports or courier is not None
         self.alignment = alignment
         self.offset = offset
+        self.begin_buffer = begin_buffer
         self._findings = findings
         self.courier = courier
 
@@ -96,6 +98,18 @@ class SendPolicy:
         from farpickle._recipes.process import reduce_method
 
         return reduce_method(method)
+
+    def device_storage(self, storage: Any, streams: bool) -> tuple[str, Any] | None:
+        from farpickle._recipes.torch_storages import device_storage
+
+        return device_storage(storage, streams)
+
+    def mend_tensor(self, value: Any) -> Any:
+        if not str(value[0].__module__).startswith("torch."):
+            return value
+        from farpickle._recipes.torch_storages import mend_tensor
+
+        return mend_tensor(value)
 
     def took_a_part(self, write: object, result: int | None) -> bool:
         file = getattr(write, "__self__", None)

@@ -76,13 +76,18 @@ def _is_ours(file: Any) -> bool:
 
 @contextlib.contextmanager
 def opened_if_ours(source: Any) -> Iterator[Any]:
-    """An open file if `source`, a path or a file, holds what farpickle.save wrote. Otherwise None."""
+    """An open file if `source`, a path, a URL or a file, holds what farpickle.save wrote. Otherwise None."""
+    from farpickle._storage import urls
     from farpickle._storage.reading import open_file
 
     with contextlib.ExitStack() as stack:
         if isinstance(source, str | os.PathLike):
-            path = local_path(source)
-            source = stack.enter_context(open_file(path)) if path and os.path.isfile(path) else None
+            store, path = urls.locate(source, None)
+            if store is None:
+                path = local_path(source) or path
+                source = stack.enter_context(open_file(path)) if os.path.isfile(path) else None
+            elif not os.fspath(source).startswith("http"):  # Lightning downloads those into torch's cache
+                source = stack.enter_context(urls.opened(store, path)) if store.isfile(path) else None
         yield source if _is_ours(source) else None
 
 

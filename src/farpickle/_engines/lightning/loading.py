@@ -13,10 +13,8 @@ from torch import _weights_only_unpickler as torch_allowed
 import farpickle
 from farpickle._engines.lightning.plain_values import admitted, refusal
 from farpickle._formats import loading, sources
-
-
-def _set_storage(empty: Any, storage: Any, *layout: Any) -> Any:
-    return torch.empty(0, dtype=empty.dtype, device=storage.device).set_(storage, *layout)
+from farpickle._formats.opening import Opening
+from farpickle._load.placing import set_storage
 
 
 def _set_tensor_attribute(tensor: object, name: str, value: object) -> None:
@@ -25,7 +23,7 @@ def _set_tensor_attribute(tensor: object, name: str, value: object) -> None:
     setattr(tensor, name, value)
 
 
-def _placers(map_location: Any, weights_only: bool) -> dict[str, Any]:
+def _placers(map_location: Any) -> dict[str, Any]:
     """What takes the place of the names through which a stream makes storages and tensors."""
     serialization: Any = torch.serialization
     place = serialization._get_restore_location(map_location)
@@ -33,20 +31,12 @@ def _placers(map_location: Any, weights_only: bool) -> dict[str, Any]:
     return {
         "torch.UntypedStorage.from_buffer": lambda *parts: place(storage.from_buffer(*parts), "cpu"),
         "torch.UntypedStorage": lambda *size: place(storage(*size), "cpu"),
-        "torch.Tensor.set_": _set_storage,
-        "torch.storage._load_from_bytes": lambda data: torch.load(  # a storage of any other device
-            io.BytesIO(data), map_location, weights_only=weights_only
+        "torch.serialization.default_restore_location": place,
+        "torch.Tensor.set_": set_storage,
+        "torch.storage._load_from_bytes": lambda data: torch.load(
+            io.BytesIO(data), map_location, weights_only=True
         ),
     }
-
-
-class _Placing(farpickle.Unpickler):
-    def __init__(self, file: Any, map_location: Any) -> None:
-        super().__init__(file)
-        self._placers = _placers(map_location, weights_only=False)
-
-    def find_class(self, module: str, name: str, /) -> Any:
-        return self._placers.get(f"{module}.{name}") or super().find_class(module, name)
 
 
 class _WeightsOnly(pickle._Unpickler):
@@ -55,14 +45,14 @@ class _WeightsOnly(pickle._Unpickler):
     stack: list[Any]
     dispatch: ClassVar[dict[int, Callable[[Any], None]]] = dict(pickle._Unpickler.dispatch)
 
-    def __init__(self, file: Any, map_location: Any) -> None:
-        super().__init__(file)
+    def __init__(self, file: Any, buffers: Any, map_location: Any) -> None:
+        super().__init__(file, buffers=buffers)
         torchs: Any = torch_allowed
         self._allowed = {
             **admitted(),
             **torchs._get_user_allowed_globals(),
             **torchs._get_allowed_globals(),
-            **_placers(map_location, weights_only=True),
+            **_placers(map_location),
             "builtins.setattr": _set_tensor_attribute,
             "functools.partial": functools.partial,
             "torch.TypedStorage": torch.TypedStorage,
@@ -98,7 +88,8 @@ def load(file: Any, map_location: Any = None, weights_only: bool | None = None) 
     if weights_only is None:
         weights_only = not _is_set("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD")
     if not (weights_only or _is_set("TORCH_FORCE_WEIGHTS_ONLY_LOAD")):
-        return _Placing(file, map_location).load()
+        return farpickle.load(file, map_location=map_location)
     source = sources.of_file(file, sources.read_up_to(file, sources.HEAD), is_taken=True)
-    with loading.unwrapped(file, source, None, verify=True, maps=False) as stream:
-        return _WeightsOnly(stream, map_location).load()
+    with loading.unwrapped(file, source, None, Opening(True, has_map_location=True)) as (stream, buffers):
+        stream = io.BytesIO(stream) if isinstance(stream, memoryview) else stream
+        return _WeightsOnly(stream, buffers, map_location).load()

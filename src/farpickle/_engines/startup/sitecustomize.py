@@ -17,6 +17,8 @@ def _install() -> None:
     import farpickle
 
     farpickle.install(*settings["engines"])
+    if settings.get("progress"):
+        importlib.import_module("farpickle._cli.progress").show_for_checkpoints()
 
 
 def _run_the_sites_own() -> None:
