@@ -9,6 +9,7 @@ CHECKED ?= tests/core tests/reading
 BENCH_ARGS ?=
 FUZZ_SECONDS ?= 20
 FUZZ_SEED ?= 1
+FUZZ_TARGETS ?= reader inspector index
 
 # A command that keeps what it runs off the network, if there is one. The tests' own settings do too.
 LOOPBACK_ONLY ?= $(wildcard ../shared/tools/loopback-only)
@@ -85,7 +86,7 @@ test-sanitizers: $(VENVS)/sanitizers/.ready
 fuzz: $(VENVS)/fuzz/.ready
 	JOBS='$(JOBS)' tools/build-sanitized $(call bin,fuzz)/python $(VENVS)/fuzz/package \
 		-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp
-	for target in reader inspector; do \
+	for target in $(FUZZ_TARGETS); do \
 		$(LOOPBACK_ONLY) tools/fuzz $(call bin,fuzz)/python $(VENVS)/fuzz/package $$target \
 			-max_total_time=$(FUZZ_SECONDS) -seed=$(FUZZ_SEED) -verbosity=0 || exit; \
 	done

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import farpickle
 from fuzz import samples
+from fuzz.index import seeds as index_seeds
 
 # Opcodes that only Python 2 wrote, and extension codes.
 OLD_STREAMS = [
@@ -36,7 +37,10 @@ def streams() -> Iterator[bytes]:
         yield file.getvalue()
 
 
-def main(reader: Path, inspect: Path) -> None:
+def main(reader: Path, inspect: Path, index: Path) -> None:
+    index.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(index_seeds()):
+        (index / f"seed-{number}").write_bytes(seed)
     for folder in (reader, inspect):
         folder.mkdir(parents=True, exist_ok=True)
         for number, stream in enumerate(streams()):

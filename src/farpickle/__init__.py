@@ -7,7 +7,7 @@ import pickle as _pickle
 import sys as _sys
 from pickle import HIGHEST_PROTOCOL, PickleBuffer, PickleError, PicklingError, UnpicklingError
 
-from farpickle import _forks
+from farpickle import _exits, _forks
 from farpickle._api.picklers import CloudPickler, Pickler, Unpickler
 from farpickle._by_value.modules import (
     list_registry_pickle_by_value,
@@ -114,3 +114,4 @@ for _name in (
     _sys.modules[f"{__name__}.{_name}"] = _sys.modules[__name__]
 
 _forks.guard()
+_exits.watch()

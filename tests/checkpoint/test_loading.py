@@ -14,15 +14,11 @@ from pathlib import Path
 import pytest
 
 import farpickle
-from farpickle._formats import checkpoint, compressed
+from farpickle._formats.checkpoint import header
+from tests.reading.files import zstd
 
 VALUE = {"step": 7, "losses": [0.5, 0.25], "name": "héllo", "raw": bytes(range(40))}
 SAMPLES = Path(__file__).parent / "samples"
-
-
-def zstd(data):
-    compressor = compressed.compressor()
-    return compressor.compress(data) + compressor.flush()
 
 
 def damaged(data):
@@ -36,22 +32,17 @@ def path(tmp_path):
     return tmp_path / "model.pkl"
 
 
-@pytest.mark.parametrize("compress", [False, True])
-@pytest.mark.parametrize("source", ["path", "file"])
-def test_every_flip_and_every_cut_is_refused_or_harmless(path, compress, source, monkeypatch):
-    monkeypatch.setattr(checkpoint, "library_versions", lambda: {"numpy": "2.0"})
+@pytest.mark.parametrize("compress", [False, True, "weights"])
+@pytest.mark.parametrize("source", ["path", "file", "bytes"])
+def test_every_flip_and_every_cut_is_refused(path, compress, source, monkeypatch):
+    monkeypatch.setattr(header, "library_versions", lambda: {"numpy": "2.0"})
     farpickle.save(VALUE, path, compress=compress)
-    harmless = 0
     for data in damaged(path.read_bytes()):
         if source == "path":
             path.write_bytes(data)
-        try:
-            value = farpickle.load(path if source == "path" else io.BytesIO(data))
-        except pickle.UnpicklingError:
-            continue
-        assert value == VALUE
-        harmless += 1
-    assert compress or not harmless  # a frame's header has bits that mean nothing
+        given = {"path": path, "file": io.BytesIO(data), "bytes": data}[source]
+        with pytest.raises(farpickle.CorruptError):
+            (farpickle.loads if source == "bytes" else farpickle.load)(given)
 
 
 @pytest.mark.parametrize("compress", [False, True])
@@ -62,7 +53,7 @@ def test_nothing_runs_before_the_checksum_is_checked(path, tmp_path, compress):
 
     farpickle.save([Marker(), os.urandom(3_000_000)], path, compress=compress)
     data = bytearray(path.read_bytes())
-    data[-1000] ^= 1
+    data[-10_000] ^= 1
     path.write_bytes(data)
     with pytest.raises(farpickle.CorruptError, match=r"model\.pkl.*damaged"):
         farpickle.load(path)
@@ -148,7 +139,7 @@ def test_missing_class_names_the_recorded_versions(processes, today, error):
 
 def test_later_format_is_refused(path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "FORMAT", checkpoint.FORMAT + 1)
+        patch.setattr(header, "FORMAT", header.FORMAT + 1)
         farpickle.save(VALUE, path)
     with pytest.raises(pickle.UnpicklingError, match="Upgrade farpickle"):
         farpickle.load(path)

@@ -39,14 +39,13 @@ def test_checkpoint_is_a_plain_pickle(path, protocol):
     assert farpickle.load(path) == farpickle.load(path, mmap=True) == value
 
 
-def test_compressed_checkpoint_is_the_same_bytes_in_one_frame(path):
+def test_compressed_checkpoint_unpacks_to_the_same_bytes(path):
     zstd = __import__("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd").zstd
     value = list(range(1000)) * 1000
     farpickle.save(value, path)
     plain = path.read_bytes()
     farpickle.save(value, path, compress=True)
-    unpacker = zstd.ZstdDecompressor()
-    assert (unpacker.decompress(path.read_bytes()), unpacker.eof, unpacker.unused_data) == (plain, True, b"")
+    assert zstd.decompress(path.read_bytes()) == plain
     assert farpickle.load(path, mmap=True) == value
 
 

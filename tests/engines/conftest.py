@@ -14,6 +14,7 @@ def _loopback_only(tmp_path_factory):
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     settings = {
         "HF_HOME": os.environ.get("HF_HOME", os.path.expanduser("~/.cache/huggingface")),
+        "AWS_EC2_METADATA_DISABLED": "true",
         "HF_HUB_OFFLINE": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "HOME": str(home),

@@ -77,6 +77,24 @@ def test_plugin_saves_resumes_and_removes(job):
     assert not [name for name in os.listdir(os.path.dirname(last)) if "epoch=1" in name]
 
 
+def test_plugin_saves_in_the_background_and_removes_only_what_is_replaced(job, tmp_path):
+    last = job.fit(3, [plugin.CheckpointIO(wait=False, compress="weights")])
+    assert os.listdir(os.path.dirname(last)) == [os.path.basename(last)]
+    assert torch.equal(farpickle.load(last)["state_dict"]["layer.weight"], job.weight)
+
+    io = plugin.CheckpointIO(wait=False)
+
+    def replace_it():
+        io.save_checkpoint({}, os.path.join(last, "no folder", "a.ckpt"))
+        io.remove_checkpoint(last)
+        io.teardown()
+
+    with pytest.raises(NotADirectoryError):
+        replace_it()
+    io.teardown()
+    assert os.path.exists(last)
+
+
 def test_plugin_resumes_generators_without_running_code(job):
     def draw(state):
         drawn = torch.rand(1, generator=state["torch"]).item()
@@ -167,12 +185,12 @@ def test_saving_over_a_link_spares_its_target(job, tmp_path):
     assert len(os.listdir(tmp_path)) == 3
 
 
-def test_remote_paths_are_left_to_lightning(job):
+def test_each_plugin_writes_its_own_format_to_a_url(job):
     fsspec = importlib.import_module("fsspec")
     farpickle.install("lightning")
-    for io in (plugin.CheckpointIO(), job.default_io):
+    for io, start in (plugin.CheckpointIO(), b"\x80"), (job.default_io, b"PK"):
         io.save_checkpoint({"epoch": 2}, "memory://run/a.ckpt")
-        assert fsspec.filesystem("memory").cat("/run/a.ckpt").startswith(b"PK")
+        assert fsspec.filesystem("memory").cat("/run/a.ckpt").startswith(start)
         assert io.load_checkpoint("memory://run/a.ckpt") == {"epoch": 2}
         io.remove_checkpoint("memory://run/a.ckpt")
         with pytest.raises(FileNotFoundError):

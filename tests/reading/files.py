@@ -3,6 +3,7 @@
 import bz2
 import functools
 import gzip
+import importlib
 import io
 import lzma
 import os
@@ -15,14 +16,14 @@ import zipfile
 from pathlib import Path
 
 import farpickle
-from farpickle._formats import compressed
+from farpickle._formats.checkpoint.packing import ZSTD
 
 VALUE = {"rate": 0.125, "kind": range(3), "name": "héllo", "raw": random.Random(0).randbytes(100_000)}
 
 
 def zstd(data):
-    compressor = compressed.compressor()
-    return compressor.compress(data) + compressor.flush()
+    module = importlib.import_module(ZSTD)
+    return module.compress(data, options={module.CompressionParameter.checksum_flag: 1})
 
 
 def checkpoint(value, **options):
@@ -72,6 +73,7 @@ def files():
     """A name -> its bytes, and None if they give VALUE, or else words that name the cause."""
     plain = {f"protocol {protocol}": pickle.dumps(VALUE, protocol) for protocol in (0, 2, 5)}
     ours = {"checkpoint": checkpoint(VALUE), "compressed checkpoint": checkpoint(VALUE, compress=True)}
+    ours["weights"] = checkpoint(VALUE, compress="weights")
     packed = {
         f"{name} in {codec}": pack((plain | ours)[name])
         for name in ("protocol 0", "protocol 5", "checkpoint")

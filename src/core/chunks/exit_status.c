@@ -7,6 +7,7 @@ static bool is_registered, must_fail;
 
 static void end_process(void) {
     if (must_fail) {
+        (void)fputs("farpickle: a background save was lost, so the exit status is 1.\n", stderr);
         exit(EXIT_FAILURE);
     }
 }

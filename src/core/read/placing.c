@@ -19,10 +19,18 @@ PyObject *placing_global(Reader *r, PyObject *module_name, PyObject *obj) {
     return obj;
 }
 
+static bool is_storage_class(PyObject *callable) {
+    PyTypeObject *base = PyType_Check(callable) ? ((PyTypeObject *)callable)->tp_base : NULL;
+    return base && !strcmp(base->tp_name, "torch._C.StorageBase");
+}
+
 PyObject *placed(Reader *r, PyObject *callable, PyObject *made) {
-    bool is_storage =
-        is_storage_from_buffer(callable) ||
-        (PyType_Check(callable) && !strcmp(((PyTypeObject *)callable)->tp_name, "UntypedStorage"));
+    /* Before protocol 4, a dotted name is a call of getattr. */
+    if (PyCFunction_Check(callable) && !strcmp(builtin_definition(callable)->ml_name, "getattr")) {
+        Py_SETREF(made, ASK(r->placer, r->state->of_placer.stand_in, made));
+        return made;
+    }
+    bool is_storage = is_storage_from_buffer(callable) || is_storage_class(callable);
     /* The first argument of that function is only on its way through the host's memory. */
     if (is_storage && callable_below_mark(r, 2) != r->placer) {
         PyObject *host = r->state->text.cpu;

@@ -1,8 +1,8 @@
 """Saves that go on after the call. Those of one lane land in order, and none is lost in silence."""
 
-import atexit
 import concurrent.futures
 import contextlib
+import importlib
 import os
 import sys
 import threading
@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
-from farpickle import _core
+from farpickle import _core, _exits
 from farpickle._interruptions import ignoring
 
 _MOST_COPIES = 2
@@ -26,7 +26,9 @@ class Future(concurrent.futures.Future[None]):
 
     def exception(self, timeout: float | None = None) -> BaseException | None:
         error = super().exception(timeout)
-        _saves.uncollected.pop(id(self), None)
+        with _saves.changed:
+            _saves.uncollected.pop(id(self), None)
+            _decide_status()
         return error
 
 
@@ -43,13 +45,18 @@ class _Saves:
 _saves = _Saves()
 
 
+def _decide_status() -> None:
+    """It stands at 1 while a save is pending, in case Python ends without waiting for it."""
+    _core.fail_at_exit(bool(_saves.has_lost_one or _saves.lanes or _saves.uncollected))
+
+
 def _report(key: int) -> None:
-    if (text := _saves.uncollected.pop(key, None)) is not None:
-        _saves.has_lost_one = True
-        _core.fail_at_exit(True)
-        with ignoring(AttributeError, OSError, ValueError):
-            sys.stderr.write(text)
-            sys.stderr.flush()
+    with _saves.changed:
+        if (text := _saves.uncollected.pop(key, None)) is not None:
+            _saves.has_lost_one = True
+            with ignoring(AttributeError, OSError, ValueError):
+                sys.stderr.write(text)
+                sys.stderr.flush()
 
 
 def wait_for(lane: Hashable) -> None:
@@ -57,16 +64,22 @@ def wait_for(lane: Hashable) -> None:
         _saves.changed.wait_for(lambda: lane not in _saves.lanes)
 
 
-def _settle() -> None:
+def _wait_for_all() -> None:
     with _saves.changed:
         _saves.changed.wait_for(lambda: not _saves.lanes)
-    for key in list(_saves.uncollected):
-        _report(key)
+
+
+def settle() -> None:
+    """For the end of the process."""
+    _wait_for_all()
+    with _saves.changed:
+        for key in list(_saves.uncollected):
+            _report(key)
 
 
 def _settle_child() -> None:
     """A child of multiprocessing may end with os._exit(), past every exit function."""
-    _settle()
+    settle()
     if _saves.has_lost_one:
         with ignoring(AttributeError, OSError, ValueError):
             sys.stdout.flush()
@@ -76,7 +89,10 @@ def _settle_child() -> None:
 def _watch_exit() -> None:
     if not _saves.watches_exit:
         _saves.watches_exit = True
-        atexit.register(_settle)
+        # These run last to first. So uploads end before the pools of threads that they may use are closed.
+        with ignoring(RuntimeError):
+            importlib.import_module("concurrent.futures.thread")
+            vars(threading)["_register_atexit"](_wait_for_all)
         processes = sys.modules.get("multiprocessing.process")
         if processes is not None and processes.parent_process() is not None:
             from multiprocessing import util
@@ -131,6 +147,7 @@ def submit(lane: Hashable, what: str, job: Callable[[], object]) -> Future:
             _saves.lanes[lane].remove(thread)
             if not _saves.lanes[lane]:
                 del _saves.lanes[lane]
+            _decide_status()
             _saves.changed.notify_all()
         # No frame of the traceback may keep the future, or nothing would notice that it has been dropped.
         held.pop().set_result(None) if failure is None else held.pop().set_exception(failure)
@@ -139,8 +156,9 @@ def submit(lane: Hashable, what: str, job: Callable[[], object]) -> Future:
     thread = threading.Thread(target=run, name="farpickle-save", daemon=False)
     with _saves.changed:
         _saves.lanes.setdefault(lane, []).append(thread)
+        _decide_status()
         # Once the main thread has ended, Python may not wait for a new one, nor call a new exit function.
-        is_started = threading.main_thread().is_alive()
+        is_started = threading.main_thread().is_alive() and not _exits.has_begun
         try:
             if is_started:
                 thread.start()

@@ -101,7 +101,7 @@ class Checkpoints:
                 try:
                     obj = _core.load(file, **options)
                 except UnpicklingError as error:
-                    if step is not None or not (isinstance(error, CorruptError) or self._is_foreign(each)):
+                    if step is not None or self._is_intact(each):
                         raise
                     passed.append(each)
                     warnings.warn(f"The checkpoint of step {each} is passed over: {error}", CopyWarning, 2)
@@ -122,8 +122,13 @@ class Checkpoints:
                 return _DAMAGED if opening.is_checkpoint else None
             return opening.header if opening.header and opening.header.get("step") == step else None
 
-    def _is_foreign(self, step: int) -> bool:
-        return not self._header(step)
+    def _is_intact(self, step: int) -> bool:
+        """If so, an error came from the stored object, and an older checkpoint is no answer to it."""
+        with self._folder.read(_name(step)) as file, Opening(True, checks="all") as opening:
+            with contextlib.suppress(CorruptError, Foreign):
+                opening.unwrap(sources.of_whole_file(file))
+                return opening.is_checkpoint
+        return False
 
     def _headers(self, steps: list[int]) -> dict[int, dict[str, Any]]:
         found = {}

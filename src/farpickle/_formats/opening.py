@@ -54,6 +54,7 @@ class Opening(contextlib.ExitStack):
         self.has_map_location = has_map_location
         self.checks = checks
         self._progress = progress
+        self.has_unread_buffers = False
         self.index: Any = None  # of a checkpoint of format 2
         self.codec: str | None = None
         self.header: dict[str, Any] | None = None  # of a checkpoint

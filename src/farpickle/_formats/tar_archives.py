@@ -15,7 +15,7 @@ def unwrap(source: Source, opening: Opening) -> NoReturn:
         try:
             with tarfile.open(fileobj=source.stream, mode="r|") as archive:
                 for _member in archive:
-                    opening.progress()
+                    opening.progress(None)
         except tarfile.TarError as error:
             raise CorruptError(f"it is a tar archive that is damaged or cut short ({error})") from None
 

@@ -73,8 +73,8 @@ class Examination:
         with spools:
             if opening.is_checkpoint:
                 self._verify_following(rest or self._file, checks)
-        has_unread_buffers = needs_contents and self.index and self.index.buffers
-        self.checksum = "opcodes" if has_unread_buffers else "good" if opening.is_checkpoint else "none"
+        if opening.is_checkpoint:
+            self.checksum = "opcodes" if opening.has_unread_buffers else "good"
 
     def _verify_following(self, stream: Any, checks: Literal["opcodes", "all"]) -> None:
         """Checkpoints that were written to one pipe follow each other."""

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Hashable
+from pathlib import Path
 from typing import Any
 
 from farpickle._storage import syncing, urls
@@ -19,8 +20,6 @@ class Folder:
         self.identity: Hashable = os.path.realpath(path)
 
     def address(self, name: str) -> Any:
-        from pathlib import Path
-
         return Path(self._path, name)
 
     def names(self) -> list[str]:

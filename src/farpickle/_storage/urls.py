@@ -1,6 +1,7 @@
 """Files behind a URL, through fsspec. One that is written is whole or absent."""
 
 import contextlib
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -41,8 +42,6 @@ def locate(path: Any, options: Options) -> tuple[Any, str]:
 def opened(store: Any, name: str) -> Any:
     store.invalidate_cache(name)  # another process may have replaced it
     if "memory" in _protocols(store):  # all its readers would share one position
-        import io
-
         return io.BytesIO(store.cat_file(name))
     return store.open(name, "rb", block_size=_READ_AHEAD)
 

@@ -84,6 +84,7 @@ if __name__ == "__main__":
     writers = {
         "checkpoint": lambda path: farpickle.save(contents(), path, **options),
         "compressed": lambda path: farpickle.save(contents(), path, compress=True, **options),
+        "weights": lambda path: farpickle.save(contents(), path, compress="weights", **options),
         "stream": lambda path: path.write_bytes(farpickle.dumps(contents(), **options)),
     }
     for kind, write in writers.items():

@@ -23,26 +23,11 @@ def _set_tensor_attribute(tensor: object, name: str, value: object) -> None:
     setattr(tensor, name, value)
 
 
-def _placers(map_location: Any) -> dict[str, Any]:
-    """What takes the place of the names through which a stream makes storages and tensors."""
-    serialization: Any = torch.serialization
-    place = serialization._get_restore_location(map_location)
-    storage: Any = torch.UntypedStorage
-    return {
-        "torch.UntypedStorage.from_buffer": lambda *parts: place(storage.from_buffer(*parts), "cpu"),
-        "torch.UntypedStorage": lambda *size: place(storage(*size), "cpu"),
-        "torch.serialization.default_restore_location": place,
-        "torch.Tensor.set_": set_storage,
-        "torch.storage._load_from_bytes": lambda data: torch.load(
-            io.BytesIO(data), map_location, weights_only=True
-        ),
-    }
-
-
 class _WeightsOnly(pickle._Unpickler):
     """Allows what torch does, our tensors and plain values. In Python, so as to check opcodes too."""
 
     stack: list[Any]
+    metastack: list[list[Any]]
     dispatch: ClassVar[dict[int, Callable[[Any], None]]] = dict(pickle._Unpickler.dispatch)
 
     def __init__(self, file: Any, buffers: Any, map_location: Any) -> None:
@@ -52,7 +37,7 @@ class _WeightsOnly(pickle._Unpickler):
             **admitted(),
             **torchs._get_user_allowed_globals(),
             **torchs._get_allowed_globals(),
-            **_placers(map_location),
+            **self._placers(map_location),
             "builtins.setattr": _set_tensor_attribute,
             "functools.partial": functools.partial,
             "torch.TypedStorage": torch.TypedStorage,
@@ -61,6 +46,26 @@ class _WeightsOnly(pickle._Unpickler):
             "torch.Tensor.requires_grad_": torch.Tensor.requires_grad_,
         }
         self._identities = {id(obj) for obj in self._allowed.values()}
+
+    def _placers(self, map_location: Any) -> dict[str, Any]:
+        """What takes the place of the names through which a stream makes storages and tensors."""
+        place = vars(torch.serialization)["_get_restore_location"](map_location)
+        storage: Any = torch.UntypedStorage
+
+        def from_host(made: Any) -> Any:
+            """One that is an argument of `place` belongs to another device."""
+            below_mark = self.metastack[-1][-1:] if self.metastack else []
+            return made if below_mark and below_mark[0] is place else place(made, "cpu")
+
+        return {
+            "torch.UntypedStorage.from_buffer": lambda *parts: from_host(storage.from_buffer(*parts)),
+            "torch.UntypedStorage": lambda *size: from_host(storage(*size)),
+            "torch.serialization.default_restore_location": place,
+            "torch.Tensor.set_": set_storage,
+            "torch.storage._load_from_bytes": lambda data: torch.load(
+                io.BytesIO(data), map_location, weights_only=True
+            ),
+        }
 
     def find_class(self, module: str, name: str) -> Any:
         if (full := f"{module}.{name}") not in self._allowed:

@@ -125,7 +125,8 @@ def written_for(workers: receivers.Workers, obj: object, kind: Any, is_sent_once
 
 def _call_item(number: int, call: Written) -> bytes:
     """An executor's message. Nothing here uses the memo, so the call's own opcodes can stand inside it."""
-    return b"cconcurrent.futures.process\n_CallItem\n(I%d\n%b)}tR." % (number, memoryview(call.stream)[:-1])
+    parts = number.to_bytes(4, "little"), memoryview(call.stream)[:-1]
+    return b"cconcurrent.futures.process\n_CallItem\n(J%b%b)}tR." % parts
 
 
 def _apply_updates(found: Any) -> None:
@@ -152,7 +153,11 @@ def hook(reduction: Any, patches: Patches) -> None:
             return obj.stream
         if cls is not forking:
             return own_dumps(cls, obj, protocol)
-        if type(obj).__name__ == "_CallItem" and type(getattr(obj, "fn", None)) is Written:
+        if (
+            type(obj).__name__ == "_CallItem"
+            and type(getattr(obj, "fn", None)) is Written
+            and obj.work_id < 1 << 31
+        ):
             return _call_item(obj.work_id, obj.fn)
         _shared.dispatch_table = _reducers()
         receivers.begin_message()

@@ -13,6 +13,7 @@ from farpickle._formats.opening import Foreign, Opening
 from farpickle._formats.sources import Copying, Joined, Source
 
 _HELD_OPCODES = 16 << 20  # more of them are read twice, to be verified first and then run
+_ALWAYS_CHECKED = 4 << 20  # an inspection saves no time by passing over so few bytes of buffers
 _PIECE = 4  # chunks of opcodes
 _HELD_FOR_DEVICES = 64 << 20
 _WEIGHTS = (
@@ -108,7 +109,9 @@ def unwrap(source: Source, start: bytes, is_packed: bool, opening: Opening) -> S
         if opening.checks is None:
             stream, buffers = _for_the_machine(chunks, mapping, opening)
             return Source(stream, b"", buffers=buffers, rest=rest)
-        if opening.checks == "all":
+        is_small = sum(buffer.size for buffer in found.buffers) <= _ALWAYS_CHECKED
+        opening.has_unread_buffers = opening.checks == "opcodes" and not is_small
+        if opening.checks != "header" and not opening.has_unread_buffers:
             chunks.check(found.opcodes + found.others, found.buffers)
         elif opening.verify:
             chunks.check(found.opcodes if opening.checks == "opcodes" else found.opcodes[: index.ENTRY.size])
