@@ -150,7 +150,7 @@ def time_background(state: State, path: Path) -> dict[tuple[str, str], float]:
 def extra_megabytes(source: str) -> float:
     """The peak of a fresh process during `act`, above its size before and after."""
     script = f"""import farpickle, torch
-def status(name): return int(open("/proc/self/status").read().split(name)[1].split()[0]) / 1e3
+def status(name): return int(open("/proc/self/status").read().split(name)[1].split()[0]) * 1024 / 1e6
 {source.partition(";")[0]}
 open("/proc/self/clear_refs", "w").write("5")
 before = status("VmRSS:")

@@ -1,4 +1,4 @@
-"""Writes the first corpus of both targets: python -m fuzz.seeds READER_FOLDER INSPECT_FOLDER."""
+"""Writes the first corpus of each target: python -m fuzz.seeds READER_FOLDER INSPECT_FOLDER INDEX_FOLDER."""
 
 import io
 import pickle

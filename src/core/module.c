@@ -123,6 +123,7 @@ static PyMethodDef functions[] = {
     {"parse_index", parse_index, METH_VARARGS, "Check a checkpoint's table of chunks."},
     {"join_opcodes", join_opcodes, METH_VARARGS, "Make one stream of the chunks of opcodes."},
     {"read_chunks", read_chunks, METH_VARARGS, "Read chunks into their memory, and check them."},
+    {"start_writeback", start_writeback, METH_O, "Start writing a file's pages to its disk."},
     {"checksum", farpickle_checksum, METH_VARARGS, "The checksum of a chunk."},
     {"split_planes", split_planes, METH_VARARGS, "Sort bytes by their place in an item."},
     {"join_planes", join_planes, METH_VARARGS, "Put such bytes back in their order."},

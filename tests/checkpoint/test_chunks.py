@@ -70,21 +70,25 @@ def through_a_pipe(data, read):
     return result
 
 
+def checksum_of(data):
+    return xxhash.xxh3_64_intdigest(data.ljust(256, b"\0"))
+
+
 def test_checksum_is_the_published_function():
     data = random.Random(0).randbytes(5 << 20)
-    for size in (*range(130), 4097, len(data)):
-        assert _core.checksum(data[:size]) == xxhash.xxh64_intdigest(data[:size])
+    for size in (*range(3300), 4097, len(data)):
+        assert _core.checksum(data[:size]) == checksum_of(data[:size])
 
 
 def test_index_is_as_the_manual_says():
     data = checkpoint(contents())
     end, length, size, checksum = struct.unpack("<16sQQQ", data[-40:])
     index = data[length:-40]
-    assert (end, len(index), checksum) == (b"\nfarpickle end\x1a\n", size, xxhash.xxh64_intdigest(index))
+    assert (end, len(index), checksum) == (b"\nfarpickle end\x1a\n", size, checksum_of(index))
     magic, table_size, _ = struct.unpack_from("<16sQQ", index)
     entries = list(struct.iter_unpack("<QQIIBBBB4x", index[32 : 32 + table_size]))
     assert (magic, sum(entry[2] for entry in entries)) == (b"\nfarpickle index", length)
-    assert all(xxhash.xxh64_intdigest(data[at : at + stored]) == sum_ for at, sum_, stored, *_ in entries)
+    assert all(checksum_of(data[at : at + stored]) == sum_ for at, sum_, stored, *_ in entries)
     buffers = [(kind, item_size) for at, *_, kind, item_size, first, _ in entries if first and at % 64 == 0]
     assert buffers == [(3, 8), (3, 8), (3, 8), (4, 8), (3, 2), (3, 1), (1, 1), (2, 1)]
     assert_whole(pickle.loads(data))

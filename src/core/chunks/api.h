@@ -16,6 +16,10 @@ PyObject *parse_index(PyObject *module, PyObject *args);
  * buffer follows it. Returns the new length. */
 PyObject *join_opcodes(PyObject *module, PyObject *args);
 
+/* start_writeback(file): lets the disk work while the rest is being written, where the system can.
+ * It waits for nothing, and leaves any error of the disk to the sync that follows. */
+PyObject *start_writeback(PyObject *module, PyObject *file);
+
 /* checksum(data) */
 PyObject *farpickle_checksum(PyObject *module, PyObject *args);
 

@@ -5,7 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The function that is published as XXH64, with seed 0. Needs no GIL. */
+/* The function that is published as XXH3-64. Data under 256 bytes is filled up with zeros first,
+ * which spares its special cases for short input. Needs no GIL. */
 uint64_t checksum_of(const char *data, size_t size);
 
 #endif

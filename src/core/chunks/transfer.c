@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #ifndef MS_WINDOWS
+#include <fcntl.h>
 #include <unistd.h>
 #endif
 
@@ -141,6 +142,19 @@ PyObject *read_chunks(PyObject *module, PyObject *args) {
     PyBuffer_Release(&t.memory);
     PyBuffer_Release(&t.target);
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
+PyObject *start_writeback(PyObject *module, PyObject *file) {
+    int descriptor = PyObject_AsFileDescriptor(file);
+    if (descriptor < 0) {
+        return NULL;
+    }
+#ifdef SYNC_FILE_RANGE_WRITE
+    PyThreadState *thread = PyEval_SaveThread();
+    (void)sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    PyEval_RestoreThread(thread);
+#endif
+    Py_RETURN_NONE;
 }
 
 PyObject *farpickle_checksum(PyObject *module, PyObject *args) {

@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from farpickle import _core
 from farpickle._formats import meters
 from farpickle._formats.checkpoint import catalog, header, index
 from farpickle._formats.checkpoint.snapshots import Snapshot
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
     from _typeshed import SupportsWrite
+
+_WRITEBACK = 32 << 20  # bytes after which the disk is told to begin, so that the last sync has little to do
 
 
 class Target(NamedTuple):
@@ -56,6 +59,21 @@ def target_of(path: Any, storage_options: urls.Options, is_later: bool) -> Targe
     if is_later and name and not os.path.isabs(name):  # the program may change its folder meanwhile
         name = os.path.join(os.getcwd(), name)
     return Target(functools.partial(atomic_file, name), repr(name), os.path.realpath(name))
+
+
+def _writing_to(file: Any, progress: Callable[[int], object]) -> Callable[[Any], None]:
+    is_on_disk = type(getattr(file, "raw", None)) is io.FileIO
+    done = 0
+
+    def write(data: Any) -> None:
+        nonlocal done
+        file.write(data)
+        before, done = done, done + len(data)
+        if is_on_disk and done // _WRITEBACK > before // _WRITEBACK:
+            _core.start_writeback(file)
+        progress(done)
+
+    return write
 
 
 class Saver:
@@ -113,14 +131,7 @@ class Saver:
 
     def _now(self, obj: object, target: Target, start: bytes) -> None:
         with target.open() as file, meters.meter("Saving", None) as progress:
-            done = 0
-
-            def write(data: Any) -> None:
-                nonlocal done
-                file.write(data)
-                progress(done := done + len(data))
-
-            writer = ChunkWriter(write, start, self._compress)
+            writer = ChunkWriter(_writing_to(file, progress), start, self._compress)
             writer.finish(self._walk(obj, writer, len(start)))
 
     def _later(self, obj: object, target: Target, start: bytes, then: Callable[[], object]) -> Future[None]:
@@ -133,7 +144,7 @@ class Saver:
 
         def job() -> None:
             with held, target.open() as file:
-                writer = ChunkWriter(file.write, start, self._compress)
+                writer = ChunkWriter(_writing_to(file, int), start, self._compress)
                 snapshot.replay(writer)
                 writer.finish(listed)
             then()
