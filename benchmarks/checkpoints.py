@@ -164,12 +164,13 @@ def report_memory(state: State, path: Path) -> None:
     torch.save(state, original := path.with_suffix(".pt"))
     for compress in (False, True, "weights"):
         saving = extra_megabytes(
-            f"state = torch.load({str(original)!r});farpickle.save(state, {str(path)!r}, compress={compress!r})"
+            f"state = torch.load({str(original)!r});"
+            f"farpickle.save(state, {str(path)!r}, compress={compress!r})"
         )
         loading = extra_megabytes(f";state = farpickle.load({str(path)!r})") - size / 1e6
         print(
-            f"compress={compress!r}: the file is {path.stat().st_size / size:.1%} of the tensors. Beyond them, "
-            f"saving takes {saving:.0f} MB and loading {loading:.0f} MB (goal: under 100)"
+            f"compress={compress!r}: the file is {path.stat().st_size / size:.1%} of the tensors. "
+            f"Beyond them, saving takes {saving:.0f} MB and loading {loading:.0f} MB (goal: under 100)"
         )
 
 

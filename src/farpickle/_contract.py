@@ -217,7 +217,7 @@ class Placer(Protocol):
     def __call__(self, storage: Any, location: str, /) -> Any: ...
 
     def stand_in(self, obj: object, /) -> object:
-        """What takes the place of a global of torch. It is the placer itself for the one that moves storages."""
+        """What takes the place of a global of torch. For the one that moves storages, the placer."""
 
 
 class Files(Protocol):

@@ -126,7 +126,7 @@ class CheckpointIO(*_default_plugins()):  # type: ignore[misc]
             self._pending.append(future)
 
     def remove_checkpoint(self, path: str | os.PathLike[str]) -> None:
-        """Lightning removes the old checkpoint right after it has saved the new one, which must land first."""
+        """Lightning removes the old checkpoint right after saving the new one, which must land first."""
         self._collect()
         remove, before = super().remove_checkpoint, list(self._pending)
         if not before:

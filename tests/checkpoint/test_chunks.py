@@ -8,6 +8,7 @@ import pickle
 import random
 import struct
 import threading
+import zipfile
 
 import pytest
 import xxhash
@@ -120,6 +121,14 @@ def test_every_way_in_stops_behind_the_checkpoint(tmp_path, compress):
     read(io.BytesIO(gzip.compress(data, 1)))
     through_a_pipe(data, read)
     assert_whole(farpickle.loads(bytearray(data)))
+
+
+@every_compression
+def test_member_of_an_archive_loads(tmp_path, compress):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("a", checkpoint(contents(), compress=compress))
+    with zipfile.ZipFile(tmp_path / "a.zip") as archive, archive.open("a") as member:
+        assert_whole(farpickle.load(member))
 
 
 @every_compression

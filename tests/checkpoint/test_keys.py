@@ -127,7 +127,7 @@ def test_value_that_leads_back_to_the_dict_has_all_of_it():
 def test_any_file_of_a_dict_gives_its_keys_and_lists_them(write, kind):
     data = write(kind({"model": 1, 2: 3}))
     assert load(data, iter([2])) == {2: 3}
-    with pytest.raises(KeyError, match="no key 'modle'. It has 'model', 2"):
+    with pytest.raises(KeyError, match=r"no key 'modle'\. It has 'model', 2"):
         load(data, ["modle", 2])
 
 

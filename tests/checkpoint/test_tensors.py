@@ -75,12 +75,13 @@ def test_loaded_storage_can_be_resized():
 
 
 def test_storages_that_name_another_device(processes):
-    """The sender's storages claim to be on cuda:0. That shows the path that they take, and nothing of CUDA."""
+    """The sender's storages claim to be on cuda:0. That shows their path, and nothing of CUDA."""
     processes.run("""
         import farpickle, torch
         base = torch.arange(3_000_000.0)
         state = {"base": base, "view": base[2:8:2], "small": torch.ones(2), "empty": torch.empty(0)}
-        state |= {"new": torch.ones(3).to(torch.float8_e4m3fn), "parameter": torch.nn.Parameter(torch.ones(2))}
+        state |= {"new": torch.ones(3).to(torch.float8_e4m3fn)}
+        state |= {"parameter": torch.nn.Parameter(torch.ones(2))}
         torch.Tensor.is_cpu = False
         torch.UntypedStorage.device = torch.device("cuda:0")
         farpickle.save(state, "plain")

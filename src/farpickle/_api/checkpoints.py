@@ -125,10 +125,11 @@ class Checkpoints:
     def _is_intact(self, step: int) -> bool:
         """If so, an error came from the stored object, and an older checkpoint is no answer to it."""
         with self._folder.read(_name(step)) as file, Opening(True, checks="all") as opening:
-            with contextlib.suppress(CorruptError, Foreign):
+            try:
                 opening.unwrap(sources.of_whole_file(file))
-                return opening.is_checkpoint
-        return False
+            except (CorruptError, Foreign):
+                return False
+            return opening.is_checkpoint
 
     def _headers(self, steps: list[int]) -> dict[int, dict[str, Any]]:
         found = {}

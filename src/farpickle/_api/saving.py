@@ -51,11 +51,14 @@ def _flushed(file: Any) -> Iterator[Any]:
 
 
 def target_of(path: Any, storage_options: urls.Options, is_later: bool) -> Target:
-    if hasattr(path, "write") and not isinstance(path, str | bytes):
+    is_path = isinstance(path, str | bytes | os.PathLike) and not isinstance(path, io.IOBase)
+    if hasattr(path, "write") and not is_path:
         return Target(functools.partial(_flushed, path), repr(getattr(path, "name", "a file")), id(path))
     store, name = urls.locate(path, storage_options)
     if store is not None:
-        return Target(functools.partial(urls.whole_file, store, name), repr(name), (type(store), name))
+        return Target(
+            functools.partial(urls.whole_file, store, name), repr(name), (repr(store.protocol), name)
+        )
     if is_later and name and not os.path.isabs(name):  # the program may change its folder meanwhile
         name = os.path.join(os.getcwd(), name)
     return Target(functools.partial(atomic_file, name), repr(name), os.path.realpath(name))

@@ -22,7 +22,7 @@ _PATIENCE_S = 0.2
 
 
 def refusal(given: Any, cause: str) -> str:
-    name = getattr(given, "name", None)
+    name = getattr(given, "name", None) or getattr(given, "full_name", None)  # the latter is fsspec's
     shown = repr(os.fsdecode(name)) if isinstance(name, str | bytes | os.PathLike) else "the data"
     return f"cannot load {shown}: {cause}."
 

@@ -45,7 +45,7 @@ class Folder:
 class _RemoteFolder(Folder):
     def __init__(self, url: str, store: Any, path: str) -> None:
         self._url, self._store, self._path = url.rstrip("/"), store, path.rstrip("/")
-        self.identity = type(store), self._path
+        self.identity = repr(store.protocol), self._path
 
     def address(self, name: str) -> Any:
         return f"{self._url}/{name}"

@@ -125,7 +125,7 @@ def written_for(workers: receivers.Workers, obj: object, kind: Any, is_sent_once
 
 def _call_item(number: int, call: Written) -> bytes:
     """An executor's message. Nothing here uses the memo, so the call's own opcodes can stand inside it."""
-    parts = number.to_bytes(4, "little"), memoryview(call.stream)[:-1]
+    parts = number.to_bytes(4, "little"), bytes(call.stream)[:-1]
     return b"cconcurrent.futures.process\n_CallItem\n(J%b%b)}tR." % parts
 
 

@@ -29,7 +29,7 @@ def hook(queues: Any, patches: Patches) -> None:
 
         @functools.wraps(own)
         def put(self: Any, obj: object, block: bool = True, timeout: float | None = None) -> None:
-            if not (self._closed or has_own_feeder(type(self)) or obj is queues._sentinel):
+            if not (self._closed or has_own_feeder(self.__class__) or obj is queues._sentinel):
                 try:
                     obj = Written(queues._ForkingPickler.dumps(obj))
                 except Exception as error:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import tempfile
 import threading
 from typing import Any
 
@@ -19,6 +20,8 @@ class Place:
     threads = threads.LOCAL
 
     def __init__(self, file: Any, start: int) -> None:
+        if type(self) is Place and type(file) not in (io.BytesIO, tempfile.SpooledTemporaryFile):
+            self.threads = 1  # a member of an archive is unpacked from its start for each step back
         self.file, self.start = file, start
         file.seek(0, os.SEEK_END)
         self.size: int = file.tell() - start

@@ -35,7 +35,7 @@ def part_of(size: int, is_writable: bool, owner: Any, holder: Any) -> Part:
     if torch and type(owner) is torch.UntypedStorage:
         kind = index.STORAGE if owner.device.type == "cpu" else index.DEVICE_STORAGE
         dtype = holder.dtype if issubclass(type(holder), torch.Tensor | torch.TypedStorage) else torch.uint8
-        return Part(kind, size, dtype.itemsize >> dtype.is_complex)
+        return Part(kind, size, getattr(dtype, "itemsize", 0) >> dtype.is_complex or 1)
     if numpy and type(owner) is numpy.ndarray:
         item_size = owner.itemsize >> (owner.dtype.kind == "c") if owner.dtype.kind in "fciumM" else 1
         return Part(index.ARRAY if is_writable else index.READONLY_ARRAY, size, item_size)
