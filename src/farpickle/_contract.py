@@ -227,7 +227,8 @@ class Files(Protocol):
     markers: frozenset[str]  # names of classes that send it to cause_of_marker()
     unfinished: dict[int, Any]  # by their ids, the files that go to resume()
 
-    def open(self, path: Any, storage_options: Any, /) -> Any: ...
+    def path_loader(self, callers_globals: Namespace | None, /) -> Callable[[Any, dict[str, Any]], Any]:
+        """What loads a path or a URL, with the keywords of load()."""
 
     def select(self, obj: object, keys: tuple[Any, ...], /) -> dict[Any, Any]: ...
 

@@ -91,10 +91,16 @@ class CopyWarning(UserWarning):
     __module__ = "farpickle"
 
 
+def _is_ours(frame: Any) -> bool:
+    """One frame of a load runs on its caller's globals."""
+    is_named_so = str(frame.f_globals.get("__name__")).partition(".")[0] == "farpickle"
+    return is_named_so or frame.f_code.co_name == "_load_path"
+
+
 def callers_level() -> int:
     """The stack level, for the caller of this function, of the first frame outside farpickle."""
     level, frame = 1, sys._getframe(1)
-    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] == "farpickle":
+    while frame.f_back and _is_ours(frame):
         level, frame = level + 1, frame.f_back
     return level
 

@@ -108,13 +108,17 @@ class Curious:
         return Curious, (), 1
 
     def __setstate__(self, state):
-        self.caller = sys._getframe(1).f_code.co_name
+        self.callers = [sys._getframe(depth).f_code.co_name for depth in (1, 2)]
+        self.module = sys._getframe(1).f_globals["__name__"]
 
 
 @pytest.mark.parametrize("write", [pickle.dumps, checkpoint, lambda obj: gzip.compress(checkpoint(obj))])
 def test_setstate_sees_the_callers_frame(tmp_path, write):
     (tmp_path / "a").write_bytes(write(Curious()))
-    assert farpickle.load(tmp_path / "a").caller == "test_setstate_sees_the_callers_frame"
+    with open(tmp_path / "a", "rb") as file:
+        from_file, from_path = farpickle.load(file), farpickle.load(tmp_path / "a")
+    assert from_file.callers[0] == from_path.callers[1] == "test_setstate_sees_the_callers_frame"
+    assert from_file.module == from_path.module == __name__
 
 
 def test_subclass_finds_the_classes_of_a_compressed_checkpoint():

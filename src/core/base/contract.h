@@ -29,7 +29,7 @@
 
 /* LoadPolicy.files */
 #define FOR_EACH_OF_Files(X) \
-    X(signatures) X(markers) X(unfinished) X(open) X(unwrap) X(resume) X(cause_of_marker) X(diagnose) \
+    X(signatures) X(markers) X(unfinished) X(path_loader) X(unwrap) X(resume) X(cause_of_marker) X(diagnose) \
     X(bytes_left) X(select)
 
 /* What scan() reports to. */

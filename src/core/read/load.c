@@ -1,7 +1,8 @@
 /* The one way in, for load(), loads() and Unpickler: open, unpack, identify, verify, run.
  *
  * A plain pickle needs only the last step. For a container, Python does the others and hands back
- * the pickle inside. The machine runs from here, so no frame of ours hides the caller's. */
+ * the pickle inside. The machine runs from here, so that none of their frames hides the caller's.
+ */
 #include "base/arguments.h"
 #include "read/api.h"
 #include "read/reader.h"
@@ -223,19 +224,30 @@ static PyObject *load_open_file(State *state, PyObject *file, const ReadOptions 
     return result;
 }
 
-static PyObject *load_file_or_path(State *state, PyObject *given, PyObject *storage_options,
-                                   const ReadOptions *options) {
+/* Returns 1, 0 or -1. */
+static int is_path(State *state, PyObject *given) {
     PyObject *read = NULL;
     bool may_be_path = PyUnicode_Check(given) || PyBytes_Check(given) ||
                        type_lookup(Py_TYPE(given), state->text.__fspath__);
     int is_file = may_be_path ? optional_attribute(given, state->text.read, &read) : 1;
     Py_XDECREF(read);
-    if (is_file) {
-        return is_file < 0 ? NULL : load_open_file(state, given, options);
+    return is_file < 0 ? -1 : !is_file;
+}
+
+/* Python opens it, and comes back to load() with the file and the same keywords. */
+static PyObject *load_path(State *state, const Parameters *parameters, PyObject *const *values) {
+    PyObject *keywords = PyDict_New();
+    for (int i = 1; keywords && i < parameters->count; i++) {
+        if (values[i] && PyDict_SetItem(keywords, parameters->names[i], values[i]) < 0) {
+            Py_CLEAR(keywords);
+        }
     }
-    PyObject *file = ASK_FILES(state, open, given, storage_options);
-    PyObject *result = file ? leave(file, load_open_file(state, file, options)) : NULL;
-    Py_XDECREF(file);
+    PyObject *globals = PyEval_GetGlobals();
+    PyObject *loader = keywords ? ASK_FILES(state, path_loader, globals ? globals : Py_None) : NULL;
+    PyObject *result =
+        loader ? PyObject_CallFunctionObjArgs(loader, values[0], keywords, NULL) : NULL;
+    Py_XDECREF(keywords);
+    Py_XDECREF(loader);
     return result;
 }
 
@@ -262,12 +274,17 @@ PyObject *farpickle_load(PyObject *module, PyObject *const *args, Py_ssize_t cou
     Parameters parameters = {"load", names, Py_ARRAY_LENGTH(names), 1, 1};
     ReadOptions options = {0};
     bool verifies = true;
-    if (parse_arguments(&parameters, args, count, keywords, values) == 0 &&
-        read_options_parse(&options, values + 5) == 0 &&
+    int names_a_path = parse_arguments(&parameters, args, count, keywords, values) < 0
+                           ? -1
+                           : is_path(state, values[0]);
+    if (names_a_path) {
+        return names_a_path < 0 ? NULL : load_path(state, &parameters, values);
+    }
+    if (read_options_parse(&options, values + 5) == 0 &&
         parse_keys(values[3], &options.keys) == 0 && parse_flag(values[1], &options.maps) == 0 &&
         parse_flag(values[2], &verifies) == 0) {
         options.skips_checksum = !verifies;
-        result = load_file_or_path(state, values[0], values[4] ? values[4] : Py_None, &options);
+        result = load_open_file(state, values[0], &options);
     }
     if (result && options.keys) {
         Py_SETREF(result, ASK_FILES(state, select, result, options.keys));

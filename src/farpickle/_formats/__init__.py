@@ -11,7 +11,9 @@ import importlib
 import io
 import os
 import stat
+from types import FunctionType
 
+from farpickle import _core
 from farpickle._interruptions import is_interruption
 
 TYPE_CHECKING = False
@@ -56,6 +58,30 @@ def cause_of_marker(module: object, name: str) -> str | None:
     return None
 
 
+def _open(path: Any, storage_options: Any) -> Any:
+    from farpickle._storage.reading import open_file
+
+    if isinstance(path, bytes) and (path[:1] == b"\x80" or b"\0" in path) and not os.path.exists(path):
+        raise TypeError("load() takes a path or an open file. For the bytes of a pickle, use loads()")
+    if storage_options or "://" in os.fsdecode(path):
+        from farpickle._storage import urls
+
+        store, path = urls.locate(path, storage_options)
+        if store is not None:
+            return urls.opened(store, path)
+    return open_file(path)
+
+
+def _load_path(path: Any, keywords: dict[str, Any], open_path: Any, load: Any) -> Any:
+    """The one frame between the caller and the stream's calls. It runs on the caller's globals.
+
+    A __setstate__ may look for its caller's names one frame up, as under pickle.load. That of statsmodels
+    looks two frames up, and fails if there are fewer.
+    """
+    with open_path(path, keywords.get("storage_options")) as file:
+        return load(file, **keywords)
+
+
 class Files:
     """The extension's way to all this. _contract.py says what each member means."""
 
@@ -67,18 +93,8 @@ class Files:
         self.markers = frozenset(mark for mark in marks if isinstance(mark, str))
         self.unfinished: dict[int, Any] = {}
 
-    def open(self, path: Any, storage_options: Any) -> Any:
-        from farpickle._storage.reading import open_file
-
-        if isinstance(path, bytes) and (path[:1] == b"\x80" or b"\0" in path) and not os.path.exists(path):
-            raise TypeError("load() takes a path or an open file. For the bytes of a pickle, use loads()")
-        if storage_options or "://" in os.fsdecode(path):
-            from farpickle._storage import urls
-
-            store, path = urls.locate(path, storage_options)
-            if store is not None:
-                return urls.opened(store, path)
-        return open_file(path)
+    def path_loader(self, callers_globals: Any) -> Any:
+        return FunctionType(_load_path.__code__, callers_globals or {}, None, (_open, _core.load))
 
     def select(self, obj: object, keys: tuple[Any, ...]) -> dict[Any, Any]:
         from farpickle._formats.keys import select
