@@ -108,7 +108,7 @@ class Curious:
         return Curious, (), 1
 
     def __setstate__(self, state):
-        self.callers = [sys._getframe(depth).f_code.co_name for depth in (1, 2)]
+        self.callers = [sys._getframe(1).f_code.co_name, sys._getframe(2).f_code.co_name]
         self.module = sys._getframe(1).f_globals["__name__"]
 
 

@@ -42,7 +42,7 @@ typedef struct {
 static int visit_part(PyObject *part, void *argument) {
     Search *search = argument;
     PyObject *own_dict = search->own_dict;
-    if (part == own_dict && PyDict_CheckExact(part)) {
+    if (own_dict && part == own_dict && PyDict_CheckExact(part)) {
         return Py_TYPE(part)->tp_traverse(part, visit_part, search);
     }
     if (!hash_may_need_state(part) || PyType_Check(part)) {

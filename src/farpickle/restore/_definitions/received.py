@@ -101,7 +101,7 @@ def _below(name: str, folders: Sequence[str]) -> importlib.machinery.ModuleSpec 
     """PathFinder makes a namespace package only once its parent has been imported."""
     try:
         return importlib.machinery.PathFinder.find_spec(name, folders)
-    except KeyError:
+    except (KeyError, ModuleNotFoundError):  # the second from Python 3.15 on
         spec = importlib.machinery.ModuleSpec(name, None, is_package=True)
         inner = (os.path.join(folder, name.rpartition(".")[2]) for folder in folders)
         spec.submodule_search_locations = list(filter(os.path.isdir, inner))
