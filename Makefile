@@ -9,7 +9,7 @@ CHECKED ?= tests/core tests/reading
 BENCH_ARGS ?=
 FUZZ_SECONDS ?= 20
 FUZZ_SEED ?= 1
-FUZZ_TARGETS ?= reader inspector index
+FUZZ_TARGETS ?= reader inspector index safe
 
 # A command that keeps what it runs off the network, if there is one. The tests' own settings do too.
 LOOPBACK_ONLY ?= $(wildcard ../shared/tools/loopback-only)
@@ -30,7 +30,7 @@ WERROR = --config-settings=setup-args=-Dwerror=true
 WITH_TORCH = test engines-oldest engines-between bench bench-checkpoints
 
 .PHONY: demo check test test-huge test-sanitizers fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
-.PHONY: test-older-engines test-rasa lint lint-python lint-c format clean
+.PHONY: bench-safety test-older-engines test-rasa lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
 	$(call pip,demo) .
@@ -83,11 +83,12 @@ test-sanitizers: $(VENVS)/sanitizers/.ready
 		-n $(JOBS) tests/core $(PYTEST_ARGS)
 
 # Without trace-cmp, since libFuzzer would forge the checksums of bytecode, which CPython then runs.
-fuzz: $(VENVS)/fuzz/.ready
-	JOBS='$(JOBS)' tools/build-sanitized $(call bin,fuzz)/python $(VENVS)/fuzz/package \
+fuzz: $(VENVS)/test/.ready
+	$(call pip,test) -r requirements/fuzz.txt
+	JOBS='$(JOBS)' tools/build-sanitized $(call bin,test)/python $(VENVS)/fuzz/package \
 		-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp
 	for target in $(FUZZ_TARGETS); do \
-		$(LOOPBACK_ONLY) tools/fuzz $(call bin,fuzz)/python $(VENVS)/fuzz/package $$target \
+		$(LOOPBACK_ONLY) tools/fuzz $(call bin,test)/python $(VENVS)/fuzz/package $$target \
 			-max_total_time=$(FUZZ_SECONDS) -seed=$(FUZZ_SEED) -verbosity=0 || exit; \
 	done
 
@@ -122,6 +123,10 @@ bench-engines: $(VENVS)/bench-engines/.ready
 bench-checkpoints: $(VENVS)/bench-checkpoints/.ready
 	$(call pip,bench-checkpoints) .
 	$(call bin,bench-checkpoints)/python benchmarks/checkpoints.py $(BENCH_ARGS)
+
+bench-safety: $(VENVS)/bench-checkpoints/.ready
+	$(call pip,bench-checkpoints) .
+	$(call bin,bench-checkpoints)/python benchmarks/safety.py
 
 lint: lint-python lint-c
 

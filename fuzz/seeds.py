@@ -1,4 +1,4 @@
-"""Writes the first corpus of each target: python -m fuzz.seeds READER_FOLDER INSPECT_FOLDER INDEX_FOLDER."""
+"""Writes the first corpus of each target: python -m fuzz.seeds TARGET FOLDER."""
 
 import io
 import pickle
@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import farpickle
-from fuzz import samples
-from fuzz.index import seeds as index_seeds
+from fuzz import index, safe, samples
 
 # Opcodes that only Python 2 wrote, and extension codes.
 OLD_STREAMS = [
@@ -37,18 +36,20 @@ def streams() -> Iterator[bytes]:
         yield file.getvalue()
 
 
-def main(reader: Path, inspect: Path, index: Path) -> None:
-    index.mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate(index_seeds()):
-        (index / f"seed-{number}").write_bytes(seed)
-    for folder in (reader, inspect):
-        folder.mkdir(parents=True, exist_ok=True)
-        for number, stream in enumerate(streams()):
-            (folder / f"stream-{number}").write_bytes(stream)
-    for number, obj in enumerate(samples.data()[:2] + samples.code()):
-        farpickle.save(obj, inspect / f"checkpoint-{number}")
-        farpickle.save(obj, inspect / f"compressed-{number}", compress=True)
+def _with_checkpoints() -> Iterator[bytes]:
+    yield from streams()
+    for obj in samples.data()[:2] + samples.code():
+        for compress in (False, True):
+            farpickle.save(obj, file := io.BytesIO(), compress=compress)
+            yield file.getvalue()
+
+
+def main(target: str, folder: Path) -> None:
+    seeds = {"reader": streams, "inspector": _with_checkpoints, "index": index.seeds, "safe": safe.seeds}
+    folder.mkdir(parents=True)
+    for number, seed in enumerate(seeds[target]()):
+        (folder / f"seed-{number}").write_bytes(seed)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(sys.argv[1], Path(sys.argv[2]))

@@ -10,7 +10,7 @@ LAYERS = (
     ("",),
     ("inspect", "keys", "chunks"),
     ("read", "write"),
-    ("restore",),
+    ("restore", "gate"),
     ("code",),
     ("arrays",),
     ("wire",),

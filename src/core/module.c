@@ -5,6 +5,7 @@
 #include "code/digest.h"
 #include "code/surface.h"
 #include "cpython/hidden_fields.h"
+#include "gate/gate.h"
 #include "inspect/api.h"
 #include "keys/api.h"
 #include "read/api.h"
@@ -99,7 +100,7 @@ static PyObject *reach(PyObject *module, PyObject *definition) {
     "omit=(), portable=False, standalone=False, local_modules=False)\n--\n\n"
 #define READ_OPTIONS                                                                               \
     "fix_imports=True, encoding='ASCII', errors='strict', buffers=(), code=None, "                 \
-    "map_location=None)\n--\n\n"
+    "rename=None, placeholders=False, map_location=None)\n--\n\n"
 
 static PyMethodDef functions[] = {
     {"dumps", AS_METHOD(farpickle_dumps), METH_FASTCALL | METH_KEYWORDS,
@@ -124,10 +125,14 @@ static PyMethodDef functions[] = {
     {"join_opcodes", join_opcodes, METH_VARARGS, "Make one stream of the chunks of opcodes."},
     {"read_chunks", read_chunks, METH_VARARGS, "Read chunks into their memory, and check them."},
     {"start_writeback", start_writeback, METH_O, "Start writing a file's pages to its disk."},
+    {"crc32", farpickle_crc32, METH_VARARGS, "The checksum of a zip archive's member."},
+    {"run", farpickle_run, METH_VARARGS, "Run the machine on one pickle, with no container."},
+    {"names_in", farpickle_names_in, METH_O, "The globals that a stream names, or None."},
     {"checksum", farpickle_checksum, METH_VARARGS, "The checksum of a chunk."},
     {"split_planes", split_planes, METH_VARARGS, "Sort bytes by their place in an item."},
     {"join_planes", join_planes, METH_VARARGS, "Put such bytes back in their order."},
     {"new_buffer", new_buffer, METH_VARARGS, "Allocate the memory of a stored buffer."},
+    {"new_storage", new_storage, METH_VARARGS, "Allocate a storage, for a member of an archive."},
     {"lend", lend_view, METH_O, "Offer mapped memory to the machine, for a storage."},
     {"copy_of", copy_of, METH_VARARGS, "Copy a buffer as it is now."},
     {"fail_at_exit", fail_at_exit, METH_O, "Make the process end with status 1, or not."},
@@ -190,6 +195,9 @@ static int execute_module(PyObject *module) {
         add_type(module, &memo_proxy_spec, &state->memo_proxy_type) == 0 &&
         add_type(module, &pickler_spec, &state->pickler_type) == 0 &&
         add_type(module, &unpickler_spec, &state->unpickler_type) == 0 &&
+        add_type(module, &gated_name_spec, &state->name_type) == 0 &&
+        add_type(module, &placeholder_spec, &state->placeholder_type) == 0 &&
+        add_type(module, &gate_spec, &state->gate_type) == 0 &&
         add_type(module, &raw_buffer_spec, &state->raw_buffer_type) == 0 &&
         PyModule_AddFunctions(module, restore_methods) == 0 && restore_init(module) == 0;
     return ready ? 0 : -1;

@@ -14,8 +14,15 @@ from farpickle._by_value.modules import (
     register_pickle_by_value,
     unregister_pickle_by_value,
 )
-from farpickle._core import dump, dumps, load, loads
-from farpickle._errors import CopyWarning, CorruptError, Problem, PythonVersionError, UnpicklableError
+from farpickle._core import Placeholder, dump, dumps, load, loads
+from farpickle._errors import (
+    CopyWarning,
+    CorruptError,
+    Problem,
+    PythonVersionError,
+    UnpicklableError,
+    UntrustedError,
+)
 from farpickle._recipes.registry import register, unregister
 from farpickle._version import __version__ as __version__
 
@@ -23,6 +30,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from farpickle._api.checkpoints import Checkpoints
     from farpickle._api.explaining import explain
+    from farpickle._api.safe_loading import safe_load, safe_loads, untrusted
     from farpickle._api.saving import save
     from farpickle._engines import install, uninstall
     from farpickle._explain.report import Report
@@ -43,12 +51,14 @@ __all__ = [
     "PickleError",
     "Pickler",
     "PicklingError",
+    "Placeholder",
     "Problem",
     "PythonVersionError",
     "Report",
     "UnpicklableError",
     "Unpickler",
     "UnpicklingError",
+    "UntrustedError",
     "atomic_directory",
     "dump",
     "dumps",
@@ -59,10 +69,13 @@ __all__ = [
     "loads",
     "register",
     "register_pickle_by_value",
+    "safe_load",
+    "safe_loads",
     "save",
     "uninstall",
     "unregister",
     "unregister_pickle_by_value",
+    "untrusted",
 ]
 
 # pickle's opcodes, for `from farpickle import *`.
@@ -75,6 +88,7 @@ _LAZY = {
     "Report": "farpickle._explain.report",
     "atomic_directory": "farpickle._storage.directories",
     "save": "farpickle._api.saving",
+    **dict.fromkeys(("safe_load", "safe_loads", "untrusted"), "farpickle._api.safe_loading"),
     "explain": "farpickle._api.explaining",
     "install": "farpickle._engines",
     "uninstall": "farpickle._engines",

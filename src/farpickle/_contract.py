@@ -203,6 +203,15 @@ class LoadPolicy(Protocol):
 
     def placer_for(self, map_location: object, /) -> "Placer": ...
 
+    def gate_for(self, rename: object, placeholders: bool, /) -> Any:
+        """The first four members of a Gate are all that a load needs that is not safe."""
+
+    def moved(self, module: str, name: str, /) -> Any:
+        """What a missing name is today, or NotImplemented."""
+
+    def mend_call(self, function: object, arguments: tuple[Any, ...], /) -> Any:
+        """After a TypeError or a ValueError: the result of an older library's call, or NotImplemented."""
+
     def malformed(self, error: Exception, /) -> Exception:
         """The error as an UnpicklingError that is still of its own type."""
 
@@ -218,6 +227,41 @@ class Placer(Protocol):
 
     def stand_in(self, obj: object, /) -> object:
         """What takes the place of a global of torch. For the one that moves storages, the placer."""
+
+
+class Gate(Protocol):
+    """A subclass of _core.Gate, which src/core/read/guarded.c asks. In a dry run, a refusal may return."""
+
+    def renamed(self, module: str, name: str, /) -> tuple[str, str]: ...
+
+    def placeholder_for(self, module: str, name: str, /) -> object: ...
+
+    def recover(self, function: Any, arguments: tuple[Any, ...], error: Exception, /) -> object:
+        """A result in place of the error, or None. After a stand-in, AS_USUAL calls the real function."""
+
+    def finish(self) -> None:
+        """Called once the stream has been run."""
+
+    def admit(self, module: str, name: str, /) -> object:
+        """What the stack gets: a Name, or the object itself if it may be held."""
+
+    def call_unnamed(self, function: object, use: int, /) -> object:
+        """AS_USUAL if the stream may call what it has not got by a name."""
+
+    def note_called_result(self, name: str, /) -> None:
+        """The same in a dry run, for the result of a call of that name."""
+
+    def builder_for(self, cls: type, /) -> tuple[Any, int] | None:
+        """None if its instances take no state. Else a function or None, and the BUILT_ flags."""
+
+    def refuse(self, name: str, what: str, /) -> None: ...
+
+    def refuse_change(self, obj: object, /) -> None: ...
+
+    def refuse_attribute(self, obj: object, name: str | None, /) -> None:
+        """Returns if its class is trusted."""
+
+    def refuse_size(self) -> NoReturn: ...
 
 
 class Files(Protocol):
@@ -241,16 +285,31 @@ class Files(Protocol):
         verify: bool,
         maps: bool,
         keys: tuple[Any, ...] | None,
-        has_map_location: bool,
+        map_location: object,
+        gate: object,
         /,
     ) -> AbstractContextManager[Any]:
-        """Yields the pickle inside, as a file or a memoryview, and None or the buffers that it asks for.
+        """Yields the pickle, as a file or a memoryview, its buffers, and its persistent_load(gate, id).
+
+        The last two may be None. With a safe gate, every stream comes here, and is checked whole.
 
         If `is_taken`, the file stands behind `head`.
         """
 
     def resume(self, file: Any, /) -> Any:
         """A file with the pickles that are still to come from a packed one, or None to start afresh."""
+
+    def raw_array(
+        self,
+        state: object,
+        rest: Any,
+        position: int,
+        gate: Any,
+        encoding: str | None,
+        map_location: object,
+        /,
+    ) -> tuple[object, int]:
+        """joblib's array, and how many bytes it has taken from `rest`, which is a file or a memoryview."""
 
     def cause_of_marker(self, module: object, name: str, /) -> str | None:
         """Why a stream that builds an instance of this class is no plain pickle."""

@@ -166,3 +166,13 @@ _EndedEarly.__module__, _EndedEarly.__qualname__ = "farpickle", "CorruptError"
 
 def ended_early(message: str) -> CorruptError:
     return _EndedEarly(message)
+
+
+class UntrustedError(UnpicklingError):
+    """A safe load has met names that it does not admit, or a file that asks for too much memory."""
+
+    __module__ = "farpickle"
+
+    def __init__(self, message: str, names: list[str] | None = None) -> None:
+        super().__init__(message)
+        self.names = names or []

@@ -110,11 +110,6 @@ def test_failed_download_is_named(path, data, words):
     [
         ("numpy", lambda numpy, file, array: numpy.save(file, array), "numpy.load"),
         ("numpy", lambda numpy, file, array: numpy.savez(file, array), "npz"),
-        ("torch", lambda torch, file, array: torch.save(array, file), "torch.load"),
-        ("torch", lambda t, file, array: t.save(array, file, _use_new_zipfile_serialization=False), "torch"),
-        ("joblib", lambda joblib, file, array: joblib.dump(array, file), "joblib.load"),
-        ("joblib", lambda joblib, file, array: joblib.dump(array, file, compress=3), "joblib.load"),
-        ("joblib", lambda joblib, file, array: joblib.dump(array, file, compress="gzip"), "joblib.load"),
     ],
 )
 def test_another_librarys_file_is_named(path, library, write, words):

@@ -44,6 +44,7 @@ def zipped(data, name="inner.pkl"):
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(name, data)
+        archive.writestr("model/version", "3")
     return file.getvalue()
 
 
@@ -56,8 +57,8 @@ def legacy_torch(items=1000):
 
 
 def joblib():
-    """A list whose first item is an array, which lies raw behind its description."""
-    return b"\x80\x02]cjoblib.numpy_pickle\nNumpyArrayWrapper\n)\x81}b" + b"\xff" * 80 + b"a."
+    """As before version 0.10: the array lies in a file of its own."""
+    return b"\x80\x02]cjoblib.numpy_pickle\nNDArrayWrapper\n)\x81}ba."
 
 
 def _half(data):
@@ -86,6 +87,7 @@ def files():
     }
     packed["compressed checkpoint in gzip"] = gzip.compress(ours["compressed checkpoint"])
     good = plain | ours | packed
+    archive = zipped(plain["protocol 2"], "model/data.pkl")
     foreign = {
         "page": (b"\n<!DOCTYPE html><title>403</title>", "HTML page"),
         "pointer": (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "git lfs pull"),
@@ -93,7 +95,6 @@ def files():
         "npy": (b"\x93NUMPY\x01\0v\0{'descr': '<i8'}", "numpy.load"),
         "tar": (tar(plain["protocol 5"]), "tar archive"),
         "zip": (zipped(plain["protocol 5"]), "zip archive"),
-        "torch": (zipped(plain["protocol 2"], "model/data.pkl"), "torch.load"),
     }
     return {
         **{name: (data, None) for name, data in good.items()},
@@ -101,6 +102,8 @@ def files():
         **{f"flipped {name}": (_flipped(data), "damaged") for name, data in (ours | packed).items()},
         "checkpoint without its last byte": (ours["checkpoint"][:-1], "cut short"),
         "flipped checkpoint in sound gzip": (gzip.compress(_flipped(ours["checkpoint"])), "checksum"),
+        "torch": (archive, None),
+        "torch in gzip": (gzip.compress(archive), None),
         "empty": (b"", "empty"),
         "empty in gzip": (gzip.compress(b""), "empty"),
         "zeros": (bytes(2000), "no pickle"),

@@ -63,13 +63,10 @@ def test_commands_read_a_pipe_as_they_read_a_file(path, name, command):
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-@pytest.mark.parametrize(
-    ("data", "words"), [(legacy_torch(), "torch.load"), (joblib(), "joblib.load")], ids=["torch", "joblib"]
-)
-def test_file_that_starts_as_a_pickle_is_refused_by_its_writer(path, capsys, pack, data, words):
-    path.write_bytes(pack(data))
+def test_joblibs_oldest_format_is_refused_by_name(path, capsys, pack):
+    path.write_bytes(pack(joblib()))
     kind, cause = the_one_outcome(path)
-    assert (kind, words in cause) == (pickle.UnpicklingError, True)
+    assert (kind, "joblib.load" in cause) == (pickle.UnpicklingError, True)
     main(["verify", str(path)])
     assert "DAMAGED" not in capsys.readouterr().out
 
@@ -83,10 +80,10 @@ def test_legacy_torch_file_that_is_cut_fails_verify(path, capsys, missing):
     assert capsys.readouterr().out.count("DAMAGED") == 2
 
 
-def test_joblib_model_does_not_load_as_one_of_its_arrays(path):
+def test_joblib_file_loads_whole_by_every_way(path):
     np, library = pytest.importorskip("numpy"), pytest.importorskip("joblib")
     library.dump({"columns": np.array(["a", "b"], object), "weights": np.ones(3)}, path)
-    assert "joblib.load" in the_one_outcome(path)[1]
+    assert {repr(way(path)) for way in WAYS.values()} == {repr(library.load(path))}
 
 
 def test_number_that_starts_a_legacy_torch_file_can_be_pickled(path):

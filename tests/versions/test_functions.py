@@ -109,7 +109,7 @@ def test_code_rewritten_on_import_is_detected():
 
 def test_code_without_source_gives_one_warning_and_still_runs_here():
     make = run_as_cell("def make(i): return lambda: i")["make"]
-    with pytest.warns(farpickle.CopyWarning, match=r"1 object.*\n.*obj\[0\].*\n.*make\.<locals>") as caught:
+    with pytest.warns(farpickle.CopyWarning, match=r"1 object.*\n.*obj\[0\].*\n.*<lambda>") as caught:
         data = farpickle.dumps([make(1), make(2)], portable=True)
     assert len(caught) == 1
     assert [function() for function in farpickle.loads(data)] == [1, 2]

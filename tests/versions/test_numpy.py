@@ -23,7 +23,8 @@ VALUES = """
         records += [np.dtype([("pair", aligned, 2)]), np.dtype((np.record, aligned))]
         dtypes = [*map(np.dtype, codes), *records, np.dtype("f4", metadata={"unit": "m"})]
         arrays = [grid.astype(dtype) for dtype in dtypes]
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             subclasses = [np.matrix(grid), np.char.array(["a", "bc"]), np.rec.array([(1, 2.5), (3, 4.5)])]
         return {
             "arrays": [view for array in arrays for view in layouts(array)],

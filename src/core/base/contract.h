@@ -22,7 +22,12 @@
     X(is_lost) X(make_overlay) X(keep_if_lost) X(check_unmixed) X(refuse_namesake) \
     X(warn_of_loss) X(own_global) X(withheld_global) X(create_class) X(class_extra) \
     X(keep_source) X(compile_source) X(storage_over) X(malformed) X(explain_missing) \
-    X(is_interruption) X(placer_for)
+    X(is_interruption) X(placer_for) X(gate_for) X(moved) X(mend_call)
+
+/* What LoadPolicy.gate_for() returns, or a safe load brings. */
+#define FOR_EACH_OF_Gate(X) \
+    X(renamed) X(admit) X(placeholder_for) X(call_unnamed) X(note_called_result) X(recover) \
+    X(builder_for) X(refuse) X(refuse_change) X(refuse_attribute) X(refuse_size) X(finish)
 
 /* What LoadPolicy.placer_for() returns. */
 #define FOR_EACH_OF_Placer(X) X(stand_in)
@@ -30,7 +35,7 @@
 /* LoadPolicy.files */
 #define FOR_EACH_OF_Files(X) \
     X(signatures) X(markers) X(unfinished) X(path_loader) X(unwrap) X(resume) X(cause_of_marker) X(diagnose) \
-    X(bytes_left) X(select)
+    X(bytes_left) X(select) X(raw_array)
 
 /* What scan() reports to. */
 #define FOR_EACH_OF_Observer(X) \
@@ -39,7 +44,7 @@
 /* X(protocol, field): the names of a protocol's members are state->FIELD.NAME. */
 #define FOR_EACH_PROTOCOL(X) \
     X(SendPolicy, of_send) X(Findings, of_findings) X(LoadPolicy, of_load) X(Files, of_files) \
-    X(Placer, of_placer) X(Observer, of_observer)
+    X(Placer, of_placer) X(Gate, of_gate) X(Observer, of_observer)
 /* clang-format on */
 
 /* Each calls a method with objects as its arguments. It runs Python code, and returns a new

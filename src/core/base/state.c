@@ -12,6 +12,7 @@ typedef struct {
 #define FINDINGS_FIELD(name) {#name, offsetof(State, of_findings.name)},
 #define LOAD_FIELD(name) {#name, offsetof(State, of_load.name)},
 #define FILES_FIELD(name) {#name, offsetof(State, of_files.name)},
+#define GATE_FIELD(name) {#name, offsetof(State, of_gate.name)},
 #define PLACER_FIELD(name) {#name, offsetof(State, of_placer.name)},
 #define OBSERVER_FIELD(name) {#name, offsetof(State, of_observer.name)},
 #define IMPORTED_FIELD(name, path) {path, offsetof(State, name)},
@@ -21,7 +22,8 @@ typedef struct {
 static const Field texts[] = {
     FOR_EACH_WORD(WORD_FIELD) FOR_EACH_PHRASE(PHRASE_FIELD) FOR_EACH_OF_SendPolicy(SEND_FIELD)
     FOR_EACH_OF_Findings(FINDINGS_FIELD) FOR_EACH_OF_LoadPolicy(LOAD_FIELD)
-    FOR_EACH_OF_Files(FILES_FIELD) FOR_EACH_OF_Placer(PLACER_FIELD) FOR_EACH_OF_Observer(OBSERVER_FIELD)};
+    FOR_EACH_OF_Files(FILES_FIELD) FOR_EACH_OF_Placer(PLACER_FIELD)
+    FOR_EACH_OF_Gate(GATE_FIELD) FOR_EACH_OF_Observer(OBSERVER_FIELD)};
 static const Field imported[] = {FOR_EACH_IMPORTED(IMPORTED_FIELD)};
 static const Field references[] = {FOR_EACH_IMPORTED(IMPORTED_FIELD) FOR_EACH_OWNED(OWNED_FIELD)};
 /* clang-format on */

@@ -26,6 +26,7 @@
     X(farpickle) X(standalone) X(local_modules) X(code) X(_value_) X(_member_map_) X(_abc_impl) \
     X(__farpickle__) X(__mp_main__) X(__wrapped__) \
     X(__pydantic_fields__) X(_is_zerotensor) X(func) X(replace) X(id) X(setter) \
+    X(rename) X(placeholders) X(_gate) \
     X(keys) X(map_location) X(storage_options) X(keywords) \
     X(mmap) X(verify) X(seek) X(hex) X(__code__) X(__fspath__) \
     X(__annotations__) X(__builtins__) X(__class__) X(__dict__) X(__doc__) X(__file__) \
@@ -60,6 +61,7 @@
     X(send_policy) X(reducers) X(by_value_modules) X(installed_modules) \
     X(load_policy) X(files) X(markers) X(unfinished) \
     X(CorruptError) X(PythonVersionError) X(pickler_type) X(unpickler_type) X(raw_buffer_type) \
+    X(name_type) X(placeholder_type) X(gate_type) \
     X(memo_proxy_type) X(scope_type) X(names) X(importable_specs) X(classes_by_address) \
     X(classes_by_id) X(files_read) X(torch_parts) X(empty_tuple) X(namedtuple_arguments)
 

@@ -20,6 +20,9 @@ PyObject *join_opcodes(PyObject *module, PyObject *args);
  * It waits for nothing, and leaves any error of the disk to the sync that follows. */
 PyObject *start_writeback(PyObject *module, PyObject *file);
 
+/* crc32(data, crc): as zlib's, or None on a processor for which that is as fast. */
+PyObject *farpickle_crc32(PyObject *module, PyObject *args);
+
 /* checksum(data) */
 PyObject *farpickle_checksum(PyObject *module, PyObject *args);
 
@@ -37,6 +40,9 @@ PyObject *join_planes(PyObject *module, PyObject *args);
 /* new_buffer(cls, size): an unfilled bytes, bytearray or torch storage in the form that the machine
  * takes, and a writable buffer on its memory. Nothing may see the first before it is filled. */
 PyObject *new_buffer(PyObject *module, PyObject *args);
+
+/* new_storage(cls, size): an unfilled torch storage of one byte or more, and such a buffer. */
+PyObject *new_storage(PyObject *module, PyObject *args);
 
 /* lend(view): a writable memoryview in the form that the machine turns into a storage. */
 PyObject *lend_view(PyObject *module, PyObject *view);

@@ -9,7 +9,7 @@
 #define MAY_HAVE_AVX2 0
 #endif
 
-enum { WORD = 8, LANES = 8, STRIPE = LANES * WORD, BLOCK = 16 * STRIPE, SHORTEST = 256 };
+enum { LANE = 8, LANES = 8, STRIPE = LANES * LANE, BLOCK = 16 * STRIPE, SHORTEST = 256 };
 
 /* The constants of the function's specification. */
 static const char KEY[] =
@@ -30,10 +30,10 @@ enum { KEY_OF_SCRAMBLE = 128, KEY_OF_LAST_STRIPE = 121, KEY_OF_MERGE = 11 };
 
 /* Each stripe has its key one word further on. */
 static void add_stripes(uint64_t *lanes, const char *data, size_t stripes, const char *key) {
-    for (; stripes; stripes--, data += STRIPE, key += WORD) {
+    for (; stripes; stripes--, data += STRIPE, key += LANE) {
         for (size_t lane = 0; lane < LANES; lane++) {
-            uint64_t word = load_little(data + lane * WORD, WORD);
-            uint64_t keyed = word ^ load_little(key + lane * WORD, WORD);
+            uint64_t word = load_little(data + lane * LANE, LANE);
+            uint64_t keyed = word ^ load_little(key + lane * LANE, LANE);
             lanes[lane ^ 1] += word;
             lanes[lane] += (keyed & UINT32_MAX) * (keyed >> 32);
         }
@@ -42,7 +42,7 @@ static void add_stripes(uint64_t *lanes, const char *data, size_t stripes, const
 
 static ALWAYS_INLINE void scramble(uint64_t *lanes) {
     for (size_t lane = 0; lane < LANES; lane++) {
-        uint64_t key = load_little(KEY + KEY_OF_SCRAMBLE + lane * WORD, WORD);
+        uint64_t key = load_little(KEY + KEY_OF_SCRAMBLE + lane * LANE, LANE);
         lanes[lane] = (lanes[lane] ^ lanes[lane] >> 47 ^ key) * FIRST_LANES[7];
     }
 }
@@ -62,8 +62,8 @@ WITH_AVX2 static void add_blocks_with_avx2(uint64_t *lanes, const char *data, si
     for (; blocks; blocks--) {
         __m256i low = _mm256_setzero_si256(), high = low;
         for (size_t stripe = 0; stripe < BLOCK / STRIPE; stripe++, data += STRIPE) {
-            low = with_words(low, data, KEY + stripe * WORD);
-            high = with_words(high, data + STRIPE / 2, KEY + stripe * WORD + STRIPE / 2);
+            low = with_words(low, data, KEY + stripe * LANE);
+            high = with_words(high, data + STRIPE / 2, KEY + stripe * LANE + STRIPE / 2);
         }
         uint64_t sums[LANES];
         _mm256_storeu_si256((void *)sums, low);
@@ -111,9 +111,9 @@ uint64_t checksum_of(const char *data, size_t size) {
     add_stripes(lanes, data + blocks * BLOCK, (size - 1) % BLOCK / STRIPE, KEY);
     add_stripes(lanes, data + size - STRIPE, 1, KEY + KEY_OF_LAST_STRIPE);
     for (size_t lane = 0; lane < LANES; lane += 2) {
-        const char *key = KEY + KEY_OF_MERGE + lane * WORD;
-        sum += folded_product(lanes[lane] ^ load_little(key, WORD),
-                              lanes[lane + 1] ^ load_little(key + WORD, WORD));
+        const char *key = KEY + KEY_OF_MERGE + lane * LANE;
+        sum += folded_product(lanes[lane] ^ load_little(key, LANE),
+                              lanes[lane + 1] ^ load_little(key + LANE, LANE));
     }
     sum = (sum ^ sum >> 37) * LAST_FACTOR;
     return sum ^ sum >> 32;

@@ -60,6 +60,24 @@ PyObject *new_buffer(PyObject *module, PyObject *args) {
     return pair;
 }
 
+PyObject *new_storage(PyObject *module, PyObject *args) {
+    State *state = state_of_module(module);
+    PyObject *cls;
+    Payload payload = {0};
+    if (!PyArg_ParseTuple(args, "On:new_storage", &cls, &payload.size)) {
+        return NULL;
+    }
+    allocate_storage(state, cls, &payload);
+    PyObject *memory = payload.data ? raw_buffer_new(state, &payload) : NULL;
+    PyObject *pair = memory ? PyTuple_Pack(2, payload.owner, memory) : NULL;
+    if (pair) {
+        expect_to_fill(payload.data, payload.size);
+    }
+    Py_XDECREF(memory);
+    Py_XDECREF(payload.owner);
+    return pair;
+}
+
 PyObject *lend_view(PyObject *module, PyObject *given) {
     PyObject *view = PyMemoryView_FromObject(given), *lent = NULL; /* nobody can release this one */
     if (!view) {

@@ -23,7 +23,8 @@ PyObject *read_long(Reader *r, Py_ssize_t size) {
 
 static PyObject *decode_python2_string(Reader *r, const char *bytes, Py_ssize_t size) {
     const ReadOptions *options = r->options;
-    const char *encoding = options->encoding ? PyUnicode_AsUTF8(options->encoding) : "ASCII";
+    const char *usual = r->persistent ? "utf-8" : "ASCII"; /* as torch.load has it */
+    const char *encoding = options->encoding ? PyUnicode_AsUTF8(options->encoding) : usual;
     const char *errors = options->errors ? PyUnicode_AsUTF8(options->errors) : "strict";
     if (strcmp(encoding, "bytes") == 0) {
         return PyBytes_FromStringAndSize(bytes, size);

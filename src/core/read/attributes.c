@@ -148,7 +148,7 @@ static ALWAYS_INLINE Stored store(Reader *r, PyObject *obj, PyObject *const *pai
  * up, does both without filling it. */
 int build_from_stack(Reader *r, PyObject **first) {
     bool in_slots = !comes_next(r, 0, OP_BUILD);
-    if (first - r->floor < 2 + in_slots || unlikely(r->marker_class) ||
+    if (first - r->floor < 2 + in_slots || unlikely(r->marker_class || r->array_class) ||
         (in_slots &&
          !(comes_next(r, 0, OP_TUPLE2) && comes_next(r, 1, OP_BUILD) && first[-2] == Py_None))) {
         return 0;

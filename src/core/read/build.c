@@ -37,7 +37,7 @@ static int update_dict(Reader *r, PyObject *obj, PyObject *state) {
     return status;
 }
 
-static int set_default_state(Reader *r, PyObject *obj, PyObject *state) {
+int set_default_state(Reader *r, PyObject *obj, PyObject *state) {
     PyObject *slots = NULL;
     if (PyTuple_Check(state) && PyTuple_GET_SIZE(state) == 2) {
         slots = PyTuple_GET_ITEM(state, 1);
@@ -77,6 +77,13 @@ static int set_state(Reader *r, PyObject *obj, PyObject *state) {
     return result ? learn_uuid_safety(r, obj, state) : -1;
 }
 
+static bool is_array_description(const Reader *r, PyObject *obj) {
+    if (is_placeholder(r->state, obj) && is_placeholder(r->state, r->array_class)) {
+        return ((Placeholder *)obj)->name == ((Placeholder *)r->array_class)->name;
+    }
+    return (PyObject *)Py_TYPE(obj) == r->array_class;
+}
+
 int load_build(Reader *r) {
     if (require_items(r, 2) < 0) {
         return -1;
@@ -86,7 +93,11 @@ int load_build(Reader *r) {
         r->foreign_cause = r->marker_cause;
         return refuse_load(r, "%U", r->marker_cause);
     }
-    int built = build_from_state(r, obj, state);
+    if (unlikely(r->array_class) && is_array_description(r, obj)) {
+        return load_raw_array(r);
+    }
+    int built = unlikely(r->gate) ? guard_build(r) : 0;
+    built = built ? built : build_from_state(r, obj, state);
     if (built < 0 || (!built && set_state(r, obj, state) < 0)) {
         return -1;
     }
@@ -99,6 +110,10 @@ int load_build(Reader *r) {
 PyObject *farpickle_build(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     if (count != 2) {
         return PyErr_Format(PyExc_TypeError, "build() takes an object and its state");
+    }
+    if (is_placeholder(state_of_module(module), args[0])) {
+        Py_XSETREF(((Placeholder *)args[0])->state, Py_NewRef(args[1]));
+        Py_RETURN_NONE;
     }
     Reader *r = reader_acquire(state_of_module(module), &(ReadOptions){0}, false);
     if (!r) {

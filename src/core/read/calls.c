@@ -39,9 +39,54 @@ static PyObject *call_restore_function(Reader *r, PyObject *callable, PyObject *
     return obj;
 }
 
+/* An older library may have written a call that today's does not take. */
+static NEVER_INLINE PyObject *mended_call(Reader *r, PyObject *callable, PyObject *arguments) {
+    State *state = r->state;
+    bool is_about_arguments =
+        PyErr_ExceptionMatches(PyExc_TypeError) || PyErr_ExceptionMatches(PyExc_ValueError);
+    if (!is_about_arguments || !error_is_a_fault(state, state->load_policy)) {
+        return NULL;
+    }
+    PyObject *error = take_exception(), *obj = ASK_LOAD(state, mend_call, callable, arguments);
+    if (obj == Py_NotImplemented) {
+        Py_CLEAR(obj);
+        restore_exception(Py_NewRef(error));
+    }
+    Py_DECREF(error);
+    return obj;
+}
+
+PyObject *call_function(Reader *r, PyObject *callable, PyObject *arguments) {
+    if (unlikely(!Py_TYPE(callable)->tp_call)) {
+        (void)reject_as(r, PyExc_TypeError, "'%.100s' object is not callable",
+                        Py_TYPE(callable)->tp_name);
+        return NULL;
+    }
+    resume_collector(r);
+    bool lent =
+        PyTuple_GET_SIZE(arguments) &&
+        Py_IS_TYPE(PyTuple_GET_ITEM(arguments, 0), (PyTypeObject *)r->state->raw_buffer_type);
+    PyObject *obj = lent                            ? call_with_lent_payload(r, callable, arguments)
+                    : is_restore_function(callable) ? call_restore_function(r, callable, arguments)
+                                                    : PyObject_Call(callable, arguments, NULL);
+    if (unlikely(!obj) && imports_module(callable, arguments)) {
+        explain_missing(r->state, PyTuple_GET_ITEM(arguments, 0), Py_None);
+    }
+    if (unlikely(!obj) && !(r->gate && r->gate->is_safe)) {
+        obj = mended_call(r, callable, arguments);
+    }
+    if (unlikely(r->placer) && obj) {
+        obj = placed(r, callable, obj);
+    }
+    return obj;
+}
+
 int load_reduce(Reader *r) {
     if (require_items(r, 2) < 0) {
         return -1;
+    }
+    if (unlikely(r->gate)) {
+        return guarded_call(r, r->top - 2, USE_CALL, NULL);
     }
     PyObject *callable = r->top[-2], *arguments = r->top[-1];
     if (unlikely(!PyTuple_Check(arguments))) {
@@ -60,55 +105,50 @@ int load_reduce(Reader *r) {
             return replace_inert_call(r, path);
         }
     }
-    if (unlikely(!Py_TYPE(callable)->tp_call)) {
-        return reject_as(r, PyExc_TypeError, "'%.100s' object is not callable",
-                         Py_TYPE(callable)->tp_name);
-    }
-    resume_collector(r);
-    bool lent =
-        PyTuple_GET_SIZE(arguments) &&
-        Py_IS_TYPE(PyTuple_GET_ITEM(arguments, 0), (PyTypeObject *)r->state->raw_buffer_type);
-    PyObject *obj = lent                            ? call_with_lent_payload(r, callable, arguments)
-                    : is_restore_function(callable) ? call_restore_function(r, callable, arguments)
-                                                    : PyObject_Call(callable, arguments, NULL);
-    if (unlikely(!obj) && imports_module(callable, arguments)) {
-        explain_missing(r->state, PyTuple_GET_ITEM(arguments, 0), Py_None);
-    }
-    if (unlikely(r->placer) && obj) {
-        obj = placed(r, callable, obj);
-    }
-    return replace_from(r, r->top - 2, obj);
+    return replace_from(r, r->top - 2, call_function(r, callable, arguments));
 }
 
-static NEVER_INLINE int call_new(Reader *r, PyObject **first, PyObject *keywords) {
+static int check_new(Reader *r, PyObject *cls, PyObject *arguments, PyObject *keywords) {
     const char *opcode = keywords ? "NEWOBJ_EX" : "NEWOBJ";
-    PyTypeObject *type = (PyTypeObject *)first[0];
-    if (!PyType_Check(first[0])) {
+    if (!PyType_Check(cls)) {
         return refuse_load(r, "%s class argument must be a type, not %.100s", opcode,
-                           Py_TYPE(first[0])->tp_name);
+                           Py_TYPE(cls)->tp_name);
     }
-    if (!type->tp_new) {
+    if (!((PyTypeObject *)cls)->tp_new) {
         return refuse_load(r, "%s class argument '%.100s' doesn't have __new__", opcode,
-                           type->tp_name);
+                           ((PyTypeObject *)cls)->tp_name);
     }
-    if (!PyTuple_Check(first[1])) {
+    if (!PyTuple_Check(arguments)) {
         return refuse_load(r, "%s args argument must be a tuple, not %.100s", opcode,
-                           Py_TYPE(first[1])->tp_name);
+                           Py_TYPE(arguments)->tp_name);
     }
     if (keywords && !PyDict_Check(keywords)) {
         return refuse_load(r, "%s kwargs argument must be a dict, not %.100s", opcode,
                            Py_TYPE(keywords)->tp_name);
     }
+    return 0;
+}
+
+NEVER_INLINE PyObject *call_new(Reader *r, PyObject *cls, PyObject *arguments, PyObject *keywords) {
     resume_collector(r);
-    return replace_from(r, first, type->tp_new(type, first[1], keywords));
+    if (cls == r->array_class && is_placeholder(r->state, cls)) {
+        return placeholder_new(r->state, ((Placeholder *)cls)->name, r->state->empty_tuple, NULL);
+    }
+    PyTypeObject *type = (PyTypeObject *)cls;
+    return check_new(r, cls, arguments, keywords) < 0 ? NULL
+                                                      : type->tp_new(type, arguments, keywords);
 }
 
 int load_new_object(Reader *r, bool with_keywords) {
     if (require_items(r, 2 + with_keywords) < 0) {
         return -1;
     }
+    PyObject **first = r->top - 2 - with_keywords, *keywords = with_keywords ? first[2] : NULL;
+    if (unlikely(r->gate) && first[0] != r->array_class) {
+        return guarded_call(r, first, USE_NEW, keywords);
+    }
     if (with_keywords) {
-        return call_new(r, r->top - 3, r->top[-1]);
+        return replace_from(r, first, call_new(r, first[0], first[1], keywords));
     }
     PyObject *arguments = r->top[-1];
     if (likely(PyType_Check(r->top[-2]) && PyTuple_CheckExact(arguments))) {
@@ -121,7 +161,7 @@ int load_new_object(Reader *r, bool with_keywords) {
                                                      : type->tp_new(type, arguments, NULL));
         }
     }
-    return call_new(r, r->top - 2, NULL);
+    return replace_from(r, first, call_new(r, first[0], arguments, NULL));
 }
 
 /* A class of Python 2 was not initialised unless it asked for that. */
@@ -143,6 +183,29 @@ static PyObject *instantiate(Reader *r, PyObject *cls, PyObject *arguments) {
     return PyObject_Call(cls, arguments, NULL);
 }
 
+/* Steals `cls`. The arguments start at `arguments`. */
+static int guard_old_instance(Reader *r, PyObject **first, PyObject **arguments, PyObject *cls) {
+    PyObject *tuple = load_tuple(r, arguments) < 0 ? NULL : *--r->top;
+    if (tuple && r->top + 1 >= r->stack + r->stack_capacity) {
+        Py_ssize_t start = first - r->stack;
+        if (grow_stack(r) < 0) {
+            Py_CLEAR(tuple);
+        }
+        first = r->stack + start;
+    }
+    if (!tuple) {
+        drop(r, cls);
+        return -1;
+    }
+    drop_from(r, first);
+    *r->top++ = cls;
+    *r->top++ = tuple;
+    GatedName *name = gate_name_of(r->state, r->gate, cls);
+    bool only_allocates = !PyTuple_GET_SIZE(tuple) && name && name->uses & USE_NEW;
+    return PyErr_Occurred() ? -1
+                            : guarded_call(r, first, only_allocates ? USE_NEW : USE_CALL, NULL);
+}
+
 int load_old_instance(Reader *r, Opcode opcode) {
     PyObject **first = close_mark(r);
     if (!first) {
@@ -155,6 +218,9 @@ int load_old_instance(Reader *r, Opcode opcode) {
     PyObject *cls = class_on_stack ? Py_NewRef(*first) : read_global(r, opcode);
     if (!cls) {
         return -1;
+    }
+    if (unlikely(r->gate) && (r->gate->is_safe || is_placeholder(r->state, cls))) {
+        return guard_old_instance(r, first, first + class_on_stack, cls);
     }
     PyObject *obj =
         load_tuple(r, first + class_on_stack) < 0 ? NULL : instantiate(r, cls, r->top[-1]);

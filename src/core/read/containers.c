@@ -20,6 +20,10 @@ int load_tuple(Reader *r, PyObject **first) {
         PyObject_GC_UnTrack(tuple); /* as its first collection would */
     }
     r->top = first;
+    if (unlikely(r->gate) && r->gate->is_safe && gate_weigh(r->state, r->gate, tuple) < 0) {
+        resume_collector(r);
+        Py_CLEAR(tuple);
+    }
     return push(r, tuple);
 }
 
@@ -92,6 +96,10 @@ int load_appends(Reader *r, PyObject **first) {
     PyObject *target = target_below(r, first);
     if (unlikely(!target)) {
         return -1;
+    }
+    int guarded = unlikely(r->gate) ? guard_filling(r, first, OP_APPENDS) : 0;
+    if (guarded) {
+        return Py_MIN(guarded, 0);
     }
     if (likely(PyList_CheckExact(target))) {
         return move_into_list(r, target, first);
@@ -205,10 +213,14 @@ int load_setitems(Reader *r, PyObject **first) {
     if (unlikely((r->top - first) & 1)) {
         return reject(r, "odd number of items for SETITEMS");
     }
+    int guarded = unlikely(r->gate) ? guard_filling(r, first, OP_SETITEMS) : 0;
+    if (guarded) {
+        return Py_MIN(guarded, 0);
+    }
     if (unlikely(!PyDict_CheckExact(target))) {
         return set_items_of_object(r, target, first);
     }
-    if (Py_REFCNT(target) == 1 && !PyDict_GET_SIZE(target)) {
+    if (Py_REFCNT(target) == 1 && !PyDict_GET_SIZE(target) && likely(!r->gate)) {
         int built = build_from_stack(r, first);
         if (built) {
             return built < 0 ? -1 : 0;
@@ -232,6 +244,10 @@ int load_additems(Reader *r, PyObject **first) {
     PyObject *target = target_below(r, first);
     if (!target || first == r->top) {
         return target ? 0 : -1;
+    }
+    int guarded = unlikely(r->gate) ? guard_filling(r, first, OP_ADDITEMS) : 0;
+    if (guarded) {
+        return Py_MIN(guarded, 0);
     }
     return PySet_Check(target) ? fill_set(r, target, first)
                                : add_one_by_one(r, first, r->state->text.add);

@@ -77,6 +77,22 @@ void explain_missing(State *state, PyObject *module_name, PyObject *name) {
     Py_DECREF(error);
 }
 
+/* After a name was not found. Keeps that error unless a library is known to have moved it. */
+static PyObject *find_moved(State *state, PyObject *module_name, PyObject *name) {
+    bool is_missing =
+        PyErr_ExceptionMatches(PyExc_ImportError) || PyErr_ExceptionMatches(PyExc_AttributeError);
+    if (!is_missing || !error_is_a_fault(state, state->load_policy)) {
+        return NULL;
+    }
+    PyObject *error = take_exception(), *obj = ASK_LOAD(state, moved, module_name, name);
+    if (obj == Py_NotImplemented) {
+        Py_CLEAR(obj);
+        restore_exception(Py_NewRef(error));
+    }
+    Py_DECREF(error);
+    return obj;
+}
+
 /* Stored streams use operator.call, which Python 3.10 lacks. */
 static PyObject *call(PyObject *unused, PyObject *const *args, Py_ssize_t count,
                       PyObject *keywords) {
@@ -108,7 +124,8 @@ PyObject *find_global(State *state, PyObject *module_name, PyObject *name, int p
         obj = PyCFunction_New(&call_definition, NULL);
     } else if (!SINCE_3_11 && !obj && text_is(module_name, "enum") && text_is(name, "EnumType")) {
         obj = import_attribute("enum.EnumMeta");
-    } else if (!obj && !(obj = look_up(state, module_name, name, protocol))) {
+    } else if (!obj && !(obj = look_up(state, module_name, name, protocol)) &&
+               !(obj = find_moved(state, module_name, name))) {
         explain_missing(state, module_name, name);
     }
     Py_DECREF(module_name);
@@ -126,17 +143,44 @@ static PyObject *cause_of_marker(State *state, PyObject *module_name, PyObject *
     return cause;
 }
 
-/* The gate. Every global that a stream names is resolved here, whichever opcode names it. */
-static PyObject *resolve_global(Reader *r, PyObject *module_name, PyObject *name) {
+PyObject *find_for_reader(Reader *r, PyObject *module_name, PyObject *name) {
     State *state = r->state;
+    return r->unpickler
+               ? ASK(r->unpickler, state->text.find_class, module_name, name)
+               : find_global(state, module_name, name, r->protocol, r->options->fix_imports);
+}
+
+/* The class itself, in case the stream only mentions it. Its arrays are read without joblib. */
+static PyObject *find_array_class(Reader *r, PyObject *module_name, PyObject *name) {
+    bool is_safe = r->gate && r->gate->is_safe;
+    PyObject *obj = is_safe ? NULL : find_for_reader(r, module_name, name);
+    if (is_safe || (!obj && PyErr_ExceptionMatches(PyExc_ImportError))) {
+        PyErr_Clear();
+        obj = placeholder_new(r->state, name, NULL, NULL);
+    }
+    Py_XSETREF(r->array_class, Py_XNewRef(obj));
+    return obj;
+}
+
+/* Every global that a stream names is resolved here, whichever opcode names it. */
+static PyObject *resolve_global(Reader *r, PyObject *module_name, PyObject *name) {
     resume_collector(r);
-    PyObject *cause = cause_of_marker(state, module_name, name);
+    PyObject *cause = cause_of_marker(r->state, module_name, name);
     if (!cause && PyErr_Occurred()) {
         return NULL;
     }
-    PyObject *obj =
-        r->unpickler ? ASK(r->unpickler, state->text.find_class, module_name, name)
-                     : find_global(state, module_name, name, r->protocol, r->options->fix_imports);
+    if (unlikely(cause) && text_is(name, "NumpyArrayWrapper")) {
+        Py_DECREF(cause);
+        return find_array_class(r, module_name, name);
+    }
+    PyObject *obj = NULL;
+    if (!r->gate) {
+        obj = find_for_reader(r, module_name, name);
+    } else if (!cause) {
+        obj = guarded_global(r, module_name, name);
+    } else {
+        (void)refuse_load(r, "%U", cause);
+    }
     if (unlikely(cause)) {
         Py_XSETREF(r->marker_cause, cause);
         Py_XSETREF(r->marker_class, Py_XNewRef(obj));
@@ -207,6 +251,11 @@ int load_persistent(Reader *r) {
         return -1;
     }
     resume_collector(r);
+    if (r->persistent) {
+        PyObject *gate = r->gate ? (PyObject *)r->gate : Py_None;
+        return replace_from(r, r->top - 1,
+                            PyObject_CallFunctionObjArgs(r->persistent, gate, r->top[-1], NULL));
+    }
     if (!r->unpickler) {
         return refuse_persistent_id(r->state);
     }

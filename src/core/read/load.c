@@ -89,14 +89,15 @@ static ALWAYS_INLINE PyObject *run(Reader *r, PyObject *given, const Head *head,
     return result;
 }
 
-/* `pair` is what Files.unwrap() yields. A writable memoryview is of a copy-on-write mapping. */
-static PyObject *run_inner(Reader *r, PyObject *given, PyObject *pair, Head *head, bool is_first) {
+/* `parts` is what Files.unwrap() yields. A writable memoryview is of a copy-on-write mapping. */
+static PyObject *run_inner(Reader *r, PyObject *given, PyObject *parts, Head *head, bool is_first) {
     Source source = {0};
-    PyObject *result = NULL, *inner, *buffers;
-    if (!PyArg_Parse(pair, "(OO)", &inner, &buffers) ||
+    PyObject *result = NULL, *inner, *buffers, *persistent;
+    if (!PyArg_Parse(parts, "(OOO)", &inner, &buffers, &persistent) ||
         (buffers != Py_None && !(r->stored_buffers = PyObject_GetIter(buffers)))) {
         return NULL;
     }
+    r->persistent = persistent == Py_None ? NULL : persistent;
     r->mapped = PyMemoryView_Check(inner) && !PyMemoryView_GET_BUFFER(inner)->readonly;
     int status = PyMemoryView_Check(inner) ? input_from_memory(&r->in, inner)
                                            : source_open(&source, r->state, inner);
@@ -107,6 +108,7 @@ static PyObject *run_inner(Reader *r, PyObject *given, PyObject *pair, Head *hea
         result = run(r, given, head, is_first);
     }
     Py_CLEAR(r->stored_buffers);
+    r->persistent = NULL;
     r->in.source = NULL;
     source_clear(&source);
     return result;
@@ -133,11 +135,12 @@ static PyObject *leave(PyObject *manager, PyObject *result) {
 static NEVER_INLINE PyObject *run_container(Reader *r, PyObject *given, Head *head, bool is_first) {
     const Input *in = &r->in;
     assert(!in->source || in->peeked || head->size <= HEAD_SIZE);
-    PyObject *manager =
-        ask_with(r->state->files, r->state->of_files.unwrap, "(OONOOOOO)", given, flag(in->source),
-                 head_as_bytes(head), flag(in->source && !in->peeked),
-                 flag(!r->options->skips_checksum), flag(r->options->maps),
-                 r->options->keys ? r->options->keys : Py_None, flag(r->options->map_location));
+    PyObject *manager = ask_with(
+        r->state->files, r->state->of_files.unwrap, "(OONOOOOOO)", given, flag(in->source),
+        head_as_bytes(head), flag(in->source && !in->peeked), flag(!r->options->skips_checksum),
+        flag(r->options->maps), r->options->keys ? r->options->keys : Py_None,
+        r->options->map_location ? r->options->map_location : Py_None,
+        r->gate ? r->options->gate : Py_None);
     PyObject *inner = manager ? PyObject_CallMethod(manager, "__enter__", NULL) : NULL;
     PyObject *result = inner ? leave(manager, run_inner(r, given, inner, head, is_first)) : NULL;
     Py_XDECREF(inner);
@@ -149,9 +152,14 @@ static ALWAYS_INLINE PyObject *load_from(Reader *r, PyObject *given, bool is_fir
     Head head = {0};
     PyObject *result = NULL;
     if (read_head(r, &head) == 0) {
-        result = unlikely(has_signature(r->state, head.data, head.size))
-                     ? run_container(r, given, &head, is_first)
-                     : run(r, given, &head, is_first);
+        result =
+            unlikely(has_signature(r->state, head.data, head.size) || (r->gate && r->gate->is_safe))
+                ? run_container(r, given, &head, is_first)
+                : run(r, given, &head, is_first);
+    }
+    if (unlikely(r->gate) && result &&
+        truth_of(PyObject_CallMethodNoArgs(r->options->gate, r->state->of_gate.finish)) < 0) {
+        Py_CLEAR(result);
     }
     Py_XDECREF(head.owner);
     return result;
@@ -199,13 +207,41 @@ PyObject *farpickle_loads(PyObject *module, PyObject *const *args, Py_ssize_t co
         PyObject *const names[] = {NULL, READ_OPTION_NAMES(state)};
         Parameters parameters = {"loads", names, Py_ARRAY_LENGTH(names), 1, 1};
         if (parse_arguments(&parameters, args, count, keywords, values) < 0 ||
-            read_options_parse(&options, values + 1) < 0) {
+            read_options_parse(state, &options, values + 1) < 0) {
             values[0] = NULL;
         }
     }
     Reader *r = values[0] ? reader_acquire(state, &options, false) : NULL;
     if (r) {
         result = input_from_memory(&r->in, values[0]) < 0 ? NULL : load_from(r, values[0], true);
+        reader_release(r);
+    }
+    read_options_clear(&options);
+    return result;
+}
+
+PyObject *farpickle_run(PyObject *module, PyObject *args) {
+    State *state = state_of_module(module);
+    PyObject *values[READ_OPTION_COUNT] = {0}, *given, *persistent, *result = NULL;
+    PyObject **gate = &values[READ_OPTION_COUNT - 1], **encoding = &values[1];
+    if (!PyArg_ParseTuple(args, "OOOOO:run", &given, gate, &persistent, encoding, &values[5])) {
+        return NULL;
+    }
+    *gate = *gate == Py_None ? NULL : *gate;
+    *encoding = *encoding == Py_None ? NULL : *encoding;
+    ReadOptions options;
+    Reader *r = read_options_parse(state, &options, values) < 0
+                    ? NULL
+                    : reader_acquire(state, &options, true);
+    PyObject *parts = r ? PyTuple_Pack(3, given, Py_None, persistent) : NULL;
+    Head head = {0};
+    if (parts && !Py_EnterRecursiveCall(" in nested pickles")) {
+        result = run_inner(r, given, parts, &head, true);
+        Py_LeaveRecursiveCall();
+    }
+    Py_XDECREF(head.owner);
+    Py_XDECREF(parts);
+    if (r) {
         reader_release(r);
     }
     read_options_clear(&options);
@@ -280,7 +316,7 @@ PyObject *farpickle_load(PyObject *module, PyObject *const *args, Py_ssize_t cou
     if (names_a_path) {
         return names_a_path < 0 ? NULL : load_path(state, &parameters, values);
     }
-    if (read_options_parse(&options, values + 5) == 0 &&
+    if (read_options_parse(state, &options, values + 5) == 0 &&
         parse_keys(values[3], &options.keys) == 0 && parse_flag(values[1], &options.maps) == 0 &&
         parse_flag(values[2], &verifies) == 0) {
         options.skips_checksum = !verifies;

@@ -4,9 +4,9 @@
 
 enum { BYTES_BETWEEN_SIGNAL_CHECKS = 64 * 1024, BYTES_BETWEEN_TURNS = 64 * 1024 };
 
-static int grow_stack(Reader *r) {
+int grow_stack(Reader *r) {
     Py_ssize_t floor = r->floor - r->stack, top = r->top - r->stack;
-    if (grow_array((void *)&r->stack, &r->stack_capacity, top + 1, sizeof(PyObject *)) < 0) {
+    if (grow_array((void *)&r->stack, &r->stack_capacity, top + 2, sizeof(PyObject *)) < 0) {
         return -1;
     }
     r->floor = r->stack + floor;
@@ -273,6 +273,9 @@ PyObject *run_machine(Reader *r) {
             if (unlikely(combine(r, (uint8_t)opcode) < 0)) {
                 return NULL;
             }
+            if (unlikely(r->array_class)) {
+                horizon = 0; /* other bytes may be at hand now */
+            }
             cursor = r->in.cursor;
             top = r->top - 1;
             obj = *top;
@@ -294,6 +297,7 @@ PyObject *run_machine(Reader *r) {
             if (end != (uintptr_t)r->in.end) {
                 horizon = 0; /* other bytes are at hand now */
             }
+            ceiling = r->stack + r->stack_capacity;
             continue;
         }
 

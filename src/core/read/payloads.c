@@ -10,7 +10,11 @@ enum { LARGE_PAYLOAD = 64 * 1024, FRAME_HEADER = 9 };
 
 PyObject *callable_below_mark(Reader *r, Py_ssize_t count) {
     bool marked = r->mark_count && r->top - r->floor == count;
-    return marked && r->floor > r->stack + r->marks[r->mark_count - 1] ? r->floor[-1] : NULL;
+    PyObject *callable =
+        marked && r->floor > r->stack + r->marks[r->mark_count - 1] ? r->floor[-1] : NULL;
+    return unlikely(r->gate) && callable && is_name(r->state, callable)
+               ? ((GatedName *)callable)->target
+               : callable;
 }
 
 /* ndarray MARK shape dtype */
@@ -122,6 +126,14 @@ static int read_into_storage(Reader *r, Py_ssize_t size) {
     return status;
 }
 
+/* The only large payload that a dry run looks into. */
+static bool is_nested_pickle(Reader *r) {
+    PyObject *top = r->top > r->stack ? r->top[-1] : NULL;
+    return top && is_name(r->state, top) &&
+           !PyUnicode_CompareWithASCIIString(((GatedName *)top)->name,
+                                             "torch.storage._load_from_bytes");
+}
+
 int load_payload(Reader *r, Py_ssize_t size, bool writable) {
     if (size < 0) {
         return -1;
@@ -129,6 +141,9 @@ int load_payload(Reader *r, Py_ssize_t size, bool writable) {
     bool at_hand = input_at_hand(&r->in) >= size, large = size >= LARGE_PAYLOAD;
     if (!at_hand || size > COPY_SLICE) {
         resume_collector(r);
+    }
+    if (unlikely(r->gate) && r->gate->is_dry && large && !is_nested_pickle(r)) {
+        return input_skip(&r->in, size) < 0 ? -1 : push(r, PyBytes_FromStringAndSize(NULL, 0));
     }
     if (at_hand && array_is_being_made(r)) {
         if (r->mapped && large && !payload_is_kept(r, size)) {
@@ -188,6 +203,9 @@ PyObject *call_with_lent_payload(Reader *r, PyObject *callable, PyObject *argume
 
 int load_next_buffer(Reader *r) {
     resume_collector(r);
+    if (r->gate && r->gate->is_dry) {
+        return push(r, PyByteArray_FromStringAndSize(NULL, 0));
+    }
     PyObject *buffers = r->stored_buffers ? r->stored_buffers : r->options->buffers;
     if (!buffers) {
         return refuse_load(r, "pickle stream refers to out-of-band data "
@@ -203,6 +221,9 @@ int load_readonly_buffer(Reader *r) {
         return -1;
     }
     resume_collector(r);
+    if (r->gate && r->gate->is_dry) {
+        return 0;
+    }
     PyObject *view = PyMemoryView_FromObject(r->top[-1]);
     if (!view) {
         return PyObject_CheckBuffer(r->top[-1]) ? -1 : blame_stream(r);

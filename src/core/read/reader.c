@@ -43,7 +43,8 @@ Reader *reader_acquire(State *state, const ReadOptions *options, bool reads_file
     }
     assert(r->top == r->stack && !r->mark_count && !r->in.chunk && !read_memo_count(&r->memo));
     r->options = options;
-    r->unpickler = NULL;
+    r->unpickler = r->persistent = NULL;
+    r->gate = (Gate *)options->gate;
     r->protocol = 0;
     r->mapped = r->is_malformed = false;
     r->load = (Loading){.code = options->code, .reads_file = reads_file};
@@ -76,6 +77,7 @@ void reader_release(Reader *r) {
         Py_CLEAR(r->marker_class);
     }
     Py_CLEAR(r->placer);
+    Py_CLEAR(r->array_class);
     forget_attributes(r);
     forget_short_ints(r);
     Py_CLEAR(r->in.chunk);
@@ -199,12 +201,32 @@ static int parse_code_choice(PyObject *value, CodeChoice *choice) {
     return 0;
 }
 
-int read_options_parse(ReadOptions *options, PyObject *const *values) {
+/* `values` are rename, placeholders and the gate of a safe load. */
+static int parse_gate(State *state, PyObject *const *values, PyObject **gate) {
+    bool placeholders = false;
+    PyObject *rename = values[0] ? values[0] : Py_None;
+    if (parse_flag(values[1], &placeholders) < 0) {
+        return -1;
+    }
+    if (!values[2] && rename == Py_None && !placeholders) {
+        return 0;
+    }
+    *gate = values[2] ? Py_NewRef(values[2])
+                      : ASK_LOAD(state, gate_for, rename, placeholders ? Py_True : Py_False);
+    if (*gate && !PyObject_TypeCheck(*gate, (PyTypeObject *)state->gate_type)) {
+        PyErr_SetString(PyExc_TypeError, "expected a Gate");
+        Py_CLEAR(*gate);
+    }
+    return *gate ? 0 : -1;
+}
+
+int read_options_parse(State *state, ReadOptions *options, PyObject *const *values) {
     *options = (ReadOptions){.fix_imports = true};
     if (parse_flag(values[0], &options->fix_imports) < 0 ||
         parse_codec_name(values[1], "encoding", &options->encoding) < 0 ||
         parse_codec_name(values[2], "errors", &options->errors) < 0 ||
-        parse_code_choice(values[4], &options->code) < 0) {
+        parse_code_choice(values[4], &options->code) < 0 ||
+        parse_gate(state, values + 6, &options->gate) < 0) {
         return -1;
     }
     options->map_location = values[5] == Py_None ? NULL : Py_XNewRef(values[5]);
@@ -220,4 +242,5 @@ void read_options_clear(ReadOptions *options) {
     Py_CLEAR(options->buffers);
     Py_CLEAR(options->map_location);
     Py_CLEAR(options->keys);
+    Py_CLEAR(options->gate);
 }

@@ -6,6 +6,7 @@
 #define FARPICKLE_READER_H
 
 #include "cpython/paths.h"
+#include "gate/gate.h"
 #include "read/memo.h"
 #include "restore/scope.h"
 #include "wire/input.h"
@@ -19,6 +20,7 @@ typedef struct {
     PyObject *buffers;      /* an iterator, or NULL */
     PyObject *map_location; /* NULL for None */
     PyObject *keys;         /* a tuple, or NULL for the whole object */
+    PyObject *gate;         /* for `rename`, `placeholders` and a safe load, or NULL */
     bool fix_imports;
     bool maps, skips_checksum; /* of a checkpoint */
     CodeChoice code;
@@ -27,8 +29,9 @@ typedef struct {
 /* The keywords of every load, in the order that read_options_parse() takes them. */
 #define READ_OPTION_NAMES(state)                                                                   \
     (state)->text.fix_imports, (state)->text.encoding, (state)->text.errors,                       \
-        (state)->text.buffers, (state)->text.code, (state)->text.map_location
-enum { READ_OPTION_COUNT = 6 };
+        (state)->text.buffers, (state)->text.code, (state)->text.map_location,                     \
+        (state)->text.rename, (state)->text.placeholders, (state)->text._gate
+enum { READ_OPTION_COUNT = 9 };
 
 /* How many first bytes may tell what a file is. */
 enum { HEAD_SIZE = 512 };
@@ -77,12 +80,15 @@ typedef struct Reader {
     Loading load;
     int protocol;
     PyObject *stored_buffers; /* owned, or NULL: an iterator of a checkpoint's large buffers */
+    PyObject *persistent;     /* borrowed, or NULL: a container's persistent_load(gate, id) */
+    Gate *gate;               /* borrowed from the options, or NULL */
     PyObject *placer;         /* owned, or NULL until `map_location` meets torch */
     bool mapped;
     bool is_malformed; /* the error that is set is about the stream's form */
     /* Owned, or NULL: a class whose instances show that another library wrote the stream, and the
      * sentence that says so. `foreign_cause` borrows that once the load fails for it. */
     PyObject *marker_class, *marker_cause, *foreign_cause;
+    PyObject *array_class; /* owned, or NULL: that of joblib's descriptions of arrays */
     Collector collector;
     PathLayout path_layout; /* of every type with TYPE_PATH */
     PyObject *uuid_safety;  /* what UUID.__setstate__ makes of a missing `is_safe` */
@@ -104,7 +110,7 @@ Reader *reader_acquire(State *state, const ReadOptions *options, bool reads_file
 void reader_release(Reader *r);
 
 /* `values` are those of READ_OPTION_NAMES, each NULL if it was not given. */
-int read_options_parse(ReadOptions *options, PyObject *const *values);
+int read_options_parse(State *state, ReadOptions *options, PyObject *const *values);
 
 /* Drops its references. Takes options that are all zero or half parsed. */
 void read_options_clear(ReadOptions *options);
@@ -246,6 +252,9 @@ PyObject *load_from_source(Reader *r, const Source *source);
 /* machine.c: runs to STOP. */
 PyObject *run_machine(Reader *r);
 
+/* Makes room for two more items. Pointers into the stack are stale afterwards. */
+int grow_stack(Reader *r);
+
 /* slow_path.c: every opcode that the loop does not handle itself. Its fixed argument is at hand. */
 int run_slow_opcode(Reader *r, uint8_t opcode);
 
@@ -311,6 +320,9 @@ static ALWAYS_INLINE TypeInfo type_info(Reader *r, PyTypeObject *type) {
 PyObject *find_global(State *state, PyObject *module_name, PyObject *name, int protocol,
                       bool fix_imports);
 
+/* The same through the Unpickler's find_class, if there is one. */
+PyObject *find_for_reader(Reader *r, PyObject *module_name, PyObject *name);
+
 /* Adds advice to the current error, if that is about a missing module or name. */
 void explain_missing(State *state, PyObject *module_name, PyObject *name);
 
@@ -332,6 +344,12 @@ int refuse_persistent_id(State *state);
 /* calls.c: replaces a callable and its arguments by the result of the call. */
 int load_reduce(Reader *r);
 
+/* The call itself, without short cuts. Its parts are on the stack. */
+PyObject *call_function(Reader *r, PyObject *callable, PyObject *arguments);
+
+/* The same for __new__. `keywords` may be NULL. */
+PyObject *call_new(Reader *r, PyObject *cls, PyObject *arguments, PyObject *keywords);
+
 /* Replaces a class and its arguments by the result of its __new__. */
 int load_new_object(Reader *r, bool with_keywords);
 
@@ -340,6 +358,25 @@ int load_old_instance(Reader *r, Opcode opcode);
 
 /* build.c: gives the state on top to the object below it, and pops the state. */
 int load_build(Reader *r);
+
+/* Puts a state into the __dict__ and the slots of an object that has no __setstate__. */
+int set_default_state(Reader *r, PyObject *obj, PyObject *state);
+
+/* raw_arrays.c: replaces joblib's description of an array, and its state, by the array. */
+int load_raw_array(Reader *r);
+
+/* guarded.c: what a name stands for under the gate. */
+PyObject *guarded_global(Reader *r, PyObject *module_name, PyObject *name);
+
+/* Replaces a callable at `first`, its arguments and whatever follows by the result. */
+int guarded_call(Reader *r, PyObject **first, Use use, PyObject *kwargs);
+
+/* Before the items from `first` on go into the object below them. Returns 0 for the usual way, 1
+ * where they have been dealt with, or -1. */
+int guard_filling(Reader *r, PyObject **first, Opcode opcode);
+
+/* The same before BUILD. It leaves the state on the stack. */
+int guard_build(Reader *r);
 
 /* attributes.c: SETITEMS and BUILD at once, without the dict. Returns 1, 0 where the general way
  * is needed, or -1. */
@@ -355,7 +392,8 @@ void forget_attributes(Reader *r);
  * the next opcodes too, where those make an array of them. */
 int load_payload(Reader *r, Py_ssize_t size, bool writable);
 
-/* What lies below the last mark, if exactly `count` items lie above it. Borrowed, or NULL. */
+/* What lies below the last mark, if exactly `count` items lie above it. Borrowed, or NULL.
+ * A Name counts as its target. */
 PyObject *callable_below_mark(Reader *r, Py_ssize_t count);
 
 /* Whether `callable`, which may be NULL, is torch.UntypedStorage.from_buffer. */

@@ -41,7 +41,7 @@ static int unpickler_init(PyObject *obj, PyObject *args, PyObject *keywords) {
     Unpickler fresh = {0};
     int status = -1;
     if (parse_tuple_arguments(&parameters, args, keywords, values) == 0 &&
-        read_options_parse(&fresh.options, values + 1) == 0 &&
+        read_options_parse(state, &fresh.options, values + 1) == 0 &&
         source_open(&fresh.source, state, values[0]) == 0 && (status = require_idle(self)) == 0) {
         /* The old parts go last, because their finalizers may use this object. */
         Unpickler old = *self;
@@ -131,6 +131,7 @@ static int unpickler_traverse(PyObject *obj, visitproc visit, void *arg) {
     Py_VISIT(self->options.errors);
     Py_VISIT(self->options.buffers);
     Py_VISIT(self->options.map_location);
+    Py_VISIT(self->options.gate);
     return read_memo_traverse(&self->memo, visit, arg);
 }
 
@@ -177,9 +178,9 @@ static PyGetSetDef properties[] = {
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_doc,
-     "Unpickler(file, *, fix_imports=True, encoding='ASCII', errors='strict', "
-     "buffers=(), code=None, map_location=None)\n--\n\nReads pickles from a binary file."},
+    {Py_tp_doc, "Unpickler(file, *, fix_imports=True, encoding='ASCII', errors='strict', "
+                "buffers=(), code=None, rename=None, placeholders=False, "
+                "map_location=None)\n--\n\nReads pickles from a binary file."},
     {Py_tp_new, PyType_GenericNew},
     {Py_tp_init, unpickler_init},
     {Py_tp_traverse, unpickler_traverse},

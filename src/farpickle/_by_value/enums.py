@@ -57,6 +57,8 @@ def take_members(cls: Any, seed: dict[Any, Any], attributes: dict[Any, Any], ext
         attributes.pop(name, None)
     if getattr(attributes.get("_generate_next_value_"), "__module__", None) == "enum":
         del attributes["_generate_next_value_"]
+    if attributes.get("_boundary_") is getattr(cls.__bases__[-1], "_boundary_", None):
+        attributes.pop("_boundary_", None)  # the receiver inherits it too, and Python 3.10 has none
     if not members:
         return
     seed[None] = [(name, member._value_, *_data_of(member)) for name, member in members.items()]

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from farpickle._cli import WRONG_USE, UsageError, complain, files, progress
-from farpickle._inspect.verdicts import SKIPPED, UNREADABLE, Verdict, judge
+from farpickle._inspect.safety import safety_of
+from farpickle._inspect.verdicts import GOOD, NO_CHECKSUM, SKIPPED, UNREADABLE, UNTRUSTED, Verdict, judge
 from farpickle._text import printable
 
 _TEMPORARY = ".farpickle-"
@@ -24,6 +25,7 @@ class _Entry(NamedTuple):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "The exit status is 0 if all are good, 1 if one is not, and 2 for wrong use."
+    parser.add_argument("--safe", action="store_true", help="also require that safe_load admits every name")
     parser.add_argument(
         "paths", metavar="PATH", nargs="+", help="a file, a folder to search, or - for standard input"
     )
@@ -56,10 +58,13 @@ def _entries(top: str) -> Iterator[_Entry]:
             yield _Entry(path, True, verdict=_unreadable(error))
 
 
-def _verdict(entry: _Entry, bar: progress.Bar) -> Verdict:
+def _verdict(entry: _Entry, bar: progress.Bar, must_be_safe: bool) -> Verdict:
     try:
         with files.opened(entry.path) as file:
-            return judge(file, os.path.basename(entry.path), entry.in_folder, bar.reach)
+            verdict = judge(file, os.path.basename(entry.path), entry.in_folder, bar.reach)
+            if must_be_safe and verdict.state in (GOOD, NO_CHECKSUM) and (reason := safety_of(file).reason):
+                return Verdict(UNTRUSTED, reason)
+            return verdict
     except OSError as error:
         if entry.in_folder and isinstance(error, FileNotFoundError):  # a running job drops old checkpoints
             return Verdict(SKIPPED, "it was removed meanwhile")
@@ -78,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
     counts: Counter[str] = Counter()
     with progress.bar(sum(entry.size for entry in entries)) as bar:
         for entry in entries:
-            verdict = entry.verdict or _verdict(entry, bar)
+            verdict = entry.verdict or _verdict(entry, bar, arguments.safe)
             counts[verdict.state.lower()] += 1
             status = max(status, int(verdict.is_bad))
             reason = f": {printable(verdict.reason, _LONGEST)}" if verdict.reason else ""

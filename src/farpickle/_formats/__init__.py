@@ -33,6 +33,7 @@ FORMATS: dict[str, tuple[tuple[int, bytes] | str, ...]] = {
     "checkpoint": ((4, MAGIC[:8]), (12, MAGIC[8:])),
     "compressed": (
         *((0, b"\x1f\x8b"), (0, b"\xfd7zXZ\x00"), (0, b"\x5d\x00\x00"), (0, b"\x28\xb5\x2f\xfd")),
+        *((0, b"x\x01"), (0, b"x\x5e"), (0, b"x\x9c"), (0, b"x\xda"), (0, b"\x04\x22\x4d\x18")),
         *((0, b"BZh%d1AY&SY" % level) for level in range(1, 10)),
     ),
     "joblib": ((0, b"ZF0x"), "NumpyArrayWrapper", "NDArrayWrapper", "ZNDArrayWrapper"),
@@ -95,6 +96,11 @@ class Files:
 
     def path_loader(self, callers_globals: Any) -> Any:
         return FunctionType(_load_path.__code__, callers_globals or {}, None, (_open, _core.load))
+
+    def raw_array(self, *described: Any) -> tuple[object, int]:
+        from farpickle._formats.joblib import raw_array
+
+        return raw_array(*described)
 
     def select(self, obj: object, keys: tuple[Any, ...]) -> dict[Any, Any]:
         from farpickle._formats.keys import select

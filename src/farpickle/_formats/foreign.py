@@ -13,11 +13,6 @@ _BY_START = {
     b"PAR1": "it is a Parquet file. Open it with pyarrow or pandas",
     b"GGUF": "it is a GGUF model. Open it with a GGUF reader",
     b"SQLite format 3": "it is a SQLite database. Open it with sqlite3",
-    b"\x04\x22\x4d\x18": "it is packed with LZ4, as joblib.dump can do. Open it with joblib.load or lz4",
-    **dict.fromkeys(
-        (b"x\x01", b"x\x5e", b"x\x9c", b"x\xda"),
-        "it is packed with zlib, as joblib.dump does. Open it with joblib.load",
-    ),
 }
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _JSON = re.compile(rb'\{\s*["}]|\[\s*([-\d"{\[\]]|true|false|null)')

@@ -16,12 +16,17 @@ def _require(wanted: tuple[Any, ...], present: Any) -> None:
         raise KeyError(f"the file has no key {', '.join(map(repr, missing))}. {has}.")
 
 
-def cut(stream: bytes, wanted: tuple[Any, ...]) -> tuple[bytes, list[bool]] | None:
+def cut(stream: bytes, opening: Any) -> tuple[bytes, list[bool]] | None:
     """As _core.cut_to_keys."""
+    wanted = opening.keys
     listing = _core.cut_to_keys(stream, None)
     if listing is None or any(listing[1]):
         return None
-    stored: Iterable[Any] = _core.loads(listing[0])
+    if opening.gate is not None and _core.names_in(listing[0]) != set():  # those are for the gate to judge
+        return None
+    stored: Iterable[Any] = _core.run(
+        memoryview(listing[0]), opening.limit and opening.gate.for_a_dry_run(), None, None, None
+    )
     positions = {key: position for position, key in enumerate(stored)}
     _require(wanted, positions)
     return _core.cut_to_keys(stream, tuple(sorted({positions[key] for key in wanted})))

@@ -3,36 +3,12 @@
 import io
 import sys
 import traceback
-from typing import Any
 
-from farpickle._errors import CorruptError
-from farpickle._formats.opening import Foreign, Opening
-from farpickle._formats.scanning import Scan, skim
-from farpickle._formats.sources import CHUNK, HEAD, Source, read_up_to
-from farpickle._formats.zip_archives import TORCH
-
-_PICKLES = 5  # a magic number, a version, the machine, the object, and the keys of its storages
-_LENGTH = 8
-_ITEM_SIZES = {
-    f"{name}Storage": size
-    for size, names in {
-        2: "Half BFloat16 Short",
-        4: "Float Int QInt32",
-        8: "Double Long ComplexFloat",
-        16: "ComplexDouble",
-    }.items()
-    for name in names.split()
-}
-
-
-def _storage_bytes(persistent_ids: list[Any]) -> int:
-    sizes = {}
-    for each in persistent_ids:
-        match each:
-            case ("storage", cls, str(key), _, int(count), *_):
-                name = getattr(cls, "name", None) or ""
-                sizes[key] = _LENGTH + count * _ITEM_SIZES.get(name, 1)
-    return sum(sizes.values())
+from farpickle._formats.opening import Opening
+from farpickle._formats.scanning import skim
+from farpickle._formats.sources import HEAD, Source, read_up_to
+from farpickle._formats.torch_archives import forget_sparse_tensors
+from farpickle._load.torch_storages import read_legacy
 
 
 def _is_read_by_torch() -> bool:
@@ -42,19 +18,13 @@ def _is_read_by_torch() -> bool:
 
 
 def unwrap(source: Source, opening: Opening) -> Source:
-    if _is_read_by_torch():
+    if opening.limit is None and _is_read_by_torch():
         return Source(source.stream, b"")
-    head = read_up_to(source.stream, HEAD)
+    file = opening.seekable(source)
+    start = file.tell()
+    head = read_up_to(file, HEAD)
     if skim(io.BytesIO(head), 1).length == len(head):  # someone has pickled that very number
         return Source(io.BytesIO(head), b"")
-
-    def check(found: Scan) -> None:
-        assert source.restart is not None
-        stream, size = source.restart(), 0
-        while chunk := stream.read(CHUNK):
-            size += len(chunk)
-            opening.progress(None)
-        if found.pickles < _PICKLES or size < found.length + _storage_bytes(found.persistent_ids):
-            raise CorruptError("it was written by torch.save, and cut short")
-
-    raise Foreign(TORCH, _PICKLES, check)
+    file.seek(start)
+    opening.callback(forget_sparse_tensors)
+    return opening.of_bytes(*read_legacy(file, opening.map_location))

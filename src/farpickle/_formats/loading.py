@@ -49,15 +49,22 @@ def _named(given: Any, buffers: Iterator[Any]) -> Iterator[Any]:
 @contextlib.contextmanager
 def unwrapped(
     given: Any, source: Source, unfinished: dict[int, _Unfinished] | None, opening: Opening
-) -> Iterator[tuple[Any, Iterator[Any] | None]]:
+) -> Iterator[tuple[Any, Any, Any]]:
     with opening:
         with _naming(given):
             inner = opening.unwrap(source)
-        yield inner.stream, inner.buffers and _named(given, inner.buffers)
+
+        def persistent(gate: Any, identity: Any) -> Any:
+            with _naming(given):
+                return inner.persistent and inner.persistent(gate, identity)
+
+        yield inner.stream, inner.buffers and _named(given, inner.buffers), inner.persistent and persistent
         spools = opening.spools.pop_all()
     rest = inner.stream if inner.buffers is None and opening.codec else inner.rest
     with spools:
-        if unfinished is not None and rest is not None and type(given).__weakrefoffset__ and rest.peek(1):
+        with _naming(given):  # at its end, a codec compares its checksum
+            has_more = hasattr(rest, "peek") and (unfinished is not None or opening.verify) and rest.peek(1)
+        if unfinished is not None and has_more and type(given).__weakrefoffset__:
             forget = weakref.finalize(given, _forget, unfinished, id(given), spools.pop_all())
             unfinished[id(given)] = _Unfinished(rest, _position(given), forget)
 

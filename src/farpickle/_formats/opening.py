@@ -3,14 +3,15 @@
 import contextlib
 import io
 import math
+import shutil
 import tempfile
 from collections.abc import Callable
 from pickle import UnpicklingError
 from typing import IO, Any, Literal
 
 from farpickle._formats import meters, reader_for
-from farpickle._formats.scanning import Scan, skim
-from farpickle._formats.sources import CHUNK, Source
+from farpickle._formats.scanning import skim
+from farpickle._formats.sources import CHUNK, Copying, Source
 
 _MOST_CONTAINERS = 5  # one inside another
 _LARGEST_BLOCK = 1 << 21  # a codec gives out a damaged block before it notices
@@ -20,13 +21,11 @@ _SPOOLED_IN_MEMORY = 1 << 24
 class Foreign(UnpicklingError):
     """A file that is not ours to load, and may well be sound. Its text says what the file is.
 
-    For `verify`, the file starts with so many `pickles` that can be followed. `check` gets what was found
-    in them, and raises CorruptError for damage.
+    For `verify`, `check` raises CorruptError for damage.
     """
 
-    def __init__(self, cause: str, pickles: int = 0, check: Callable[[Scan], None] | None = None) -> None:
+    def __init__(self, cause: str, check: Callable[[], None] | None = None) -> None:
         super().__init__(cause)
-        self.pickles = pickles
         self.check = check
 
 
@@ -38,7 +37,8 @@ class Opening(contextlib.ExitStack):
         verify: bool,
         maps: bool = False,
         keys: tuple[Any, ...] | None = None,
-        has_map_location: bool = False,
+        map_location: Any = None,
+        gate: Any = None,
         *,
         progress: Callable[[int | None], object] | None = None,
         checks: Literal["header", "opcodes", "all"] | None = None,
@@ -51,7 +51,10 @@ class Opening(contextlib.ExitStack):
         self.verify = verify
         self.maps = maps
         self.keys = keys
-        self.has_map_location = has_map_location
+        self.map_location = map_location
+        self.gate = gate
+        self.limit: Any = gate.limit if gate is not None and gate.is_safe else None
+        self.is_torch_archive = False
         self.checks = checks
         self._progress = progress
         self.has_unread_buffers = False
@@ -76,6 +79,27 @@ class Opening(contextlib.ExitStack):
         """A temporary file, for bytes that can be read only once and are needed twice."""
         return self.spools.enter_context(tempfile.SpooledTemporaryFile(_SPOOLED_IN_MEMORY))
 
+    def allow(self, unpacked: int) -> None:
+        """Raises if a safe load may not unpack so many bytes."""
+        if self.limit is not None:
+            self.limit.allow(unpacked)
+
+    def seekable(self, source: Source) -> Any:
+        """The source as a file that can seek, at its start."""
+        if source.memory is not None:
+            return io.BytesIO(source.memory)
+        if source.restart is not None and not source.is_packed and hasattr(source.stream, "readinto"):
+            return source.stream
+        copy = self.spools.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(source.stream, copy, CHUNK)
+        copy.seek(0)
+        return copy
+
+    def of_bytes(self, stream: bytes, persistent: Callable[[Any, Any], Any]) -> Source:
+        """The pickle inside another writer's container."""
+        readable = memoryview(stream) if self.checks is None else io.BytesIO(stream)
+        return Source(readable, b"", buffers=iter(()), persistent=persistent)
+
     def drain(self, stream: Any, most: float = math.inf) -> None:
         while most > 0 and (chunk := stream.read(CHUNK)):
             most -= len(chunk)
@@ -83,6 +107,29 @@ class Opening(contextlib.ExitStack):
 
     def unwrap(self, source: Source) -> Source:
         """The pickle inside. Raises CorruptError or Foreign, whose texts do not name the file."""
+        if self.limit is None:
+            return self._innermost(source)
+        from farpickle._formats import checking
+
+        return checking.checked(self._innermost(self._measured(source)), self.gate, self.spool)
+
+    def _measured(self, source: Source) -> Source:
+        def count(size: int) -> None:
+            self.limit.file_size += size
+            self.allow(self.limit.file_size)
+
+        if source.memory is not None:
+            count(memoryview(source.memory).nbytes)
+        elif source.restart is not None:
+            start = source.stream.tell()
+            source.stream.seek(0, io.SEEK_END)
+            count(source.stream.tell() - start)
+            source.restart()
+        else:
+            return Source(Copying(source.stream, lambda data: count(len(data))), source.head)
+        return source
+
+    def _innermost(self, source: Source) -> Source:
         for _ in range(_MOST_CONTAINERS + 1):
             self.source = source
             if (reader := reader_for(source.head)) is None:

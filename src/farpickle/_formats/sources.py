@@ -19,6 +19,7 @@ class Source:
     is_packed: bool = False  # its codec has a checksum of its own, at the end
     memory: Any = None  # the data of loads(), where the stream is all of it
     buffers: Iterator[Any] | None = None  # of a checkpoint, for its NEXT_BUFFER opcodes
+    persistent: Callable[[Any, Any], Any] | None = None  # for the persistent ids of a torch file
     rest: Any = None  # with `buffers`: a decompressor that stands behind the checkpoint
 
 

@@ -11,7 +11,7 @@ CAUSE = "it is a tar archive. Unpack it first, or open it with the library that 
 
 
 def unwrap(source: Source, opening: Opening) -> NoReturn:
-    def check(_: object) -> None:
+    def check() -> None:
         try:
             with tarfile.open(fileobj=source.stream, mode="r|") as archive:
                 for _member in archive:

@@ -118,6 +118,10 @@ def _global(module: str, name: str) -> Symbol:
     return Symbol("global", label, role, is_risky, module, name, spelling)
 
 
+class RawArrays(Exception):
+    """The stream has joblib's arrays between its opcodes."""
+
+
 class Calls:
     """The part of an Observer that hears of globals and calls."""
 
@@ -126,7 +130,12 @@ class Calls:
         self.code: Counter[Code] = Counter()
         self.globals: dict[str, bool] = {}  # that code by value reads, and whether each is stored
         self.local_modules: dict[str, bool] = {}  # and whether the source of each is stored
+        self.has_raw_arrays = False  # which have been cut out
         self._found: dict[tuple[str | None, str | None, bool], Symbol] = {}
+
+    def names(self) -> list[tuple[str | None, str | None, bool]]:
+        """As the stream spells them, each with whether that is before protocol 3."""
+        return list(self._found)
 
     def add(self, found: Import) -> None:
         self.imports[found] = None
@@ -190,7 +199,10 @@ class Calls:
             instances = made.name if made.kind == "class" else None
             return Symbol(f"{made.kind} {made.name or ''}".strip(), instances or "object")
         elif cause := cause_of_marker(function.module, function.name or ""):
-            raise Foreign(cause)
+            if function.name != "NumpyArrayWrapper":
+                raise Foreign(cause)
+            if not self.has_raw_arrays:
+                raise RawArrays
         return Symbol(function.result_label)
 
     def _module(self, module: str) -> Symbol:

@@ -1,14 +1,19 @@
 """Opens a file as a load does, and follows its pickles in place of running them."""
 
+import io
 import os
 from collections.abc import Callable
 from typing import Any, Literal
 
+from farpickle import _core
 from farpickle._errors import CorruptError
-from farpickle._formats import checkpoint, failures, foreign, reader_for, scanning, sources
+from farpickle._formats import checkpoint, failures, foreign, joblib, reader_for, scanning, sources
 from farpickle._formats.checkpoint import packing
 from farpickle._formats.opening import Foreign, Opening
+from farpickle._inspect.calls import RawArrays
 from farpickle._inspect.contents import Contents, reconciled
+from farpickle._interruptions import is_interruption
+from farpickle._load.gates import Survey
 
 Progress = Callable[[int], object]
 
@@ -33,6 +38,7 @@ class Examination:
         self.contents = Contents(self._progress)
         self.errors: list[str] = []
         self.other_kind: str | None = None  # what it is, if it is no pickle
+        self._raw_arrays: list[tuple[int, int]] = []
         self.has_rest = False  # bytes follow that were not examined
         try:
             self._examine(needs_contents)
@@ -58,7 +64,10 @@ class Examination:
                 raise
             self._note(str(error))
         if self.checksum == "none" or needs_contents:
-            self._follow(scanning.ALL if self.checksum == "none" else 1, needs_contents)
+            try:
+                self._follow(scanning.ALL if self.checksum == "none" else 1, needs_contents)
+            except RawArrays:
+                self._follow_past_raw_arrays(needs_contents)
 
     def _verify(self, needs_contents: bool) -> None:
         checks: Literal["opcodes", "all"] = "opcodes" if needs_contents else "all"
@@ -67,13 +76,15 @@ class Examination:
                 rest = opening.unwrap(sources.of_whole_file(self._file)).rest
             finally:
                 self.codec, self.header, self.index = opening.codec, opening.header, opening.index
-                self.checksum = "bad" if opening.is_checkpoint else "none"
+                self.checksum = "bad" if opening.is_checkpoint or opening.is_torch_archive else "none"
                 self.head = opening.source.head if opening.source else b""
             spools = opening.spools.pop_all()
         with spools:
             if opening.is_checkpoint:
                 self._verify_following(rest or self._file, checks)
-        if opening.is_checkpoint:
+        if opening.is_torch_archive:
+            self.checksum = "opcodes" if needs_contents else "good"
+        elif opening.is_checkpoint:
             self.checksum = "opcodes" if opening.has_unread_buffers else "good"
 
     def _verify_following(self, stream: Any, checks: Literal["opcodes", "all"]) -> None:
@@ -86,22 +97,34 @@ class Examination:
                 opening.unwrap(sources.of_file(stream, head, is_taken=True))
 
     def _examine_foreign(self, kind: Foreign) -> None:
-        if kind.pickles:
-            self._follow(kind.pickles, True)
-        else:
-            self.other_kind = str(kind)
+        self.other_kind = str(kind)
         if kind.check and not self.errors:
-            kind.check(self.contents.scan)
+            kind.check()
 
     def _pass(self, read: Callable[[Any], object]) -> None:
         with Opening(False, checks="header") as opening:
-            try:
-                stream = opening.unwrap(sources.of_whole_file(self._file)).stream
-            except Foreign:
-                assert opening.source is not None
-                assert opening.source.restart is not None
-                stream = opening.source.restart()
+            stream = opening.unwrap(sources.of_whole_file(self._file)).stream
+            if self._raw_arrays:
+                stream = io.BufferedReader(sources.Joined(joblib.without_arrays(stream, self._raw_arrays)))
             read(stream)
+
+    def _follow_past_raw_arrays(self, needs_contents: bool) -> None:
+        """Only a dry run can tell where the arrays of a joblib file end."""
+        survey = Survey()
+        try:
+            self._pass(lambda stream: _core.run(stream, survey, None, "latin1", None))
+        except CorruptError as error:
+            raise CorruptError(str(error).partition(": ")[2].rstrip(".") or str(error)) from None
+        except Exception as error:
+            if is_interruption(error) and not isinstance(error, MemoryError):
+                raise
+            raise CorruptError("it was written by joblib.dump, and is damaged") from None
+        self._raw_arrays = sorted(survey.arrays)
+        self.contents = Contents(self._progress)
+        self.contents.has_raw_arrays = True
+        self._follow(1, needs_contents)
+        for module, name in survey.known:  # those of an object array, too
+            self.contents.find(module, name, 4)
 
     def _follow(self, most: int, needs_contents: bool) -> None:
         most_bytes = max(_ALWAYS_ALLOWED, _ALLOWED_PER_BYTE * self.size)

@@ -4,8 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from farpickle._explain.report import amount
+from farpickle._formats.checking import is_plainly_admitted
 from farpickle._inspect.calls import Code, Import
 from farpickle._inspect.examining import Examination, Progress
+from farpickle._inspect.safety import Safety, safety_of
 from farpickle._text import masked, printable
 
 _MOST_KEYS = 400  # in the text; the JSON has all that the file lists
@@ -67,6 +69,19 @@ def _keys(found: Examination) -> list[dict[str, Any]]:
     return keys
 
 
+def _safety(found: Examination, file: Any) -> Safety:
+    """The names alone settle it for most files of many small objects, whose dry run would take long."""
+    if found.errors or found.other_kind:
+        return Safety([], "it is not whole")
+    names: Any = found.contents.names()
+    is_named = all(None not in name for name in names) and not any(
+        each.computed for each in found.contents.imports
+    )
+    if is_named and not found.codec and not found.contents.scan.persistent_ids and is_plainly_admitted(names):
+        return Safety([], "")
+    return safety_of(file)
+
+
 def _key_lines(keys: list[dict[str, Any]]) -> list[str]:
     lines = []
     for key in keys[:_MOST_KEYS]:
@@ -85,6 +100,7 @@ class Report:
         self.checksum, self.has_rest, self.contents = found.checksum, found.has_rest, found.contents
         self.errors = found.errors or ([found.other_kind] if found.other_kind else [])
         self.keys = _keys(found)
+        self.safety = _safety(found, file)
         bits = found.contents.scan.protocol_bits
         self.protocols = [protocol for protocol in range(bits.bit_length()) if bits >> protocol & 1]
 
@@ -122,6 +138,8 @@ class Report:
             "local_modules_stored": self._local_modules(True),
             "globals": self._globals(True),
             "globals_left_out": self._globals(False),
+            "safe": not self.safety.reason,
+            "untrusted": [masked(name) for name in self.safety.names],
             "keys": self.keys,
             "largest": [_fields(part) for part in contents.parts],
         }
@@ -149,6 +167,7 @@ class Report:
         lines.append(
             f"Checksum: {'none' if self.errors and self.checksum == 'none' else _CHECKSUMS[self.checksum]}"
         )
+        lines.append(f"Safe to load: no, {self.safety.reason}" if self.safety.reason else "Safe to load: yes")
         if versions := self.versions():
             lines.append(f"Saved with: Python {versions['python']}, farpickle {versions['farpickle']}")
             lines += _section("Libraries", [" ".join(entry) for entry in versions["libraries"].items()])

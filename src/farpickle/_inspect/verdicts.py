@@ -9,6 +9,7 @@ from farpickle._inspect.examining import Examination, Progress
 
 GOOD, NO_CHECKSUM, SKIPPED = "ok", "no checksum", "skipped"
 DAMAGED, NO_PICKLE, UNREADABLE = "DAMAGED", "NOT A PICKLE", "UNREADABLE"
+UNTRUSTED = "UNTRUSTED"
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".ckpt", ".pt", ".pth")
@@ -24,7 +25,7 @@ class Verdict:
 
     @property
     def is_bad(self) -> bool:
-        return self.state in (DAMAGED, NO_PICKLE, UNREADABLE)
+        return self.state in (DAMAGED, NO_PICKLE, UNREADABLE, UNTRUSTED)
 
 
 def _starts_as_ours(head: bytes) -> bool:

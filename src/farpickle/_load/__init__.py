@@ -34,7 +34,22 @@ class LoadPolicy:
     def placer_for(self, map_location: object) -> Placer:
         from farpickle._load import placing
 
-        return placing.Placer(map_location)
+        return placing.placer_for(map_location)
+
+    def gate_for(self, rename: object, placeholders: bool) -> Any:
+        from farpickle._load import gates
+
+        return gates.Gate(rename, placeholders)
+
+    def moved(self, module: str, name: str) -> Any:
+        from farpickle._load import moves
+
+        return moves.moved(module, name)
+
+    def mend_call(self, function: object, arguments: tuple[Any, ...]) -> Any:
+        from farpickle._load import moves
+
+        return moves.mend_call(function, arguments)
 
     def binds_all(self, reads: dict[str, Namespace]) -> bool:
         from farpickle._load import program_code

@@ -1,13 +1,12 @@
 """map_location, with the meaning that it has for torch.load."""
 
 import functools
-import io
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from farpickle import restore
+from farpickle import _core, restore
 
 # They take their device from a setting of the thread, since they have no storage that would tell it.
 _WITH_OWN_DEVICE = (
@@ -24,7 +23,7 @@ def set_storage(empty: Any, storage: Any, *layout: Any) -> Any:
 
 class Placer:
     def __init__(self, map_location: Any) -> None:
-        if not (isinstance(map_location, str | bytes | dict | torch.device) or callable(map_location)):
+        if not (isinstance(map_location, str | bytes | dict | torch.device | None) or callable(map_location)):
             kind = type(map_location).__qualname__
             raise TypeError(f"map_location must be a device, its name, a dict or a function, not {kind}")
         serialization: Any = torch.serialization
@@ -47,7 +46,7 @@ class Placer:
 
     def _from_bytes(self, data: bytes) -> Any:
         """How pickle itself writes a storage."""
-        return torch.load(io.BytesIO(data), self._map_location, weights_only=False)
+        return _core.loads(data, map_location=self)
 
     def _with_setting(self, function: Callable[..., Any], *arguments: Any) -> Any:
         settings = vars(torch.serialization)["_serialization_tls"]
@@ -56,3 +55,12 @@ class Placer:
             return function(*arguments)
         finally:
             settings.map_location = before
+
+
+def placer_for(map_location: Any) -> Placer:
+    if map_location is None:
+        return _AS_SAVED
+    return map_location if type(map_location) is Placer else Placer(map_location)
+
+
+_AS_SAVED = Placer(None)

@@ -56,7 +56,7 @@ def unwrap(source: Source, start: bytes, opening: Opening) -> Source:
             opening.drain(stream)
         stream = source.restart()
         read_up_to(stream, len(start))
-    may_map = opening.maps and source.restart and not source.is_packed
+    may_map = opening.maps and not opening.limit and source.restart and not source.is_packed
     if may_map and (mapping := mapped(stream)) is not None and stream.tell() == len(start):
         stream.seek(len(mapping) if length is None else len(start) + length + _TRAILER.size)
         return Source(mapping[len(start) :], b"")

@@ -73,7 +73,7 @@ def _for_the_machine(
     stream: Any
     if opening.keys is not None or size_of(entries) <= _HELD_OPCODES:
         whole = b"".join(chunks.opcodes(len(entries)))
-        if opening.keys is not None and (cut := keys.cut(whole, opening.keys)) is not None:
+        if opening.keys is not None and (cut := keys.cut(whole, opening)) is not None:
             whole, wanted = cut[0], [each for each, is_kept in zip(wanted, cut[1], strict=True) if is_kept]
         stream = memoryview(whole)
     else:
@@ -81,7 +81,12 @@ def _for_the_machine(
         stream = io.BufferedReader(Joined(chunks.opcodes(_PIECE)))
     if opening.verify and opening.keys is None:
         chunks.check(chunks.index.others)
-    if opening.has_map_location or any(buffer.kind == index.DEVICE_STORAGE for buffer in wanted):
+    # A safe load allocates and imports nothing for its buffers until its names have been checked.
+    if (
+        opening.map_location is not None
+        or opening.limit
+        or any(buffer.kind == index.DEVICE_STORAGE for buffer in wanted)
+    ):
         return stream, _a_few_at_a_time(chunks, wanted, mapping)
     return stream, _handed_over(chunks.buffers(wanted, mapping))
 
@@ -98,6 +103,7 @@ def unwrap(source: Source, start: bytes, is_packed: bool, opening: Opening) -> S
             raise
         return Source(source.restart(), b"")  # what can be had of a file whose index is lost
     opening.index = found
+    opening.allow(size_of(found.opcodes) + sum(buffer.size for buffer in found.buffers))
     rest = source.stream if source.is_packed else None
     mapping = None
     if opening.maps and not is_packed and place.start % index.ALIGNMENT == 0:

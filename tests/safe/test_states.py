@@ -1,0 +1,96 @@
+"""A state that native code would use unchecked is refused before anything reads through it."""
+
+import pickle
+
+import pytest
+
+import farpickle
+from tests.safe.test_gate import Call
+
+np = pytest.importorskip("numpy")
+X = np.random.default_rng(0).uniform(size=(40, 3))
+Y = np.arange(40) % 2
+
+
+def assert_refused(obj, why):
+    with pytest.raises(farpickle.UntrustedError, match=why):
+        farpickle.safe_loads(pickle.dumps(obj))
+
+
+@pytest.mark.parametrize(("field", "value"), [("left_child", 10**6), ("right_child", 0), ("feature", 3)])
+def test_node_of_a_decision_tree(field, value):
+    tree = pytest.importorskip("sklearn.tree").DecisionTreeClassifier().fit(X, Y).tree_
+    cls, arguments, state = tree.__reduce__()
+    state["nodes"] = state["nodes"].copy()
+    assert farpickle.safe_loads(pickle.dumps(Call(cls, arguments, state))).node_count == tree.node_count
+    state["nodes"][field][0] = value
+    assert_refused(Call(cls, arguments, state), "outside")
+
+
+def test_tree_that_is_wider_than_its_forests_input():
+    forest = pytest.importorskip("sklearn.ensemble").RandomForestClassifier(2).fit(X, Y)
+    forest.n_features_in_ = 1
+    assert_refused(forest, "outside")
+
+
+def test_node_of_a_histogram_tree():
+    model = pytest.importorskip("sklearn.ensemble").HistGradientBoostingRegressor(max_iter=1).fit(X, X[:, 0])
+    model._predictors[0][0].nodes["left"][0] = 99
+    assert_refused(model, "outside")
+
+
+def test_order_of_a_search_tree():
+    make, arguments, state = pytest.importorskip("sklearn.neighbors").KDTree(X).__reduce__()
+    assert_refused(Call(make, arguments, (state[0], np.asarray(state[1]) + 1, *state[2:])), "outside")
+
+
+def test_counts_of_support_vectors():
+    model = pytest.importorskip("sklearn.svm").SVC().fit(X, Y)
+    model._n_support += 1
+    assert_refused(model, "do not fit")
+
+
+def test_index_of_a_sparse_array():
+    matrix = pytest.importorskip("scipy.sparse").csr_array(X)
+    matrix.indices[0] = 3
+    assert_refused(matrix, "outside")
+
+
+def test_codes_of_a_categorical():
+    values = pytest.importorskip("pandas").Categorical(["a", "b"])
+    values._ndarray[0] = 7
+    assert_refused(values, "do not fit")
+
+
+def test_tensor_that_reaches_outside_its_storage():
+    torch = pytest.importorskip("torch")
+    make, (storage, _, *rest) = torch.ones(4).__reduce_ex__(2)
+    assert_refused(Call(make, (storage, 1, *rest)), "outside its storage")
+
+
+def test_position_of_a_random_generator():
+    make, arguments, state = np.random.RandomState(1).__reduce__()
+    state["state"]["pos"] = 10**6
+    assert_refused(Call(make, arguments, state), "outside its state")
+
+
+def test_memory_that_was_never_written_is_not_shown():
+    assert_refused(Call(np.ndarray, ((100,), np.dtype("u1"))), "never written")
+
+
+def test_dtype_is_made_anew_from_its_description():
+    """NumPy would believe flags that hide the objects in a record."""
+    make, arguments, state = np.dtype([("a", object)]).__reduce__()
+    assert farpickle.safe_loads(pickle.dumps(Call(make, arguments, (*state[:7], 0)))).hasobject
+
+
+def test_labels_of_neighbours():
+    model = pytest.importorskip("sklearn.neighbors").KNeighborsClassifier().fit(X, Y)
+    model._y += 1
+    assert_refused(model, "outside")
+
+
+def test_columns_of_an_isolation_forest():
+    forest = pytest.importorskip("sklearn.ensemble").IsolationForest(n_estimators=2).fit(X)
+    forest.estimators_features_[0] = np.arange(1)
+    assert_refused(forest, "outside")
