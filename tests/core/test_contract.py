@@ -20,8 +20,8 @@ def listed(protocol):
     return set(re.findall(r"X\((\w+)\)", re.search(rf"#define FOR_EACH_OF_{protocol}\(X\)(.*)", HEADER)[1]))
 
 
-def test_header_has_six_protocols():
-    assert list(FIELDS) == ["SendPolicy", "Findings", "LoadPolicy", "Files", "Placer", "Observer"]
+def test_header_lists_the_protocols():
+    assert list(FIELDS) == ["SendPolicy", "Findings", "LoadPolicy", "Files", "Placer", "Gate", "Observer"]
 
 
 @pytest.mark.parametrize("protocol", FIELDS)
