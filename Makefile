@@ -27,7 +27,7 @@ tidy = printf '%s\n' $(1) | xargs -P $(JOBS) -I {} $(call bin,lint)/clang-tidy -
 	-xc -std=c11 -DPRIVATE_LAYOUTS=$(2) -Isrc/core -isystem $(PYTHON_INCLUDE) -isystem $(PYTHON_INCLUDE)/internal
 
 WERROR = --config-settings=setup-args=-Dwerror=true
-WITH_TORCH = test engines-oldest engines-between bench bench-checkpoints
+WITH_TORCH = test libraries engines-oldest engines-between bench bench-checkpoints
 
 .PHONY: demo check test test-huge test-sanitizers fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
 .PHONY: bench-safety test-older-engines test-rasa lint lint-python lint-c format clean

@@ -3,6 +3,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.postgresql import postgresql_url  # noqa: F401
 from tests.support import NO_PYTHONS, Processes, listed_pythons
 
 settings.register_profile(

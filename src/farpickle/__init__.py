@@ -28,10 +28,12 @@ from farpickle._version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from farpickle import recipes as recipes
     from farpickle._api.checkpoints import Checkpoints
     from farpickle._api.explaining import explain
     from farpickle._api.safe_loading import safe_load, safe_loads, untrusted
     from farpickle._api.saving import save
+    from farpickle._api.sessions import load_session, save_session
     from farpickle._engines import install, uninstall
     from farpickle._explain.report import Report
     from farpickle._storage.directories import atomic_directory
@@ -66,12 +68,14 @@ __all__ = [
     "install",
     "list_registry_pickle_by_value",
     "load",
+    "load_session",
     "loads",
     "register",
     "register_pickle_by_value",
     "safe_load",
     "safe_loads",
     "save",
+    "save_session",
     "uninstall",
     "unregister",
     "unregister_pickle_by_value",
@@ -89,6 +93,7 @@ _LAZY = {
     "atomic_directory": "farpickle._storage.directories",
     "save": "farpickle._api.saving",
     **dict.fromkeys(("safe_load", "safe_loads", "untrusted"), "farpickle._api.safe_loading"),
+    **dict.fromkeys(("load_session", "save_session"), "farpickle._api.sessions"),
     "explain": "farpickle._api.explaining",
     "install": "farpickle._engines",
     "uninstall": "farpickle._engines",
@@ -97,6 +102,8 @@ _LAZY = {
 if not TYPE_CHECKING:  # a type checker would take any misspelled name for one of these
 
     def __getattr__(name: str) -> object:
+        if name == "recipes":
+            return __import__(f"{__name__}.{name}", fromlist=[name])
         if name not in _LAZY:  # programs also use pickle's opcodes, helpers and Python classes
             if name.startswith("__") or name not in vars(_pickle):
                 raise AttributeError(f"module 'farpickle' has no attribute {name!r}")

@@ -53,8 +53,8 @@ class SendPolicy(Protocol):
     by_value_modules: set[str]
     installed_modules: set[str]  # those that are known not to be local
 
-    def find_recipe(self, cls: type, /) -> tuple[Recipe, bool, bool] | None:
-        """With whether it is only for portable streams, and whether the writer has a shortcut for it."""
+    def find_recipe(self, cls: type, /) -> tuple[Recipe, int, bool] | None:
+        """With which instances it is asked about, and whether the writer has a shortcut for it."""
 
     def module_is_importable(self, module: object, /) -> bool: ...
 

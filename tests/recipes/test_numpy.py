@@ -11,3 +11,8 @@ def test_generators_give_the_same_next_numbers(processes):
     data = farpickle.dumps(generators)
     expected = [generator.normal() for generator in generators]
     processes.load_without_farpickle(data, f"assert [each.normal() for each in obj] == {expected}")
+
+
+def test_class_of_a_submodule_that_is_not_imported_yet_goes_by_name(processes):
+    data = processes.dump("import numpy; obj = numpy.zeros(2, [('a', 'i4')]).view(numpy.recarray)")
+    processes.load_without_farpickle(data, "import numpy; assert type(obj) is numpy.recarray")

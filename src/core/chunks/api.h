@@ -51,6 +51,9 @@ PyObject *lend_view(PyObject *module, PyObject *view);
  * changes them half way. */
 PyObject *copy_of(PyObject *module, PyObject *args);
 
+/* address_of(data): where a buffer's first item lies, also if it is read-only. */
+PyObject *address_of(PyObject *module, PyObject *data);
+
 /* fail_at_exit(fails): whether the process ends with status 1 once Python has shut down. */
 PyObject *fail_at_exit(PyObject *module, PyObject *fails);
 

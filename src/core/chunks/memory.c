@@ -109,3 +109,13 @@ PyObject *copy_of(PyObject *module, PyObject *args) {
     PyBuffer_Release(&data);
     return copy;
 }
+
+PyObject *address_of(PyObject *module, PyObject *data) {
+    Py_buffer buffer;
+    if (PyObject_GetBuffer(data, &buffer, PyBUF_FULL_RO) < 0) {
+        return NULL;
+    }
+    PyObject *address = PyLong_FromVoidPtr(buffer.buf);
+    PyBuffer_Release(&buffer);
+    return address;
+}

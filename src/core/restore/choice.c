@@ -193,6 +193,9 @@ static int decide(const Place *place, PyObject **own) {
     if (!scope->live) { /* code="saved", a worker with a task, or no known program */
         return USE_STORED;
     }
+    if (scope->relation == HEIR) {
+        return place->parts ? USE_STORED_ON_LIVE : USE_STORED;
+    }
     if (place->name && find_own(place, scope->live, own) < 0) {
         return -1;
     }

@@ -39,7 +39,7 @@ static PyObject *to_be_filled(Scope *scope, PyObject *cls, PyObject *alias) {
 static PyObject *tracked(const Place *place, PyObject *cls, PyObject *id, bool at_home) {
     State *state = place->scope->state;
     if (!cls || !id || track_arrival(state, cls, id, at_home) < 0 ||
-        (place->name &&
+        (place->name && place->scope->relation != HEIR &&
          set_tracked_field(state, cls, TRACKED_ORIGIN, Py_NewRef(place->scope->origin)) < 0)) {
         Py_XDECREF(cls);
         return NULL;

@@ -24,7 +24,7 @@ static int reads_lost_global(Scope *scope, PyObject *function) {
 static PyObject *function_on_live_globals(const Place *place) {
     Scope *scope = place->scope;
     PyObject *function = make_function(scope->state, scope->live, place->cells, place->parts);
-    int needs_overlay = function ? reads_lost_global(scope, function) : 0;
+    int needs_overlay = function && scope->relation != HEIR ? reads_lost_global(scope, function) : 0;
     if (!needs_overlay) {
         return function;
     }
@@ -156,7 +156,8 @@ static int set_if_lost(const Filling *filling, PyObject *name, PyObject *value) 
 }
 
 static int set_global(const Filling *filling, PyObject *name, PyObject *value) {
-    if (filling->verdict != USE_STORED) {
+    bool is_inherited = filling->verdict == USE_STORED_ON_LIVE && filling->scope->relation == HEIR;
+    if (filling->verdict != USE_STORED && !is_inherited) {
         return filling->verdict == USE_OWN ? 0 : set_if_lost(filling, name, value);
     }
     /* The interpreter finds an interned name by its address. */

@@ -95,6 +95,9 @@ static int warn_of_loss(State *state, PyObject *names) {
 }
 
 int note_lost(Scope *scope, PyObject *name, PyObject *spare) {
+    if (scope->relation == HEIR) {
+        return 0;
+    }
     if (!scope->will_settle) {
         return spare ? 0 : warn_of_loss(scope->state, PyTuple_Pack(1, name));
     }

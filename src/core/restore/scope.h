@@ -17,8 +17,8 @@ typedef enum {
 typedef enum { CODE_BY_DEFAULT, CODE_CURRENT, CODE_SAVED } CodeChoice;
 
 /* How the loader stands to the program that made a definition. restore/_definitions/programs.py
- * decides. */
-typedef enum { UNRELATED, STRANGER, NAMESAKE, MAKER } Relation;
+ * decides. An heir goes on with the maker's session: the stored code and globals become its own. */
+typedef enum { UNRELATED, STRANGER, NAMESAKE, MAKER, HEIR } Relation;
 
 typedef enum {
     USE_STORED,         /* the stored code, on the stored globals */

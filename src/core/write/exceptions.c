@@ -101,7 +101,7 @@ int write_exception(Writer *w, PyObject *obj, ExceptionKind kind) {
     PyObject *arguments = Py_NewRef(error.arguments), *dict = Py_XNewRef(error.dict);
     PyObject *value =
         enter_python(w) < 0 ? NULL : reduce_without_init(w->state, obj, arguments, dict);
-    int status = value ? write_reduced(w, obj, value) : -1;
+    int status = value ? write_reduced(w, obj, value, false) : -1;
     Py_XDECREF(value);
     release(w, arguments);
     if (dict) {

@@ -80,7 +80,7 @@ int write_answer(Writer *w, PyObject *obj, PyObject *answer) {
     }
     int status = answer == Py_NotImplemented ? DECLINED
                  : answer == Py_None         ? write_refused(w, obj)
-                                             : write_reduced(w, obj, answer);
+                                             : write_reduced(w, obj, answer, true);
     Py_LeaveRecursiveCall();
     Py_DECREF(answer);
     return status == DONE ? MOVED : status;

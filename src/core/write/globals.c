@@ -179,6 +179,21 @@ static int receiver_has(PyObject *ask, const Address *address) {
     return has;
 }
 
+/* A class may claim a public submodule that nothing has imported yet, as numpy.rec.recarray does.
+ * Returns NULL with or without an error. */
+static PyObject *module_of_imported_package(State *state, PyObject *name) {
+    PyObject *module = PyImport_GetModule(name);
+    Py_ssize_t dot = module || PyErr_Occurred() ? -1 : PyUnicode_FindChar(name, '.', 0, PY_SSIZE_T_MAX, 1);
+    PyObject *top = dot > 0 ? PyUnicode_Substring(name, 0, dot) : NULL;
+    PyObject *package = top ? PyImport_GetModule(top) : NULL;
+    if (package && !(module = PyImport_Import(name)) && error_is_a_fault(state, state->send_policy)) {
+        PyErr_Clear();
+    }
+    Py_XDECREF(package);
+    Py_XDECREF(top);
+    return module;
+}
+
 static int receiver_finds(State *state, PyObject *obj, const Address *address, PyObject *ask) {
     if (has_only_its_name(obj)) {
         if (check_address(state, obj, address) == 0) {
@@ -194,7 +209,7 @@ static int receiver_finds(State *state, PyObject *obj, const Address *address, P
         (!ask && is_script_name(state, address->module))) {
         return 0;
     }
-    PyObject *module = PyImport_GetModule(address->module);
+    PyObject *module = module_of_imported_package(state, address->module);
     if (!module) {
         return PyErr_Occurred() ? -1 : 0;
     }

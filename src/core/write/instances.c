@@ -41,12 +41,18 @@ static ALWAYS_INLINE int write_plain(Writer *w, PyObject *obj, const DictView *v
     return view->size ? write_attributes(w, obj, view, !shared) : DONE;
 }
 
-/* With `class_index` -1 the class is on the stack already. Declines before it writes anything. */
+enum { FOR_ITS_RECIPE = DECLINED + 1 };
+
+/* With `class_index` -1 the class is on the stack already. Declines before it writes anything, and
+ * so it gives FOR_ITS_RECIPE, unless that `was_asked`. */
 static ALWAYS_INLINE int write_direct(Writer *w, PyObject *obj, const Plan *plan,
-                                      Py_ssize_t class_index) {
+                                      Py_ssize_t class_index, bool was_asked) {
     DictView view;
     if (view_attributes(&view, obj) < 0) {
         return -1;
+    }
+    if (!was_asked && !view.size && plan->recipe_scope == IF_IT_HAS_NONE && w->unique != obj) {
+        return FOR_ITS_RECIPE;
     }
     bool suits = plan->kind == PLAN_ATTRIBUTES    ? !overrides_pickling(w->state, &view)
                  : plan->kind == PLAN_SLOTS       ? !view.size
@@ -79,7 +85,7 @@ int write_after_class(Writer *w, PyObject *obj, PyObject *cls) {
     Py_ssize_t index = memo_find(&w->memo, obj);
     bool suits =
         index < 0 && plan->kind <= LAST_DIRECT_PLAN && Py_IS_TYPE(obj, (PyTypeObject *)cls);
-    int status = suits ? write_direct(w, obj, plan, -1) : DECLINED;
+    int status = suits ? write_direct(w, obj, plan, -1, true) : DECLINED;
     if (status != DECLINED) {
         return status;
     }
@@ -120,7 +126,7 @@ static int write_shortcut(Writer *w, PyObject *obj, const Plan *plan, Py_ssize_t
         return write_typed_storage(w, obj);
     default:
         return class_index < 0 ? write_class_first(w, obj)
-                               : write_direct(w, obj, plan, class_index);
+                               : write_direct(w, obj, plan, class_index, true);
     }
 }
 
@@ -162,7 +168,7 @@ int write_with_reducer(Writer *w, PyObject *obj, PyObject *reducer, bool may_dec
         return write_failed(w, obj);
     }
     int status =
-        may_decline && value == Py_NotImplemented ? DECLINED : write_reduced(w, obj, value);
+        may_decline && value == Py_NotImplemented ? DECLINED : write_reduced(w, obj, value, false);
     Py_DECREF(value);
     return status;
 }
@@ -214,8 +220,22 @@ static int write_if_registered(Writer *w, PyObject *obj) {
     return found > 0 ? write_with_reducer(w, obj, reducer, false) : found < 0 ? -1 : DECLINED;
 }
 
-static bool has_recipe(const Writer *w, const Plan *plan) {
-    return plan->recipe && (w->options.portable || !plan->only_if_portable);
+static bool has_recipe_for_all(const Writer *w, const Plan *plan) {
+    return plan->recipe && (plan->recipe_scope == FOR_ALL ||
+                            (plan->recipe_scope == IF_PORTABLE && w->options.portable) ||
+                            (plan->recipe_scope == IF_STORED && w->hooks.policy.purpose == FOR_CHECKPOINT));
+}
+
+/* Returns 1, 0 or -1. An object with one reference is no marker, since nothing else binds it. */
+static int has_recipe(const Writer *w, const Plan *plan, PyObject *obj) {
+    if (plan->recipe_scope < IF_IT_HAS_ATTRIBUTES) {
+        return has_recipe_for_all(w, plan);
+    }
+    DictView view;
+    if (view_attributes(&view, obj) < 0) {
+        return -1;
+    }
+    return plan->recipe_scope == IF_IT_HAS_NONE ? !view.size && w->unique != obj : view.size > 0;
 }
 
 static NEVER_INLINE int write_after_asking(Writer *w, PyObject *obj) {
@@ -234,7 +254,11 @@ static NEVER_INLINE int write_after_asking(Writer *w, PyObject *obj) {
         return status;
     }
     Plan *plan = plan_for(w, Py_TYPE(obj));
-    if (plan && has_recipe(w, plan) && plan->kind != PLAN_CLASS) {
+    int is_asked = plan ? has_recipe(w, plan, obj) : -1;
+    if (is_asked < 0) {
+        return -1;
+    }
+    if (is_asked && plan->kind != PLAN_CLASS) {
         status =
             plan->exception && w->uses_plans ? write_exception(w, obj, plan->exception) : DECLINED;
         if (status != DECLINED || (status = write_with_recipe(w, obj, plan->recipe)) != DECLINED) {
@@ -246,7 +270,7 @@ static NEVER_INLINE int write_after_asking(Writer *w, PyObject *obj) {
         return -1;
     }
     plan->class_index = memo_find(&w->memo, Py_TYPE(obj));
-    bool settled = w->uses_plans && !has_recipe(w, plan) && !w->hooks.reducer_override &&
+    bool settled = w->uses_plans && !has_recipe_for_all(w, plan) && !w->hooks.reducer_override &&
                    (plan->kind > LAST_DIRECT_PLAN || plan->class_index >= 0);
     plan->epoch = settled ? w->epoch : 0;
     return write_planned(w, obj, plan, plan->class_index);
@@ -258,10 +282,16 @@ int write_instance(Writer *w, PyObject *obj) {
         return write_after_asking(w, obj);
     }
     if (plan->kind > LAST_DIRECT_PLAN) {
-        return write_planned(w, obj, plan, -1);
+        int is_asked = unlikely(plan->recipe) ? has_recipe(w, plan, obj) : 0;
+        return !is_asked      ? write_planned(w, obj, plan, -1)
+               : is_asked < 0 ? -1
+                              : write_after_asking(w, obj);
     }
-    int status = write_direct(w, obj, plan, plan->class_index);
-    return status == DECLINED ? write_with_own_reducer(w, obj) : status;
+    int status = write_direct(w, obj, plan, plan->class_index, false);
+    if (likely(status < DECLINED)) {
+        return status;
+    }
+    return status == DECLINED ? write_with_own_reducer(w, obj) : write_after_asking(w, obj);
 }
 
 int write_with_class_recipe(Writer *w, PyObject *cls) {

@@ -261,14 +261,14 @@ static PyObject *slot_names_of(State *state, PyTypeObject *type) {
 
 int decide_plan(State *state, PyTypeObject *type, Plan *plan) {
     PyObject *found = ASK_SEND(state, find_recipe, type), *recipe = NULL;
-    int only_if_portable = 0, has_shortcut = 0;
+    int scope = FOR_ALL, has_shortcut = 0;
     if (found && (found == Py_None ||
-                  PyArg_Parse(found, "(Opp)", &recipe, &only_if_portable, &has_shortcut))) {
+                  PyArg_Parse(found, "(Oip)", &recipe, &scope, &has_shortcut))) {
         plan->kind = kind_of_special(state, type);
     }
     /* The recipe that is found for an internal type is meant for its subclasses. */
     plan->recipe = plan->kind == PLAN_INTERNAL ? NULL : Py_XNewRef(recipe);
-    plan->only_if_portable = only_if_portable;
+    plan->recipe_scope = (uint8_t)(plan->recipe ? scope : FOR_ALL);
     Py_XDECREF(found);
     if (PyErr_Occurred()) {
         return -1;

@@ -41,6 +41,9 @@ typedef enum {
 
 typedef enum { EXCEPTION_UNUSUAL, EXCEPTION_OF_ARGUMENTS, EXCEPTION_OF_SYSTEM } ExceptionKind;
 
+/* Which instances a recipe is asked about. _recipes/__init__.py has these numbers too. */
+typedef enum { FOR_ALL, IF_PORTABLE, IF_STORED, IF_IT_HAS_ATTRIBUTES, IF_IT_HAS_NONE } RecipeScope;
+
 /* A plan holds nothing that leads to its type, so that the cache keeps no class alive. */
 typedef struct Plan {
     unsigned int version; /* 0 for a plan that must not be found again */
@@ -50,7 +53,7 @@ typedef struct Plan {
     uint64_t stream;        /* the stream whose dispatch table, if no dict, lacks the type */
     PyObject *slots;        /* names and offsets in turn, or NULL */
     PyObject *recipe;       /* or NULL */
-    bool only_if_portable;  /* said of the recipe */
+    uint8_t recipe_scope;   /* a RecipeScope */
     uint8_t exception;      /* an ExceptionKind: what write_exception() can do in its place */
 } Plan;
 

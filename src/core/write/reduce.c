@@ -4,6 +4,7 @@
 
 typedef struct {
     PyObject *callable, *arguments, *state, *items, *pairs, *setter; /* borrowed; NULL for None */
+    PyObject *attributes; /* a recipe's seventh item: a default state, set after all else */
     bool holds_items; /* in place of `items` or `pairs`: those of the list or dict itself */
 } Reduction;
 
@@ -14,19 +15,29 @@ static int refuse(Writer *w, const char *format, PyObject *culprit) {
     return -1;
 }
 
-static int unpack(Writer *w, PyObject *value, Reduction *parts) {
-    PyObject *items[6] = {0};
+static bool is_default_state(PyObject *state) {
+    if (PyTuple_CheckExact(state) && PyTuple_GET_SIZE(state) == 2) {
+        PyObject *dict = PyTuple_GET_ITEM(state, 0);
+        return (dict == Py_None || PyDict_Check(dict)) && PyDict_Check(PyTuple_GET_ITEM(state, 1));
+    }
+    return PyDict_Check(state);
+}
+
+static int unpack(Writer *w, PyObject *value, bool of_recipe, Reduction *parts) {
+    PyObject *items[7] = {0};
     if (!PyTuple_Check(value)) {
         return refuse(w, "__reduce__ must return a string or tuple, not %s", value);
     }
-    if (PyTuple_GET_SIZE(value) < 2 || PyTuple_GET_SIZE(value) > 6) {
+    PyObject *last = of_recipe && PyTuple_GET_SIZE(value) == 7 ? PyTuple_GET_ITEM(value, 6) : NULL;
+    bool has_attributes = last && (last == Py_None || is_default_state(last));
+    if (PyTuple_GET_SIZE(value) < 2 || PyTuple_GET_SIZE(value) > 6 + has_attributes) {
         return refuse(w, "%s returned by __reduce__ must contain 2 through 6 elements", value);
     }
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(value); i++) {
         PyObject *item = PyTuple_GET_ITEM(value, i);
         items[i] = i >= 2 && item == Py_None ? NULL : item;
     }
-    *parts = (Reduction){items[0], items[1], items[2], items[3], items[4], items[5], false};
+    *parts = (Reduction){items[0], items[1], items[2], items[3], items[4], items[5], items[6], false};
     if (!PyCallable_Check(parts->callable)) {
         return refuse(w, "the first item from __reduce__ must be callable, not %s", items[0]);
     }
@@ -103,14 +114,6 @@ static void add_new_with_keywords(Program *program, PyObject *arguments) {
     add_opcode(program, OP_NEWOBJ_EX);
 }
 
-static bool is_default_state(PyObject *state) {
-    if (PyTuple_CheckExact(state) && PyTuple_GET_SIZE(state) == 2) {
-        PyObject *dict = PyTuple_GET_ITEM(state, 0);
-        return (dict == Py_None || PyDict_Check(dict)) && PyDict_Check(PyTuple_GET_ITEM(state, 1));
-    }
-    return PyDict_Check(state);
-}
-
 /* BUILD would ask the empty instance for __setstate__, which many a __getattr__ cannot bear. */
 static void add_state_by_calls(Program *program, PyObject *state) {
     PyObject *dict = PyDict_Check(state) ? state : PyTuple_GET_ITEM(state, 0), *name, *value;
@@ -138,7 +141,8 @@ static int finish(Program *program, PyObject *obj, const Reduction *parts, bool 
     bool own_setter = parts->setter || type_lookup(Py_TYPE(obj), state->text.__setstate__);
     bool by_calls = empty && parts->state && !own_setter && is_default_state(parts->state) &&
                     type_lookup(Py_TYPE(obj), state->text.__getattr__);
-    int flags = (by_calls || (parts->state && parts->setter) ? CREATED_USED_AGAIN : 0) |
+    bool used_again = by_calls || parts->attributes || (parts->state && parts->setter);
+    int flags = (used_again ? CREATED_USED_AGAIN : 0) |
                 (empty ? CREATED_EMPTY : 0) |
                 (own_setter && parts->state ? 0 : CREATED_KEEPS_PARTS);
     add_raw(program, STEP_CREATED, NULL, flags);
@@ -162,6 +166,9 @@ static int finish(Program *program, PyObject *obj, const Reduction *parts, bool 
     } else if (parts->state) {
         add_value(program, parts->state);
         add_opcode(program, OP_BUILD);
+    }
+    if (parts->attributes) {
+        add_state_by_calls(program, parts->attributes);
     }
     return program_run(program, obj);
 }
@@ -199,13 +206,13 @@ static Program begin_reduction(Writer *w, PyObject *obj, const Reduction *parts)
     return program;
 }
 
-int write_reduced(Writer *w, PyObject *obj, PyObject *value) {
+int write_reduced(Writer *w, PyObject *obj, PyObject *value, bool of_recipe) {
     assert(may_run_python(w));
     if (PyUnicode_Check(value)) {
         return write_by_name_only(w, obj, value);
     }
     Reduction parts;
-    int creation = unpack(w, value, &parts) < 0 ? -1 : creation_of(w, parts.callable);
+    int creation = unpack(w, value, of_recipe, &parts) < 0 ? -1 : creation_of(w, parts.callable);
     if (creation < 0 ||
         (creation != BY_CALL && check_new(w, obj, parts.arguments, (Creation)creation) < 0)) {
         return write_failed(w, obj);
@@ -255,7 +262,7 @@ static int write_result(Writer *w, PyObject *obj, PyObject *value) {
     if (!value) {
         return write_failed(w, obj);
     }
-    int status = write_reduced(w, obj, value);
+    int status = write_reduced(w, obj, value, false);
     Py_DECREF(value);
     return status;
 }

@@ -335,8 +335,9 @@ int write_instance(Writer *w, PyObject *obj);
 /* Goes on with an instance whose class `cls` has just been written. */
 int write_after_class(Writer *w, PyObject *obj, PyObject *cls);
 
-/* Writes `obj` as the borrowed reduce `value` says. A malformed one makes it a culprit. */
-int write_reduced(Writer *w, PyObject *obj, PyObject *value);
+/* Writes `obj` as the borrowed reduce `value` says. A malformed one makes it a culprit. One
+ * `of_recipe` may have a seventh item: attributes, which are set last and past any __setstate__. */
+int write_reduced(Writer *w, PyObject *obj, PyObject *value, bool of_recipe);
 
 /* Writes what the object's __reduce_ex__ gives. Runs Python code, as the next three do. */
 int write_with_own_reducer(Writer *w, PyObject *obj);

@@ -9,10 +9,12 @@ import operator
 import os
 import pickle
 import sys
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from farpickle import _core
+from farpickle._errors import CopyWarning
 from farpickle._formats import meters
 from farpickle._formats.checkpoint import catalog, header, index
 from farpickle._formats.checkpoint.snapshots import Snapshot
@@ -84,6 +86,8 @@ class Saver:
 
     def __init__(
         self,
+        findings: Callable[..., privacy.Stored] = privacy.Stored,
+        /,
         *,
         compress: Compression = False,
         portable: bool = True,
@@ -103,7 +107,7 @@ class Saver:
         if isinstance(compress, str) and compress != "weights":
             raise ValueError(f"compress must be False, True or 'weights', not {compress!r}")
         self._compress = compress if compress == "weights" else bool(compress)
-        self._findings = functools.partial(privacy.Stored, privacy.chosen_globals(script_globals), secrets)
+        self._findings = functools.partial(findings, privacy.chosen_globals(script_globals), secrets)
         is_highest = protocol is None or operator.index(protocol) < 0
         self._protocol = (
             pickle.HIGHEST_PROTOCOL if is_highest else min(protocol or 0, pickle.HIGHEST_PROTOCOL)
@@ -131,6 +135,12 @@ class Saver:
         )
         pickler_for(policy, sink, **self._options).dump(obj)
         return catalog.catalog_of(obj, is_whole=not self._options["omit"])
+
+    def rehearse(self, obj: object) -> None:
+        """Raises what saving would, and writes nothing."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", CopyWarning)
+            self._walk(obj, ChunkWriter(len, b"", False), 0)
 
     def _now(self, obj: object, target: Target, start: bytes) -> None:
         with target.open() as file, meters.meter("Saving", None) as progress:

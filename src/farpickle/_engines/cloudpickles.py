@@ -10,7 +10,7 @@ import sys
 import weakref
 from types import FunctionType
 
-from farpickle import _recipes
+from farpickle._recipes import lookup
 from farpickle._by_value import modules
 from farpickle.restore._definitions.programs import is_worker, main_globals
 
@@ -49,7 +49,7 @@ class KnownClasses:
 
     def _note(self, cls: type) -> None:
         # cloudpickle also tracks the classes that it then failed to send, such as SQLAlchemy's models.
-        if not str(cls.__module__).startswith("farpickle.") and _recipes.find(type(cls)) is None:
+        if not str(cls.__module__).startswith("farpickle.") and lookup.find(type(cls)) is None:
             self._classes.add(cls)
 
     def reduce(self, obj: object) -> Any:

@@ -6,8 +6,10 @@ from pickle import PicklingError
 from farpickle._interruptions import is_interruption
 from farpickle._recipes.parts import library_folders
 
-_GENERAL = "Create it on the worker, leave it out with omit=, or teach its type with farpickle.register."
-_FIX_REDUCER = "Fix its __reduce__ or __getstate__, or leave it out with omit=."
+GENERAL = "Create it on the worker, or leave it out with omit=."
+FIX_REDUCER = "Fix its __reduce__ or __getstate__, or leave it out with omit=."
+
+_OF_CYTHON = ("stringsource", "<stringsource>", "(tree fragment)", ".pyx", ".pxi")
 
 NOT_REBUILT = (
     "It would be rebuilt on arrival, and rebuild=False forbids that.",
@@ -29,7 +31,7 @@ def described(error: BaseException) -> str:
 
 
 def reason_and_advice(error: BaseException, owners: set[str]) -> tuple[str, str]:
-    return described(error), _FIX_REDUCER if "user" in owners and not is_objection(error) else _GENERAL
+    return described(error), FIX_REDUCER if "user" in owners and not is_objection(error) else GENERAL
 
 
 def is_objection(error: BaseException) -> bool:
@@ -47,7 +49,7 @@ def owners_of(error: BaseException) -> set[str]:
         file = frame.f_code.co_filename
         if package == "farpickle" or package in sys.stdlib_module_names:
             owners.add("python")
-        elif file.startswith(library_folders()) or file.endswith(("stringsource", "<stringsource>", ".pyx")):
+        elif file.startswith(library_folders()) or file.endswith(_OF_CYTHON):
             owners.add("library")
         else:
             owners.add("user")

@@ -65,7 +65,14 @@ class Ledger:
 
     def _located_culprits(self) -> list[messages.Finding]:
         # The send has failed anyway, so reducers may run again.
-        return messages.located(self._culprits.values(), PathFinder(self.root, self.name, self.protocol))
+        from farpickle._explain import holders, teaching
+
+        finder = PathFinder(self.root, self.name, self.protocol)
+        notes = holders.at_their_holders(list(self._culprits.values()), finder)
+        return messages.located(teaching.with_lessons(notes, self.attributes_would_travel), finder)
+
+    def attributes_would_travel(self, obj: object) -> bool:
+        raise NotImplementedError
 
     def _error(self) -> BaseException:
         found = self._located_culprits()

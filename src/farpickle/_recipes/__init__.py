@@ -1,7 +1,8 @@
 """How objects are sent that their own reducers cannot send: one file per library, one row per type.
 
 A recipe is `recipe(obj, context)`. It returns a reduce value, or NotImplemented to leave the object
-to its own reducer, or raises Refusal. Its file is imported when its type is first met.
+to its own reducer, or raises Refusal. Its file is imported when its type is first met. Most libraries
+need no code, and have a row in libraries/ instead.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from farpickle._recipes.context import Context
+    from farpickle._recipes.rows import Row
 
     Recipe = Callable[[Any, Context], Any]
 
@@ -85,6 +87,7 @@ TABLE: dict[str, tuple[str, str]] = {
     "selectors.BaseSelector": ("immovable", "selector"),
     "subprocess.Popen": ("immovable", "subprocess"),
     "logging.Handler": ("logs", "handler"),
+    "mmap.mmap": ("memory_maps", "memory_map"),
     "_struct.Struct": ("parsing", "layout"),
     "re.Match": ("parsing", "match"),
     "_asyncio.Future": ("pools", "asyncio_future"),
@@ -117,6 +120,22 @@ TABLE: dict[str, tuple[str, str]] = {
     "weakref.WeakMethod": ("weak", "method"),
     "weakref.WeakValueDictionary": ("weak", "value_dictionary"),
     # Databases and third-party libraries.
+    "_duckdb.DuckDBPyConnection": ("duckdb_connections", "connection"),
+    "duckdb.duckdb.DuckDBPyConnection": ("duckdb_connections", "connection"),
+    "_wrappers.ObjectProxy": ("proxies", "proxy"),
+    "builtins.ObjectProxy": ("proxies", "proxy"),
+    "wrapt.wrappers.ObjectProxy": ("proxies", "proxy"),
+    "builtins.SuperLU": ("factorizations", "sparse_lu"),
+    "google._upb._message.MessageMapContainer": ("protobuf_fields", "container"),
+    "google._upb._message.RepeatedCompositeContainer": ("protobuf_fields", "container"),
+    "google._upb._message.RepeatedScalarContainer": ("protobuf_fields", "container"),
+    "google._upb._message.ScalarMapContainer": ("protobuf_fields", "container"),
+    "lxml.etree._Element": ("xml_elements", "element"),
+    "omegaconf.base.Node": ("configurations", "node"),
+    "omegaconf.basecontainer.BaseContainer": ("configurations", "node"),
+    "onnxruntime.capi.onnxruntime_inference_collection.InferenceSession": ("onnx_sessions", "session"),
+    "psycopg.Connection": ("postgresql", "connection"),
+    "psycopg2.extensions.connection": ("postgresql", "connection"),
     "builtins.Cursor": ("lmdb_environments", "handle"),
     "builtins.Environment": ("lmdb_environments", "environment"),
     "builtins.Transaction": ("lmdb_environments", "handle"),
@@ -130,12 +149,6 @@ TABLE: dict[str, tuple[str, str]] = {
     "h5py.h5f.FileID": ("hdf5", "identifier"),
     "h5py.h5g.GroupID": ("hdf5", "identifier"),
     "h5py._hl.base.HLObject": ("hdf5", "handle"),
-    "httpcore.AsyncConnectionPool": ("httpx_clients", "connection_pool"),
-    "httpcore.ConnectionPool": ("httpx_clients", "connection_pool"),
-    "httpcore2.AsyncConnectionPool": ("httpx_clients", "connection_pool"),
-    "httpcore2.ConnectionPool": ("httpx_clients", "connection_pool"),
-    "httpx._client.BaseClient": ("httpx_clients", "client"),
-    "httpx2._client.BaseClient": ("httpx_clients", "client"),
     "lmdb.cffi.Environment": ("lmdb_environments", "environment"),
     "loguru._file_sink.FileSink": ("loguru_sinks", "file_sink"),
     "loguru._handler.Handler": ("loguru_sinks", "handler"),
@@ -172,56 +185,21 @@ TABLE: dict[str, tuple[str, str]] = {
     "torch.jit._script.RecursiveScriptModule": ("torch_objects", "script_module"),
     "torch.jit._trace.TracedModule": ("torch_objects", "script_module"),
     "torch.utils.data.dataloader.DataLoader": ("torch_objects", "data_loader"),
-    "torch.utils.tensorboard.writer.SummaryWriter": ("tensorboard", "summary_writer"),
     "torch._C.Generator": ("torch_objects", "generator"),
 }
 
-# The recipes that context.py has marked.
-only_portable: set[Recipe] = set()
-with_shortcut: set[Recipe] = set()
+# Which instances the writer asks a recipe about: RecipeScope in src/core/write/plan.h.
+FOR_ALL, IF_PORTABLE, IF_STORED, IF_IT_HAS_ATTRIBUTES, IF_IT_HAS_NONE = range(5)
 
-_OWN_REDUCERS = ("__reduce_ex__", "__reduce__", "__getstate__")
+only_portable: set[Recipe] = set()  # the recipes that context.py has marked
+with_shortcut: set[Recipe] = set()
+users_rows: list[Row] = []
 
 
 def full_name(cls: type) -> str:
     return f"{getattr(cls, '__module__', 'builtins')}.{cls.__qualname__}"
 
 
-def _load(file: str, function: str) -> Recipe:
+def load(file: str, function: str) -> Recipe:
     recipe: Recipe = getattr(importlib.import_module(f"{__name__}.{file}"), function)
     return recipe
-
-
-def find(cls: type) -> Recipe | None:
-    """The recipe of the nearest base class that has one, unless a nearer class has its own reducer."""
-    if cls is object:
-        return _load("sentinels", "marker")
-    if full_name(cls) == "numpy.ndarray":  # its row is for subclasses
-        return None
-    # pickle never calls the __getstate__ of an exception.
-    reducers = _OWN_REDUCERS[:2] if issubclass(cls, BaseException) else _OWN_REDUCERS
-    for base in cls.__mro__[:-1]:
-        if row := TABLE.get(full_name(base)):
-            return _load(*row)
-        if not vars(base).keys().isdisjoint(reducers):
-            break
-    if hasattr(cls.__new__, "__code__") and not issubclass(cls, type) and "_fields" not in vars(cls):
-        from farpickle._recipes import constructors
-
-        return constructors.recipe_for(cls)
-    return None
-
-
-def fallback(obj: object, error: BaseException, context: Context) -> Any:
-    """A reduce value for an object whose usual way failed with `error`, or NotImplemented."""
-    if hasattr(type(obj), "_load_from_state_dict") and type(obj).__name__.startswith("Parametrized"):
-        return _load("torch_objects", "parametrized_module")(obj, context)
-    if hasattr(type(obj), "fit") and hasattr(type(obj), "get_params"):
-        from farpickle._recipes import estimators
-
-        return estimators.unfitted(obj, error, context)
-    if issubclass(type(obj), type):
-        return _load("builtin_types", "nameless_class")(obj, context)
-    if context.protocol < 2:
-        return _load("builtin_types", "refused_by_old_protocol")(obj, context)
-    return NotImplemented

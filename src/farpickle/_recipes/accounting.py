@@ -30,7 +30,9 @@ def _is_same(one: Any, other: Any, depth: int, seen: set[int]) -> bool:
     if kind is not type(other) or issubclass(kind, type | types.ModuleType) or depth > _DEEPEST:
         return False
     if issubclass(kind, _VALUES):
-        return bool(one == other)
+        return bool(one == other or (one != one and other != other))  # NaN
+    if kind.__module__ == "numpy" and hasattr(kind, "tobytes"):
+        return (one.dtype, one.shape, one.tobytes()) == (other.dtype, other.shape, other.tobytes())
     if kind is types.FunctionType:
         return bool(one.__code__ is other.__code__)
     if kind is types.MethodType:
@@ -76,11 +78,16 @@ def unfaithful(obj: object, reason: str, advice: str, reduce_value: str) -> Refu
     return Refusal(reason, f"{advice} For a disconnected copy: {how_to_copy(obj, reduce_value)}")
 
 
+def refusal_for_losing(names: Iterable[str], advice: str) -> Refusal:
+    lost = sorted(names)
+    listed = ", ".join(lost[:_MOST_NAMES]) + " and more" * (len(lost) > _MOST_NAMES)
+    return Refusal(f"A copy would lack its {listed}.", advice)
+
+
 def refuse_losing(obj: object, names: Iterable[str], reduce_value: str) -> None:
     """Refuses `obj` unless `names` is empty."""
-    if lost := sorted(names):
-        listed = ", ".join(lost[:_MOST_NAMES]) + " and more" * (len(lost) > _MOST_NAMES)
-        raise unfaithful(obj, f"A copy would lack its {listed}.", "Create it on the worker.", reduce_value)
+    if lost := list(names):
+        raise unfaithful(obj, refusal_for_losing(lost, "").reason, "Create it on the worker.", reduce_value)
 
 
 def account_for(

@@ -7,6 +7,7 @@ from typing import Any
 
 from farpickle._by_value.states import has_own_state, state_of
 from farpickle._recipes.context import Context, sends_code
+from farpickle._recipes.parts import module_variable
 from farpickle.restore.instances import initialized_as
 
 
@@ -39,7 +40,7 @@ def ordered_items(view: Any, context: Context) -> Any:
 
 @sends_code
 def nameless_class(cls: type, context: Context) -> Any:
-    """Classes like that of functions claim to be in builtins, but only other modules name them."""
+    """Classes like that of functions claim to be in one module, but only other modules name them."""
     for module in (types, _collections_abc):
         for name, value in vars(module).items():
             if value is cls:
@@ -48,7 +49,8 @@ def nameless_class(cls: type, context: Context) -> Any:
         view: object = make_view(OrderedDict())
         if type(view) is cls:
             return type, (view,)
-    return NotImplemented
+    found = module_variable(cls, context)
+    return found.__reduce__() if found else NotImplemented
 
 
 @sends_code

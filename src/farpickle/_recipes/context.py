@@ -40,6 +40,12 @@ class Context(Protocol):
     def holds(self, obj: object) -> bool:
         """Whether `obj` is sent anyway, apart from the recipes that ask this. The first call walks again."""
 
+    def sent(self) -> list[object]:
+        """All that it `holds`."""
+
+    def pickle_refuses(self, obj: object) -> bool:
+        """Whether some part of `obj` travels only because it is rebuilt. It is walked to find out."""
+
     def shares(self, obj: object) -> bool:
         """Whether it `holds` it, or the recipe of another object asks this too."""
 

@@ -10,10 +10,14 @@ _HARMLESS_HEADERS = frozenset(
 )
 
 
+def has_credentials(headers: Iterable[str | bytes], *others: object) -> bool:
+    """`headers` are names. Any of `others` that is true is a secret."""
+    names = {(name.decode("latin-1") if isinstance(name, bytes) else name).lower() for name in headers}
+    return any(others) or not names <= _HARMLESS_HEADERS
+
+
 def note_credentials(
     context: Context, headers: Iterable[str | bytes], *others: object, as_pickle_would: bool = False
 ) -> None:
-    """`headers` are names. Any of `others` that is true is a secret."""
-    names = {(name.decode("latin-1") if isinstance(name, bytes) else name).lower() for name in headers}
-    if any(others) or not names <= _HARMLESS_HEADERS:
+    if has_credentials(headers, *others):
         context.carries_secret("what may be the credentials of an HTTP client", as_pickle_would)

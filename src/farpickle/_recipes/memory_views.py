@@ -1,10 +1,10 @@
 """memoryview. One that is sent with its buffer, or with another view of it, still shares their memory."""
 
-import ctypes
 import mmap
 import operator
 from typing import Any
 
+from farpickle import _core
 from farpickle._by_value.calls import Call
 from farpickle._recipes.accounting import unfaithful
 from farpickle._recipes.context import Context, Refusal, rebuilds
@@ -16,15 +16,11 @@ def _refusal(view: memoryview, reason: str) -> Refusal:
     )
 
 
-def _address(view: memoryview) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(view))
-
-
 def _part_of_its_buffer(view: memoryview) -> Call:
     whole = memoryview(view.obj)
     if view.readonly or not (view.c_contiguous and whole.c_contiguous):
         raise _refusal(view, "It shares its memory with something else that is sent, and a copy would not.")
-    start = _address(view) - _address(whole)
+    start = _core.address_of(view) - _core.address_of(whole)
     flat = Call(memoryview.cast, Call(memoryview, view.obj), "B")
     return Call(operator.getitem, flat, slice(start, start + view.nbytes))
 

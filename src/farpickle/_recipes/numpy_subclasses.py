@@ -1,4 +1,7 @@
-"""Subclasses of ndarray, whose reducers copy all their data. A checkpoint writes a plain view instead."""
+"""Subclasses of ndarray, whose reducers drop attributes and copy all the data.
+
+A checkpoint writes a plain view instead.
+"""
 
 from typing import Any
 
@@ -6,6 +9,7 @@ import numpy
 
 from farpickle._by_value.calls import Call
 from farpickle._recipes.context import Context
+from farpickle._recipes.subclasses import with_dropped
 
 _LARGE = 1 << 20
 
@@ -24,12 +28,17 @@ def _own_memory(obj: Any) -> tuple[Call, str]:
 
 def array(obj: Any, context: Context) -> Any:
     if not _is_worth_it(obj, numpy.ndarray, context):
-        return NotImplemented
+        return with_dropped(obj, numpy.ndarray, NotImplemented, context)
     memory, order = _own_memory(obj)
-    return numpy.ndarray.__new__, (type(obj), obj.shape, obj.dtype, memory, 0, None, order)
+    value = numpy.ndarray.__new__, (type(obj), obj.shape, obj.dtype, memory, 0, None, order)
+    return with_dropped(obj, numpy.ndarray, value, context)
 
 
 def masked_array(obj: Any, context: Context) -> Any:
+    return with_dropped(obj, numpy.ma.MaskedArray, _masked_without_copies(obj, context), context)
+
+
+def _masked_without_copies(obj: Any, context: Context) -> Any:
     masked = numpy.ma.MaskedArray
     if not (_is_worth_it(obj, masked, context) and type(obj) is masked and obj.baseclass is numpy.ndarray):
         return NotImplemented

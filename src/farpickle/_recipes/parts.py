@@ -46,6 +46,17 @@ def added_attributes(obj: object, internals: Container[str] = ()) -> dict[str, A
     return {name: value for name, value in found.items() if name not in internals} if internals else found
 
 
+def as_default_state(obj: object, attributes: dict[str, Any]) -> Any:
+    """As pickle gives the state of a plain instance: a dict, or that and the slots, or None."""
+    slots = {
+        name: value
+        for name, value in attributes.items()
+        if isinstance(name, str) and type(getattr(type(obj), name, None)) is types.MemberDescriptorType
+    }
+    others = {name: value for name, value in attributes.items() if name not in slots} or None
+    return (others, slots) if slots else others
+
+
 def with_attributes(function: Any, arguments: tuple[Any, ...], attributes: dict[str, Any]) -> Any:
     return (function, arguments, attributes, None, None, fill) if attributes else (function, arguments)
 
@@ -77,9 +88,20 @@ def _module_variables() -> dict[int, list[tuple[types.ModuleType, str]]]:
 
 def module_variable(obj: object, context: Context) -> Call | None:
     """The way to import `obj`, if it is a variable of a module that the receiver can import."""
-    for module, name in once_per_walk(context, _module_variables, _module_variables).get(id(obj), ()):
+    places = once_per_walk(context, _module_variables, _module_variables).get(id(obj), ())
+    for module, name in sorted(places, key=lambda place: "._" in f".{place[0].__name__}.{place[1]}"):
         # sys and builtins hold what a session left there, such as its last result.
         is_library = module.__name__ not in ("__main__", "__mp_main__", "builtins", "sys")
         if is_library and vars(module).get(name) is obj and _core.is_importable(module):
             return Call(getattr, module, name)
     return None
+
+
+def is_installed(cls: type) -> bool:
+    """Whether it is a library's, and neither Python's nor the user's."""
+    package = str(getattr(cls, "__module__", "builtins")).partition(".")[0]
+    if package in sys.stdlib_module_names or package == "farpickle":
+        return False
+    module = sys.modules.get(package)
+    places = [getattr(module, "__file__", None) or "", *getattr(module, "__dict__", {}).get("__path__", ())]
+    return any(folder in place for place in places for folder in ("site-packages", "dist-packages"))

@@ -19,7 +19,7 @@ reducers: dict[type, Reducer] = {}
 reducers_by_name: dict[str, Reducer] = {}
 
 
-def _imported(dotted: str) -> object:
+def imported(dotted: str) -> object:
     """What `dotted` names among the modules imported so far, or None."""
     parts = dotted.split(".")
     for cut in range(len(parts) - 1, 0, -1):
@@ -34,7 +34,7 @@ def _imported(dotted: str) -> object:
 
 def _names_of(cls: type) -> list[str]:
     own = f"{getattr(cls, '__module__', '')}.{cls.__qualname__}"
-    return [name for name in list(reducers_by_name) if name == own or _imported(name) is cls]
+    return [name for name in list(reducers_by_name) if name == own or imported(name) is cls]
 
 
 def _as_recipe(reducer: Reducer) -> Recipe:
@@ -51,7 +51,7 @@ def recipe_by_name(cls: type) -> Recipe | None:
 def _remove(cls: type | str) -> bool:
     """Drops the entries for a class, under whichever spelling they were made."""
     if isinstance(cls, str):
-        found = _imported(cls)
+        found = imported(cls)
         removed = reducers_by_name.pop(cls, None) is not None
         return (isinstance(found, type) and _remove(found)) or removed
     names = _names_of(cls)
@@ -76,7 +76,7 @@ def register(cls: type | str, reducer: Reducer) -> None:
     if not callable(reducer):
         raise TypeError(f"the reducer must be callable, not {type(reducer).__name__}")
     _remove(cls)
-    found = _imported(cls) if isinstance(cls, str) else cls
+    found = imported(cls) if isinstance(cls, str) else cls
     if isinstance(found, type):
         reducers[found] = reducer
     if isinstance(cls, str):

@@ -1,5 +1,6 @@
 """Markers that are compared by identity, so that a copy would not do."""
 
+import copyreg
 import dataclasses
 import functools
 import sys
@@ -9,6 +10,7 @@ from typing import Any
 from farpickle import _core
 from farpickle._by_value.calls import Call
 from farpickle._recipes.context import Context, sends_code
+from farpickle._recipes.lookup import may_be_marker
 from farpickle._recipes.parts import once_per_walk
 from farpickle.restore import instances as restore
 from farpickle.restore._definitions.programs import SCRIPT_NAMES, live_globals
@@ -19,8 +21,14 @@ def dataclass_sentinel(sentinel: object, context: Context) -> Any:
     return next((name for name, value in vars(dataclasses).items() if value is sentinel), NotImplemented)
 
 
-def _markers_in(namespace: Any) -> dict[int, str]:
-    return {id(value): name for name, value in reversed(list(namespace.items())) if type(value) is object}
+def is_marker(obj: object) -> bool:
+    """Whether it has no state, so that only its identity can matter."""
+    kind = type(obj)
+    return kind is object or (may_be_marker(kind) and not getattr(obj, "__dict__", None))
+
+
+def _names_in(namespace: Any, kind: type) -> dict[int, str]:
+    return {id(value): name for name, value in reversed(list(namespace.items())) if type(value) is kind}
 
 
 @functools.lru_cache(maxsize=1)
@@ -29,35 +37,49 @@ def _markers_of_modules(count: int) -> dict[int, tuple[str, str]]:
     found: dict[int, tuple[str, str]] = {}
     for module_name, module in list(sys.modules.items()):
         if type(module) is types.ModuleType and module_name not in (*SCRIPT_NAMES, "builtins", "sys"):
-            found |= {
-                key: (module_name, name)
-                for key, name in _markers_in(vars(module)).items()
-                if key not in found
-            }
+            for key, name in _names_in(vars(module), object).items():
+                found.setdefault(key, (module_name, name))
     return found
 
 
+def _homes_near(definition: Any) -> list[object]:
+    """A class with its bases, or a function; and their modules."""
+    classes = list(definition.__mro__[:-1]) if isinstance(definition, type) else []
+    modules = [sys.modules.get(str(getattr(each, "__module__", None))) for each in classes or [definition]]
+    return [*classes, *(module for module in modules if type(module) is types.ModuleType)]
+
+
 def _home_of(obj: object, context: Context) -> tuple[object, str] | None:
-    module_name, name = _markers_of_modules(len(sys.modules)).get(id(obj), ("", ""))
-    module = sys.modules.get(module_name)
-    if getattr(module, "__dict__", {}).get(name) is obj and _core.is_importable(module):
-        return module, name
-    owner = context.owner
-    for cls in () if isinstance(owner, type) else type(owner).__mro__[:-1]:
-        names = once_per_walk(context, (_home_of, id(cls)), functools.partial(_markers_in, vars(cls)))
-        if id(obj) in names and _core.is_importable(cls):
-            return cls, names[id(obj)]
-    return None
+    kind, owner = type(obj), context.owner
+    if kind is object:
+        module_name, name = _markers_of_modules(len(sys.modules)).get(id(obj), ("", ""))
+        module = sys.modules.get(module_name)
+        if getattr(module, "__dict__", {}).get(name) is obj and _core.is_importable(module):
+            return module, name
+    holder = owner if isinstance(owner, type | types.FunctionType) else type(owner)
+
+    def bound_nearby() -> dict[int, tuple[object, str]]:
+        homes = [home for each in (kind, holder) for home in _homes_near(each)]
+        return {
+            key: (home, name)
+            for home in reversed(homes)
+            if (names := _names_in(vars(home), kind)) and _core.is_importable(home)
+            for key, name in names.items()
+        }
+
+    return once_per_walk(context, (_home_of, id(kind), id(holder)), bound_nearby).get(id(obj))
 
 
 @sends_code
 def marker(obj: object, context: Context) -> Any:
-    """A bare object() that a module, a class or the script binds. A receiver that lacks it gets a new one."""
+    """One that a module, a class or the script binds. A receiver that lacks it gets a new one."""
+    kind = type(obj)
+    new = Call(object) if kind is object else Call(vars(copyreg)["_reconstructor"], kind, object, None)
     if home := _home_of(obj, context):
-        return getattr, (*home, Call(object))
-    name = once_per_walk(context, marker, lambda: _markers_in(live_globals())).get(id(obj))
+        return getattr, (*home, new)
+    name = once_per_walk(context, (marker, id(kind)), lambda: _names_in(live_globals(), kind)).get(id(obj))
     for holder in context.ancestors() if name else ():
         definition = holder if isinstance(holder, type | types.FunctionType) else type(holder)
         if definition.__module__ in SCRIPT_NAMES:
-            return restore.marker_of_script, (definition, name)
+            return restore.marker_of_script, (definition, name, *([] if kind is object else [new]))
     return NotImplemented

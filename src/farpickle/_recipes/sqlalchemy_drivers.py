@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+from farpickle._recipes import postgresql
 from farpickle._recipes.accounting import changes, refuse_losing, unfaithful
 from farpickle._recipes.context import Refusal
 from farpickle._recipes.sqlalchemy_events import is_sqlalchemys, listeners_of
@@ -11,30 +12,6 @@ from farpickle.restore import sqlalchemy_engines as restore
 RECONNECT = "(type(obj), (obj.engine,))"
 FROM_ITS_URL = "(sqlalchemy.create_engine, (obj.url,))"
 _SQLALCHEMYS_FUNCTIONS = {"function 'regexp'", "function 'floor'"}
-_IDLE, _IN_TRANSACTION = 0, 2  # libpq's states
-# An application's own settings, such as a tenant, are in no list. They count where the database reads them.
-_POSTGRESQL_SETTINGS = r"""
-    SELECT name || '=' || setting FROM pg_settings WHERE source = 'session' AND name NOT LIKE 'transaction%'
-    UNION ALL SELECT 'role=' || current_setting('role') WHERE current_setting('role') <> 'none'
-    UNION ALL SELECT DISTINCT found[1] || '=' || current_setting(found[1], true) FROM (
-        SELECT concat(qual, with_check) FROM pg_policies
-        UNION ALL SELECT prosrc FROM pg_proc WHERE prosrc LIKE '%current_setting%'
-        UNION ALL SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
-        UNION ALL SELECT definition FROM pg_views WHERE schemaname NOT IN ('pg_catalog', 'information_schema')
-    ) AS code (text), regexp_matches(text, $$current_setting\(\s*'(\w+\.[\w.]+)'$$, 'g') AS found
-    WHERE current_setting(found[1], true) <> '' AND NOT EXISTS (
-        SELECT FROM pg_db_role_setting
-        WHERE found[1] || '=' || current_setting(found[1], true) = ANY (setconfig))
-"""
-_POSTGRESQL_STATE = """
-    SELECT 'read-only transaction' WHERE current_setting('transaction_read_only') = 'on'
-        AND current_setting('default_transaction_read_only') = 'off'
-    UNION ALL SELECT 'session authorization' WHERE session_user <> (
-        SELECT usename FROM pg_stat_activity WHERE pid = pg_backend_pid())
-    UNION ALL SELECT 'temporary ' || relname FROM pg_class WHERE relnamespace = pg_my_temp_schema()
-    UNION ALL SELECT 'advisory lock' FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()
-    UNION ALL SELECT 'LISTEN ' || channel FROM pg_listening_channels() AS channel
-"""
 
 
 def users_listeners(target: Any, *aliases: Any) -> list[Any]:
@@ -88,22 +65,6 @@ def sqlite_state(holder: Any, db: Any, with_contents: bool = False) -> dict[str,
         }
 
 
-def _ask_postgresql(db: Any, query: str) -> list[Any] | None:
-    """The first column, or None if asking would begin a transaction."""
-    status = getattr(getattr(db, "info", None), "transaction_status", None)
-    if status == _IN_TRANSACTION or (status == _IDLE and db.autocommit):
-        with db.cursor() as cursor:
-            cursor.execute(query)
-            return [row[0] for row in cursor.fetchall()]
-    if status != _IDLE or not hasattr(db, "pgconn"):
-        return None
-    with db.lock:
-        result = db.pgconn.exec_(query.encode())
-    if result.error_message:
-        return None
-    return [result.get_value(row, 0).decode(db.info.encoding) for row in range(result.ntuples)]
-
-
 def settings_of(connection: Any) -> Any:
     """What restore.set_up_connection applies, or None. Any other state of the driver's is a refusal."""
     if connection.invalidated:
@@ -112,14 +73,14 @@ def settings_of(connection: Any) -> Any:
     if dialect.name == "sqlite":
         return sqlite_state(connection, db)["settings"]
     can_ask = dialect.name == "postgresql" and not dialect.is_async
-    lost = _ask_postgresql(db, _POSTGRESQL_STATE) if can_ask else None
+    lost = postgresql.ask(db, postgresql.STATE) if can_ask else None
     if lost is None:
         reason = "Nothing shows what this connection has been told, such as to be read-only."
         raise unfaithful(connection, reason, "Send its engine, and connect on the worker.", RECONNECT)
     if connection.get_execution_options().get("postgresql_readonly"):
         lost = [name for name in lost if name != "read-only transaction"]
-    settings = [tuple(row.split("=", 1)) for row in _ask_postgresql(db, _POSTGRESQL_SETTINGS) or ()]
-    if db.info.transaction_status != _IDLE and not _is_set_up_by_user(connection.engine):
+    settings = [tuple(row.split("=", 1)) for row in postgresql.ask(db, postgresql.SETTINGS) or ()]
+    if db.info.transaction_status != postgresql.IDLE and not _is_set_up_by_user(connection.engine):
         lost += [f"setting {name} (which may end with this transaction)" for name, _ in settings]
     refuse_losing(connection, lost, RECONNECT)
     return settings or None
@@ -141,6 +102,6 @@ def may_have_written(connection: Any) -> bool:
             return sqlite.has_written(view)
     if dialect.name != "postgresql" or dialect.is_async:
         return True
-    if getattr(getattr(db, "info", None), "transaction_status", None) == _IDLE:
+    if getattr(getattr(db, "info", None), "transaction_status", None) == postgresql.IDLE:
         return False
-    return _ask_postgresql(db, "SELECT txid_current_if_assigned()") != [None]
+    return postgresql.ask(db, "SELECT txid_current_if_assigned()") != [None]

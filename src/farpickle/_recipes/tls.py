@@ -9,6 +9,7 @@ from typing import Any
 from farpickle._recipes import tls_handshakes as handshakes
 from farpickle._recipes.accounting import account_for, refuse_losing, unfaithful
 from farpickle._recipes.context import Context, Refusal, rebuilds
+from farpickle._recipes.lookup import package_of
 from farpickle.restore import tls as restore
 
 _STANDARD = "(ssl.create_default_context, ())"
@@ -74,6 +75,22 @@ def observed(tls: ssl.SSLContext) -> tuple[object, ...]:
     return _authorities(tls), _attributes(tls), handshakes.greeting_of(tls), handshakes.has_certificate(tls)
 
 
+def _is_filled_later(context: Context) -> bool:
+    """Whether it belongs to a client that loads its authorities as it connects.
+
+    Nothing else tells an empty context from one that trusts a folder.
+    """
+    for holder in context.ancestors():
+        package = package_of(type(holder))
+        if package == "botocore" and type(holder).__name__ == "URLLib3Session":
+            return True
+        if package == "urllib3":
+            options = vars(holder).get("connection_pool_kw", vars(holder)) if hasattr(holder, "__dict__") else {}
+            if any(options.get(name) for name in ("ca_certs", "ca_cert_dir", "ca_cert_data")):
+                return True
+    return False
+
+
 @rebuilds
 def tls_context(tls: ssl.SSLContext, context: Context) -> Any:
     def refusal(reason: str) -> Refusal:
@@ -88,7 +105,7 @@ def tls_context(tls: ssl.SSLContext, context: Context) -> Any:
     if handshakes.has_certificate(tls):
         raise refusal("The private key of its TLS certificate cannot be read.")
     store = tls.cert_store_stats()
-    is_in_folder = not store["x509"] and tls.verify_mode != ssl.CERT_NONE
+    is_in_folder = not store["x509"] and tls.verify_mode != ssl.CERT_NONE and not _is_filled_later(context)
     if is_in_folder or store["crl"] or store["x509"] != store["x509_ca"]:
         raise refusal("The TLS certificates that it trusts or has revoked (capath, a CRL) cannot be read.")
     greeting = handshakes.greeting_of(tls)

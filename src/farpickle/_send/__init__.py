@@ -12,7 +12,7 @@ from farpickle import _recipes
 from farpickle._by_value import annotations as lazy_annotations
 from farpickle._by_value import classes, importable, modules, states
 from farpickle._interruptions import is_interruption
-from farpickle._recipes import registry
+from farpickle._recipes import lookup, registry
 from farpickle.restore._definitions import programs, purposes
 
 TYPE_CHECKING = False
@@ -76,11 +76,12 @@ class SendPolicy:
     plain_state = staticmethod(states.plain_state)
     is_interruption = staticmethod(is_interruption)
 
-    def find_recipe(self, cls: type) -> tuple[Recipe, bool, bool] | None:
-        recipe = registry.recipe_by_name(cls) or _recipes.find(cls)
+    def find_recipe(self, cls: type) -> tuple[Recipe, int, bool] | None:
+        recipe = registry.recipe_by_name(cls) or lookup.find(cls)
         if recipe is None:
-            return None
-        return recipe, recipe in _recipes.only_portable, recipe in _recipes.with_shortcut
+            return lookup.rule_for(cls)
+        scope = _recipes.IF_PORTABLE if recipe in _recipes.only_portable else _recipes.FOR_ALL
+        return recipe, scope, recipe in _recipes.with_shortcut
 
     def digest_data(self, data: list[object], revision: int) -> int:
         from farpickle._send.digests import digest_data

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import copyreg
 import functools
 import itertools
 import warnings
@@ -10,7 +11,6 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any, Protocol
 
-from farpickle import _recipes
 from farpickle._errors import CopyWarning, callers_level
 from farpickle._explain import advice, messages
 from farpickle._explain.ledger import Ledger
@@ -18,6 +18,7 @@ from farpickle._explain.messages import Note
 from farpickle._explain.owners import Owners
 from farpickle._explain.paths import Node
 from farpickle._interruptions import is_interruption
+from farpickle._recipes import fallbacks
 from farpickle._recipes.context import Refusal
 from farpickle._send import SendPolicy, stand_ins
 from farpickle._send.picklers import pickler_for
@@ -68,7 +69,7 @@ class Findings(Ledger):
         self.purpose = purpose
         self.is_stored = purpose == purposes.CHECKPOINT
         self.has_other_party = purpose == purposes.TASK
-        self._held: dict[int, object] | None = None
+        self._held: dict[int, tuple[int, object]] | None = None
         self._asked: dict[int, list[object]] = {}
         self._users_hooks: dict[str, object] = {}
         self.cache: dict[Any, Any] = {}
@@ -119,6 +120,13 @@ class Findings(Ledger):
             self._held, self._asked = pickler.memo.copy(), twin._asked
         return id(obj) in self._held
 
+    def sent(self) -> list[object]:
+        self.holds(None)
+        return [entry[1] for entry in (self._held or {}).values()]
+
+    def pickle_refuses(self, obj: object) -> bool:
+        return not walks(obj, protocol=self.protocol, rebuild=False)
+
     def shares(self, obj: object) -> bool:
         if self.is_rehearsal:
             self._asked.setdefault(id(obj), []).append(obj)
@@ -139,6 +147,12 @@ class Findings(Ledger):
 
         options = {"protocol": self.protocol, "rebuild": self.rebuild}
         return walks(value, make_probe, receiver_has=stand_ins.is_named, hooks=self._users_hooks, **options)
+
+    def attributes_would_travel(self, obj: object) -> bool:
+        from farpickle._recipes.rows import all_attributes
+
+        hooks = {"dispatch_table": copyreg.dispatch_table | {type(obj): all_attributes}}
+        return walks(obj, hooks=hooks, protocol=self.protocol, by_value=self.by_value, rebuild=self.rebuild)
 
     def _for_rehearsal(self) -> Findings:
         """Findings that decide as these do, and report nothing."""
@@ -198,7 +212,7 @@ class Findings(Ledger):
         """A reduce value to try instead, or None for a culprit."""
         if is_interruption(error):
             raise error
-        value = self.apply(node, lambda obj, context: _recipes.fallback(obj, error, context))
+        value = self.apply(node, lambda obj, context: fallbacks.fallback(obj, error, context))
         if value is not NotImplemented:
             return value
         self._blame(node, error)

@@ -11,8 +11,9 @@ from typing import Any
 
 from farpickle import _core
 from farpickle._explain.paths import Node
-from farpickle._recipes import find, process
+from farpickle._recipes import process, sentinels
 from farpickle._recipes.context import Recipe
+from farpickle._recipes.lookup import find
 from farpickle._send.findings import Findings
 from farpickle._text import printable
 from farpickle.restore import reopening
@@ -51,7 +52,7 @@ def _holds_no_data(value: Any) -> bool:
         return True
     if kind.__module__ in ("numpy", "torch") and kind.__name__ in ("bool", "bool_", "dtype", "device"):
         return True
-    if kind is object or find(kind) is process.shell:
+    if sentinels.is_marker(value) or find(kind) is process.shell:
         return True
     if not callable(value):
         return False

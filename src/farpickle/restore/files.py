@@ -69,6 +69,13 @@ def contents(data: bytes, name: object, path: str | None, writable: bool, offset
     return memory if writable else io.BufferedReader(memory)
 
 
+def mapped(cls: Any, length: int, offset: int, path: str) -> Any:
+    import mmap
+
+    with open(path, "rb") as file:
+        return mmap.mmap.__new__(cls, file.fileno(), length, access=mmap.ACCESS_READ, offset=offset)
+
+
 def text(cls: type, source: Any, settings: tuple[Any, ...], place: int | None) -> Any:
     file = initialized_as(cls, io.TextIOWrapper, opened(source), *settings)
     if place is not None:

@@ -25,14 +25,15 @@ def fill(obj: object, attributes: dict[str, Any]) -> None:
             slot.__set__(obj, value)
 
 
-def marker_of_script(definition: Any, name: str) -> object:
+def marker_of_script(definition: Any, name: str, new: object = None) -> object:
     """The loader's own marker of this name if `definition`, whose code compares with it, is its own too."""
     live = live_globals()
     if isinstance(definition, type):
         is_own = live.get(definition.__qualname__.partition(".")[0]) is definition
     else:
         is_own = getattr(definition, "__globals__", None) is live
-    return live[name] if is_own and type(live.get(name)) is object else object()
+    new = object() if new is None else new
+    return live[name] if is_own and type(live.get(name)) is type(new) else new
 
 
 def constructed_as(cls: type, base: Any, *arguments: object) -> Any:

@@ -11,7 +11,7 @@ from farpickle._interruptions import is_interruption
 from farpickle._text import printable
 from farpickle.restore.omitted import Omitted
 
-_DRIVERS = ("sqlite3", "lmdb", "sqlalchemy", "psycopg", "psycopg2")
+_DRIVERS = ("sqlite3", "lmdb", "sqlalchemy", "psycopg", "psycopg2", "_duckdb", "duckdb")
 
 
 def _says_it_is_gone(error: Exception, arguments: tuple[Any, ...]) -> bool:

@@ -37,6 +37,11 @@ def class_extra(cls: Any, extras: dict[str, Any]) -> None:
         enums.fill_members(cls, extras)
 
 
+def _can_run(metaclass: type) -> bool:
+    """Those of proto-plus would register the empty class for good, under the real one's name."""
+    return is_importable(metaclass) and not str(metaclass.__module__).startswith("proto.")
+
+
 def create_class(metaclass: type, name: str, bases: tuple[type, ...], seed: dict[Any, Any]) -> type:
     """Make the empty class.
 
@@ -46,7 +51,7 @@ def create_class(metaclass: type, name: str, bases: tuple[type, ...], seed: dict
     ancestors = dict.fromkeys(ancestor for base in bases for ancestor in base.__mro__)
     hooked = [base for base in ancestors if base is not object and "__init_subclass__" in vars(base)]
     by_value = [base for base in hooked if not is_importable(base)]
-    maker = next(meta for meta in metaclass.__mro__ if issubclass(meta, type) and is_importable(meta))
+    maker = next(meta for meta in metaclass.__mro__ if issubclass(meta, type) and _can_run(meta))
     try:
         return _make(maker, metaclass, name, bases, seed, by_value)
     except Exception as error:

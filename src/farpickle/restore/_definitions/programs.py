@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     Origin = tuple[str, str, str | None, str | None]
 
 SCRIPT_NAMES = ("__main__", "__mp_main__")
-UNRELATED, STRANGER, NAMESAKE, MAKER = range(4)  # Relation in src/core/restore/scope.h
+UNRELATED, STRANGER, NAMESAKE, MAKER, HEIR = range(5)  # Relation in src/core/restore/scope.h
 
 _FIRST_PROCESS = os.getpid()
 _SESSION = os.urandom(8).hex()
@@ -135,6 +135,9 @@ def meet(origin: Origin, purpose: int, reads_file: bool, wants_current: bool) ->
     """The loader's relation to the origin, and its namespace where that counts."""
     if type(origin) is not tuple or len(origin) != 4 or {type(part) for part in origin} - {str, type(None)}:
         raise UnpicklingError("the stream is damaged: it names a program in a way that is not known")
+    sessions = sys.modules.get("farpickle.restore.sessions")
+    if sessions and (inherited := sessions.inherited.get()) and origin[0] != "module":
+        return (HEIR, live_globals()) if origin[1] in inherited else (UNRELATED, None)
     if origin[0] == "module":
         relation, namespace = _meet_module(origin)
         return MAKER if wants_current else relation, namespace
