@@ -30,7 +30,7 @@ WERROR = --config-settings=setup-args=-Dwerror=true
 WITH_TORCH = test libraries engines-oldest engines-between bench bench-checkpoints
 
 .PHONY: demo check test test-huge test-sanitizers fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
-.PHONY: bench-safety test-older-engines test-rasa lint lint-python lint-c format clean
+.PHONY: bench-safety test-libraries test-reports test-older-engines test-rasa lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
 	$(call pip,demo) .
@@ -46,7 +46,7 @@ check: $(VENVS)/check/.ready
 
 test: $(VENVS)/test/.ready
 	$(call pip,test) $(WERROR) .
-	$(call bin,test)/python -m pytest -n $(JOBS) --ignore tests/engines -m 'not huge' $(PYTEST_ARGS)
+	$(call bin,test)/python -m pytest -n $(JOBS) --ignore tests/engines --ignore tests/libraries -m 'not huge' $(PYTEST_ARGS)
 	FARPICKLE_PUBLIC_API=1 $(call bin,test)/python -m pytest -n $(JOBS) -m 'not long' \
 		tests/core/test_torch.py tests/recipes/test_files.py tests/recipes/test_sqlite.py tests/stored $(PYTEST_ARGS)
 	$(LOOPBACK_ONLY) $(call bin,test)/python -m pytest tests/engines $(PYTEST_ARGS)
@@ -56,6 +56,16 @@ test: $(VENVS)/test/.ready
 	$(call pip,test) --upgrade --no-deps --target $(VENVS)/sqlalchemy-1.4 'sqlalchemy==1.4.*'
 	PYTHONPATH=$(abspath $(VENVS)/sqlalchemy-1.4) $(call bin,test)/python -m pytest -n $(JOBS) \
 		tests/faithful/test_sqlalchemy.py
+
+# The rows, each on its real library.
+test-libraries: $(VENVS)/libraries/.ready
+	$(call pip,libraries) .
+	$(LOOPBACK_ONLY) $(call bin,libraries)/python -m pytest -n $(JOBS) tests/libraries $(PYTEST_ARGS)
+
+# Public reports on some thirty further libraries. Each is sent, or refused with a line that would send it.
+test-reports: $(VENVS)/reports/.ready
+	$(call pip,reports) .
+	$(LOOPBACK_ONLY) $(call bin,reports)/python tests/corpus/run.py farpickle --cases tests/corpus/further -j $(JOBS)
 
 # The oldest engines that are hooked, and versions in between. It needs Python 3.10 or 3.11.
 # An async actor that returns what cannot be sent crashes Ray 2.9, also without farpickle.

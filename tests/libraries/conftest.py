@@ -39,6 +39,8 @@ def send(processes):
 
     def run(source, check):
         data = processes.dump(join(_DEFINE_REFUSAL, source))
-        processes.load(data, check, before="import os; os.makedirs('far', exist_ok=True)\nimport shutil; shutil.copy('stream.pkl', 'far'); os.chdir('far')")
+        (processes.folder / "far").mkdir()
+        (processes.folder / "far" / "stream.pkl").write_bytes(data)
+        processes.load(data, check, before="import os; os.chdir('far')")
 
     return run

@@ -86,13 +86,16 @@ def test_urllib3(send, address):
     source = f"""
         import urllib3
         headers = {{"Authorization": "tiger-71"}}
-        obj = urllib3.PoolManager(headers=headers, block=True), urllib3.connection_from_url({address!r}, block=True)
-        obj[0].request("GET", "{address}/a"), obj[1].request("GET", "/a")
+        obj = urllib3.PoolManager(headers=headers, block=True),
+        obj += (urllib3.connection_from_url({address!r}, block=True),)
+        obj[0].request("GET", "{address}/a")
+        obj += (obj[1].request("GET", "/a"),)
         is_kept_secret(obj[0], b"tiger-71")
         reply = urllib3.request("GET", "{address}/large", preload_content=False)
         refused({{"reply": reply}}, "obj['reply'] ", "on the wire")
         """
     check = f"""
+        assert obj[2].json()["id"] == "/a"
         for _ in range(2):
             assert obj[0].request("GET", "{address}/b", pool_timeout=30).json()["key"] == "tiger-71"
             assert obj[1].request("GET", "/b", pool_timeout=30).json()["id"] == "/b"
@@ -137,7 +140,8 @@ def test_google_cloud(send, address):
     source = f"""
         from google.cloud import bigquery, storage
         from google.oauth2.credentials import Credentials
-        options = {{"client_options": {{"api_endpoint": {address!r}}}, "credentials": Credentials("tiger-71")}}
+        options = {{"client_options": {{"api_endpoint": {address!r}}},
+            "credentials": Credentials("tiger-71")}}
         obj = storage.Client("demo", **options).bucket("b"), bigquery.Client("demo", **options)
         is_kept_secret(obj[0], b"tiger-71")
         obj[0].reload()
@@ -159,7 +163,8 @@ def test_azure(send, address):
     check = """
         sent = []
         obj.get_account_information(raw_response_hook=lambda reply: sent.append(reply.http_request))
-        assert "/name/box/a?" in sent[0].url and sent[0].headers["Authorization"].startswith("SharedKey name:")
+        assert "/name/box/a?" in sent[0].url
+        assert sent[0].headers["Authorization"].startswith("SharedKey name:")
         """
     send(source, check)
 
@@ -249,7 +254,7 @@ def test_duckdb(send):
             return duckdb.connect("a.db", read_only=True, config=offline)
         obj = connect(), duckdb.connect(config=offline | {"default_order": "desc"})
         obj[0].execute("SET search_path = sales").fetchall()
-        assert farpickle.loads(farpickle.dumps(obj[0])).sql("SELECT count(*) FROM t").fetchone() == (4,)
+        assert farpickle.loads(farpickle.dumps(obj[0])).execute("SELECT count(*) FROM t").fetchone() == (4,)
         for statement, word in ("CREATE TEMP TABLE scratch (a int)", "scratch"), ("BEGIN", "commit()"):
             db = connect()
             db.execute(statement).fetchall()
@@ -261,7 +266,7 @@ def test_duckdb(send):
         refused(db, "twice")
         """
     check = """
-        assert obj[0].sql("SELECT sum(range) FROM t").fetchone() == (6,)
+        assert obj[0].execute("SELECT sum(range) FROM t").fetchone() == (6,)
         assert obj[1].sql("FROM range(2) ORDER BY 1").fetchall() == [(1,), (0,)]
         """
     send(source, check)

@@ -40,7 +40,8 @@ def test_protobuf_fields(send):
         table = struct_pb2.Struct(fields={"a": {"number_value": 1}})
         alone = [
             type_pb2.Type(fields=[{"name": "x"}]).fields, type_pb2.Type().fields,
-            field_mask_pb2.FieldMask(paths=["p"]).paths, descriptor_pb2.FileDescriptorProto(weak_dependency=[4]).weak_dependency,
+            field_mask_pb2.FieldMask(paths=["p"]).paths,
+            descriptor_pb2.FileDescriptorProto(weak_dependency=[4]).weak_dependency,
         ]
         obj = reply.oneofs, reply.fields[0].options, table.fields, reply, table, alone
         refused(table.fields, "dict(field)")
@@ -60,7 +61,8 @@ def test_protobuf_classes_that_cannot_be_imported(send):
         import proto
         from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, type_pb2
         file = descriptor_pb2.FileDescriptorProto(name="own.proto", package="own")
-        file.message_type.add(name="Point").field.add(name="x", number=1, type="TYPE_INT32", label="LABEL_OPTIONAL")
+        file.message_type.add(name="Point").field.add(name="x", number=1, type="TYPE_INT32",
+            label="LABEL_OPTIONAL")
         added = descriptor_pool.DescriptorPool().AddSerializedFile(file.SerializeToString())
         Point = message_factory.GetMessageClass(added.message_types_by_name["Point"])
         class Zone(proto.Enum):
@@ -71,7 +73,8 @@ def test_protobuf_classes_that_cannot_be_imported(send):
         class Reading(proto.Message):
             place = proto.Field(Place, number=1)
             values = proto.RepeatedField(proto.INT32, number=2)
-        obj = Point(x=3), Point.DESCRIPTOR.fields[0], type_pb2.Syntax, Reading(place={"name": "north"}, values=[3]), Place
+        obj = Point(x=3), Point.DESCRIPTOR.fields[0], type_pb2.Syntax,
+        obj += (Reading(place={"name": "north"}, values=[3]), Place,)
         """
     check = """
         point, field, syntax, reading, Place = obj
@@ -90,12 +93,15 @@ def test_keys(send):
         from cryptography import x509
         from cryptography.hazmat.primitives.asymmetric import dsa, ec, ed448, ed25519, rsa, x448, x25519
         private = [
-            rsa.generate_private_key(65537, 1024), dsa.generate_private_key(1024), ec.generate_private_key(ec.SECP256R1()),
-            x25519.X25519PrivateKey.generate(), x448.X448PrivateKey.generate(), ed448.Ed448PrivateKey.generate(),
+            rsa.generate_private_key(65537, 1024), dsa.generate_private_key(1024),
+            ec.generate_private_key(ec.SECP256R1()),
+            x25519.X25519PrivateKey.generate(), x448.X448PrivateKey.generate(),
+            ed448.Ed448PrivateKey.generate(),
             ed25519.Ed25519PrivateKey.generate(),
         ]
         name, day = x509.Name.from_rfc4514_string("CN=me"), datetime.datetime(2020, 1, 1)
-        certificate = x509.CertificateBuilder(name, name, private[-1].public_key(), 5, day, day).sign(private[-1], None)
+        certificate = x509.CertificateBuilder(name, name, private[-1].public_key(), 5, day,
+            day).sign(private[-1], None)
         dome = [RSA.generate(1024), DSA.generate(1024), ECC.generate(curve="p256")]
         is_kept_secret(private[-1], private[-1].private_bytes_raw())
         is_kept_secret(dome[0], dome[0].d.to_bytes(128, "big").lstrip(b"\\0"))
@@ -105,7 +111,8 @@ def test_keys(send):
         pairs, certificate = obj
         assert all(private.public_key() == public for private, public in pairs)
         certificate.public_key().verify(pairs[6][0].sign(b"text"), b"text")
-        assert [(private.has_private(), public.has_private()) for private, public in pairs[7:]] == [(True, False)] * 3
+        assert [(private.has_private(), public.has_private()) for private,
+            public in pairs[7:]] == [(True, False)] * 3
         """
     send(source, check)
 
@@ -121,7 +128,8 @@ def test_inference_session(send):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.add_session_config_entry("session.set_denormal_as_zero", "1")
-        obj = onnxruntime.InferenceSession("a.onnx", options), onnxruntime.InferenceSession(model("Add").SerializeToString())
+        obj = onnxruntime.InferenceSession("a.onnx", options),
+        obj += (onnxruntime.InferenceSession(model("Add").SerializeToString()),)
         stale = onnxruntime.InferenceSession("b.onnx")
         onnx.save(model("Add"), "b.onnx")
         refused(stale, "other results")
@@ -130,7 +138,8 @@ def test_inference_session(send):
         import numpy
         assert [each.run(None, {"x": numpy.array([3], "float32")})[0].item() for each in obj] == [9, 6]
         options = obj[0].get_session_options()
-        assert (options.intra_op_num_threads, options.get_session_config_entry("session.set_denormal_as_zero")) == (1, "1")
+        assert (options.intra_op_num_threads,
+            options.get_session_config_entry("session.set_denormal_as_zero")) == (1, "1")
         """
     send(source, check)
 
@@ -139,9 +148,11 @@ def test_tokenizers_travel_by_their_own_reducers(send):
     source = """
         import io, sentencepiece, tiktoken
         out = io.BytesIO()
-        sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(["a b c"]), model_writer=out, vocab_size=7, model_type="char", minloglevel=2)
+        sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(["a b c"]), model_writer=out,
+            vocab_size=7, model_type="char", minloglevel=2)
         ranks = {bytes([byte]): byte for byte in range(256)}
-        obj = sentencepiece.SentencePieceProcessor(model_proto=out.getvalue(), add_bos=True), tiktoken.Encoding("bytes", pat_str=".", mergeable_ranks=ranks, special_tokens={})
+        obj = sentencepiece.SentencePieceProcessor(model_proto=out.getvalue(), add_bos=True),
+        obj += (tiktoken.Encoding("bytes", pat_str=".", mergeable_ranks=ranks, special_tokens={}),)
         """
     send(source, "assert obj[0].encode('a')[0] == obj[0].bos_id() and obj[1].encode('a') == [97]")
 
@@ -184,7 +195,10 @@ def test_mixed_precision(send):
         torch.nn.init.constant_(model.weight, 1.001)
         obj = accelerate.Accelerator(cpu=True, mixed_precision="bf16").prepare(model)
         """
-    send(source, "import torch; out = obj(torch.ones(1, 1)); assert (out.item(), out.dtype) == (1, torch.float32)")
+    send(
+        source,
+        "import torch; out = obj(torch.ones(1, 1)); assert (out.item(), out.dtype) == (1, torch.float32)",
+    )
 
 
 def test_configuration_brings_its_resolvers(processes):
@@ -196,7 +210,9 @@ def test_configuration_brings_its_resolvers(processes):
         obj = OmegaConf.create({"n": 4, "inner": [{"total": "${times:${n},2}"}], "where": "${where:}"})
         """
     own = "from omegaconf import OmegaConf; OmegaConf.register_resolver('where', lambda: 'receiver')"
-    check = "assert (obj.inner[0].total, obj.where, OmegaConf.has_resolver('unused')) == (8, 'receiver', False)"
+    check = (
+        "assert (obj.inner[0].total, obj.where, OmegaConf.has_resolver('unused')) == (8, 'receiver', False)"
+    )
     processes.load(processes.dump(source), check, before=own)
 
 
@@ -232,3 +248,58 @@ def test_template(send):
         obj = environment.from_string("{% for n in rows %}{{ n | twice }}{{ missing }}{% endfor %}")
         """
     send(source, "assert obj.render(rows='ab') == 'aabb'")
+
+
+def test_molecules_keep_their_properties(send):
+    source = """
+        from rdkit import Chem
+        molecule = Chem.MolFromSmiles("CC(=O)O")
+        molecule.SetProp("_Name", "acid"), molecule.GetAtomWithIdx(3).SetProp("role", "donor")
+        obj = molecule
+        """
+    send(source, "assert (obj.GetProp('_Name'), obj.GetAtomWithIdx(3).GetProp('role')) == ('acid', 'donor')")
+
+
+def test_spatial_index_keeps_its_entries(send):
+    source = """
+        import rtree
+        obj = rtree.index.Index(interleaved=False), rtree.index.Index()
+        obj[0].insert(4, (0, 1, 5, 6), "tile"), obj[0].insert(5, (5, 6, 0, 1))
+        """
+    send(
+        source,
+        "assert list(obj[0].intersection((0, 2, 4, 7), objects='raw')) == ['tile'] and len(obj[1]) == 0",
+    )
+
+
+def test_environment_keeps_its_episode(send):
+    source = """
+        import gymnasium, socket
+        class Walk(gymnasium.utils.EzPickle):
+            def __init__(self, is_native):
+                super().__init__(is_native)
+                self.steps, self.simulator = 0, is_native and socket.socket()
+        obj = Walk(False), Walk(True)
+        obj[0].steps = 3
+        """
+    send(source, "assert obj[0].steps == 3 and obj[1].simulator")
+
+
+def test_markers_and_proxies_of_libraries(send):
+    source = """
+        import contextvars, lark, werkzeug.local
+        user = contextvars.ContextVar("user")
+        user.set({"name": "a"})
+        obj = lark.Lark('start: "a" NUMBER\\nNUMBER: /[0-9]+/', parser="lalr"),
+        obj += (werkzeug.local.LocalProxy(user),)
+        """
+    send(source, "assert obj[0].parse('a12').children == ['12'] and obj[1]['name'] == 'a'")
+
+
+def test_element_classes_of_a_library(send):
+    source = """
+        import docx
+        obj = docx.Document().add_table(rows=1, cols=2)
+        obj.cell(0, 1).text = "rain"
+        """
+    send(source, "assert [cell.text for cell in obj.rows[0].cells] == ['', 'rain']")

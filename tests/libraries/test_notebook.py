@@ -14,7 +14,9 @@ def kernel(folder):
     def run(cell):
         shown = []
         reply = client.execute_interactive(
-            join(cell), timeout=HANG_S, output_hook=lambda message: shown.append(message["content"].get("text", ""))
+            join(cell),
+            timeout=HANG_S,
+            output_hook=lambda message: shown.append(message["content"].get("text", "")),
         )
         assert reply["content"]["status"] == "ok", "\n".join(reply["content"]["traceback"])
         return "".join(shown)

@@ -21,13 +21,15 @@ def test_arrow_files(send):
         import pyarrow as pa, pyarrow.parquet as pq
         for name in "ab":
             pq.write_table(pa.table({"name": [name]}), f"{name}.parquet")
-        obj = pq.ParquetFile("a.parquet"), pq.ParquetFile("b.parquet", read_dictionary=["name"]), pa.memory_map("a.parquet"), pa.OSFile("b.parquet")
+        obj = pq.ParquetFile("a.parquet"), pq.ParquetFile("b.parquet", read_dictionary=["name"]),
+        obj += (pa.memory_map("a.parquet"), pa.OSFile("b.parquet"),)
         obj[2].seek(1), obj[3].seek(2)
         refused(pa.OSFile("new", "w"), "writing")
         """
     check = """
         assert [each.read()["name"].to_pylist() for each in obj[:2]] == [["a"], ["b"]]
-        assert "dictionary" in str(obj[1].read().schema) and (obj[2].read(3), obj[3].read(2)) == (b"AR1", b"R1")
+        assert "dictionary" in str(obj[1].read().schema) and (obj[2].read(3), obj[3].read(2)) == (b"AR1",
+            b"R1")
         """
     send(source, check)
 
@@ -64,13 +66,15 @@ def test_geographic_data(send):
         import os, fiona, numpy, rasterio, shapely.prepared
         def write(name, value):
             place = rasterio.Affine(10, 0, 500, 0, -10, 900)
-            with rasterio.open(name, "w", width=2, height=1, count=1, dtype="uint8", crs="EPSG:32633", transform=place) as out:
+            with rasterio.open(name, "w", width=2, height=1, count=1, dtype="uint8", crs="EPSG:32633",
+                transform=place) as out:
                 out.write(numpy.full((1, 2), value, "uint8"), 1)
         write("a.tif", 1), write("old.tif", 1), write("new.tif", 2)
         replaced = rasterio.open("old.tif")
         os.replace("new.tif", "old.tif")
         refused(replaced, "replaced")
-        with fiona.open("a.gpkg", "w", schema={"geometry": "Point", "properties": {"n": "int"}}, layer="towns") as out:
+        with fiona.open("a.gpkg", "w", schema={"geometry": "Point", "properties": {"n": "int"}},
+            layer="towns") as out:
             out.write({"geometry": {"type": "Point", "coordinates": (1, 2)}, "properties": {"n": 7}})
         obj = rasterio.open("a.tif"), fiona.open("a.gpkg"), shapely.prepared.prep(shapely.box(0, 0, 3, 3))
         obj[0].read(), obj[0].profile, list(obj[1])

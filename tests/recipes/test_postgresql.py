@@ -1,20 +1,13 @@
 """An engine on a real server, which the test starts on loopback."""
 
-import glob
-import os
-import shutil
-import socket
-import subprocess
-import tempfile
 import threading
 import warnings
-from pathlib import Path
 
 import pytest
 
 import farpickle
 from tests.postgresql import PASSWORD
-from tests.support import HANG_S, round_trip
+from tests.support import round_trip
 
 sa = pytest.importorskip("sqlalchemy")
 orm = pytest.importorskip("sqlalchemy.orm")

@@ -33,7 +33,12 @@ class Form:
         self.values = values
 
 
-UNSET = Unset()
+class Action:
+    def __init__(self, name):
+        self.name = name
+
+
+UNSET, SHIFT, DEFAULT = Unset(), Action("shift"), Action("reduce")
 
 
 @every_protocol
@@ -43,6 +48,13 @@ def test_marker_of_a_module_or_class_is_that_very_marker(protocol):
     assert first is UNSET
     assert second is Form.EMPTY
     assert third is again is not unbound
+
+
+def test_marker_may_hold_its_own_name():
+    shift, default = round_trip([SHIFT, DEFAULT])
+    assert shift is SHIFT
+    assert default is not DEFAULT
+    assert default.name == "reduce"
 
 
 def test_marker_is_found_behind_many_plain_instances():

@@ -360,6 +360,47 @@ def modules():
     return {"item": stored_shop.Item(), "late": late}
 
 
+def rows():
+    import csv
+    import mmap
+
+    import netCDF4
+    import proto
+    from google.protobuf import type_pb2
+    from lxml import etree
+    from omegaconf import OmegaConf
+
+    from farpickle._by_value.calls import Call
+    from farpickle.restore import postgresql, sessions
+
+    class Place(proto.Message):
+        name = proto.Field(proto.STRING, number=1)
+
+    (FOLDER / "rows.txt").write_text("first\nsecond\n")
+    with open(FOLDER / "rows.txt", "rb") as file:
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    with netCDF4.Dataset(FOLDER / "rows.nc", "w", format="NETCDF3_CLASSIC") as out:
+        out.createVariable("heat", "i2").assignValue(7)
+    dataset = netCDF4.Dataset(FOLDER / "rows.nc")
+    dataset.set_auto_mask(False)
+    reader = csv.reader(["a,b", "c,d"])
+    next(reader)
+    reply = type_pb2.Type(fields=[{"options": [{"name": "inner"}]}])
+    OmegaConf.register_resolver("stored_twice", lambda n: 2 * n)
+    connect = functools.partial(sqlite3.connect, ":memory:")
+    return {
+        "map": mapped,
+        "variable": dataset["heat"],
+        "reader": reader,
+        "element": etree.XML("<a><b/></a>")[0],
+        "fields": (reply, reply.fields[0].options, type_pb2.Type(oneofs=["alone"]).oneofs),
+        "message": Place(name="north"),
+        "configuration": OmegaConf.create({"n": "${stored_twice:4}"}),
+        "connection": Call(postgresql.connection, connect, [], {"isolation_level": None}),
+        "session": Call(sessions.begin, "program", []),
+    }
+
+
 def _write(stem, obj):
     options = {"local_modules": True} if stem.endswith("modules") else {}
     checkpoint = {**options, "standalone": True} if options else {}
@@ -377,7 +418,7 @@ def _write_companions(release, group, obj):
     """What a sample needs beside it, and could not be made again byte for byte."""
     if group == "tensors" and not (path := SAMPLES / f"{release}-out-of-band.pkl").exists():
         path.write_bytes(farpickle.dumps(obj["whole"], buffer_callback=lambda _: None))
-    for name in ("rows.h5", "rows.gz"):
+    for name in ("rows.h5", "rows.gz", "rows.nc"):
         if (FOLDER / name).exists() and not (SAMPLES / name).exists():
             shutil.copy(FOLDER / name, SAMPLES)
 

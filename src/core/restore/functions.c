@@ -24,7 +24,8 @@ static int reads_lost_global(Scope *scope, PyObject *function) {
 static PyObject *function_on_live_globals(const Place *place) {
     Scope *scope = place->scope;
     PyObject *function = make_function(scope->state, scope->live, place->cells, place->parts);
-    int needs_overlay = function && scope->relation != HEIR ? reads_lost_global(scope, function) : 0;
+    int needs_overlay =
+        function && scope->relation != HEIR ? reads_lost_global(scope, function) : 0;
     if (!needs_overlay) {
         return function;
     }

@@ -183,10 +183,12 @@ static int receiver_has(PyObject *ask, const Address *address) {
  * Returns NULL with or without an error. */
 static PyObject *module_of_imported_package(State *state, PyObject *name) {
     PyObject *module = PyImport_GetModule(name);
-    Py_ssize_t dot = module || PyErr_Occurred() ? -1 : PyUnicode_FindChar(name, '.', 0, PY_SSIZE_T_MAX, 1);
+    Py_ssize_t dot =
+        module || PyErr_Occurred() ? -1 : PyUnicode_FindChar(name, '.', 0, PY_SSIZE_T_MAX, 1);
     PyObject *top = dot > 0 ? PyUnicode_Substring(name, 0, dot) : NULL;
     PyObject *package = top ? PyImport_GetModule(top) : NULL;
-    if (package && !(module = PyImport_Import(name)) && error_is_a_fault(state, state->send_policy)) {
+    if (package && !(module = PyImport_Import(name)) &&
+        error_is_a_fault(state, state->send_policy)) {
         PyErr_Clear();
     }
     Py_XDECREF(package);

@@ -221,9 +221,10 @@ static int write_if_registered(Writer *w, PyObject *obj) {
 }
 
 static bool has_recipe_for_all(const Writer *w, const Plan *plan) {
-    return plan->recipe && (plan->recipe_scope == FOR_ALL ||
-                            (plan->recipe_scope == IF_PORTABLE && w->options.portable) ||
-                            (plan->recipe_scope == IF_STORED && w->hooks.policy.purpose == FOR_CHECKPOINT));
+    return plan->recipe &&
+           (plan->recipe_scope == FOR_ALL ||
+            (plan->recipe_scope == IF_PORTABLE && w->options.portable) ||
+            (plan->recipe_scope == IF_STORED && w->hooks.policy.purpose == FOR_CHECKPOINT));
 }
 
 /* Returns 1, 0 or -1. An object with one reference is no marker, since nothing else binds it. */

@@ -262,8 +262,8 @@ static PyObject *slot_names_of(State *state, PyTypeObject *type) {
 int decide_plan(State *state, PyTypeObject *type, Plan *plan) {
     PyObject *found = ASK_SEND(state, find_recipe, type), *recipe = NULL;
     int scope = FOR_ALL, has_shortcut = 0;
-    if (found && (found == Py_None ||
-                  PyArg_Parse(found, "(Oip)", &recipe, &scope, &has_shortcut))) {
+    if (found &&
+        (found == Py_None || PyArg_Parse(found, "(Oip)", &recipe, &scope, &has_shortcut))) {
         plan->kind = kind_of_special(state, type);
     }
     /* The recipe that is found for an internal type is meant for its subclasses. */

@@ -5,7 +5,7 @@
 typedef struct {
     PyObject *callable, *arguments, *state, *items, *pairs, *setter; /* borrowed; NULL for None */
     PyObject *attributes; /* a recipe's seventh item: a default state, set after all else */
-    bool holds_items; /* in place of `items` or `pairs`: those of the list or dict itself */
+    bool holds_items;     /* in place of `items` or `pairs`: those of the list or dict itself */
 } Reduction;
 
 typedef enum { BY_CALL, BY_NEW, BY_NEW_WITH_KEYWORDS } Creation;
@@ -37,7 +37,8 @@ static int unpack(Writer *w, PyObject *value, bool of_recipe, Reduction *parts) 
         PyObject *item = PyTuple_GET_ITEM(value, i);
         items[i] = i >= 2 && item == Py_None ? NULL : item;
     }
-    *parts = (Reduction){items[0], items[1], items[2], items[3], items[4], items[5], items[6], false};
+    *parts =
+        (Reduction){items[0], items[1], items[2], items[3], items[4], items[5], items[6], false};
     if (!PyCallable_Check(parts->callable)) {
         return refuse(w, "the first item from __reduce__ must be callable, not %s", items[0]);
     }
@@ -142,8 +143,7 @@ static int finish(Program *program, PyObject *obj, const Reduction *parts, bool 
     bool by_calls = empty && parts->state && !own_setter && is_default_state(parts->state) &&
                     type_lookup(Py_TYPE(obj), state->text.__getattr__);
     bool used_again = by_calls || parts->attributes || (parts->state && parts->setter);
-    int flags = (used_again ? CREATED_USED_AGAIN : 0) |
-                (empty ? CREATED_EMPTY : 0) |
+    int flags = (used_again ? CREATED_USED_AGAIN : 0) | (empty ? CREATED_EMPTY : 0) |
                 (own_setter && parts->state ? 0 : CREATED_KEEPS_PARTS);
     add_raw(program, STEP_CREATED, NULL, flags);
     if (parts->holds_items) {

@@ -39,7 +39,9 @@ def _variables(namespace: dict[str, Any]) -> dict[str, Any]:
 
 def _submodules(values: Iterable[object]) -> list[str]:
     packages = tuple(
-        f"{value.__name__}." for value in values if type(value) is types.ModuleType and "__path__" in vars(value)
+        f"{value.__name__}."
+        for value in values
+        if type(value) is types.ModuleType and "__path__" in vars(value)
     )
     return [name for name in list(sys.modules) if name.startswith(packages) and "._" not in name]
 
@@ -124,5 +126,7 @@ def load_session(path: Any, **options: Any) -> None:
             del namespace[name]
         namespace.update(before)
     if type(session) is not dict or session.pop(_START, Omitted) is Omitted:
-        raise pickle.UnpicklingError("this file holds no session: save_session writes one, and load reads others")
+        raise pickle.UnpicklingError(
+            "this file holds no session: save_session writes one, and load reads others"
+        )
     namespace.update(session)

@@ -10,8 +10,8 @@ import sys
 import weakref
 from types import FunctionType
 
-from farpickle._recipes import lookup
 from farpickle._by_value import modules
+from farpickle._recipes import lookup
 from farpickle.restore._definitions.programs import is_worker, main_globals
 
 TYPE_CHECKING = False

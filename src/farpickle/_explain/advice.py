@@ -49,7 +49,11 @@ def owners_of(error: BaseException) -> set[str]:
         file = frame.f_code.co_filename
         if package == "farpickle" or package in sys.stdlib_module_names:
             owners.add("python")
-        elif file.startswith(library_folders()) or file.endswith(_OF_CYTHON):
+        elif (
+            file.startswith(library_folders())
+            or file.endswith(_OF_CYTHON)
+            or "_cython__" in frame.f_code.co_name
+        ):
             owners.add("library")
         else:
             owners.add("user")

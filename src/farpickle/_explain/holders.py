@@ -8,6 +8,7 @@ from farpickle._explain import advice, messages
 from farpickle._explain.kinds import known_kind
 from farpickle._explain.messages import Note
 from farpickle._explain.paths import Node, Path, PathFinder
+from farpickle._recipes.accounting import UNCOMMITTED
 from farpickle._recipes.lookup import is_native, package_of
 from farpickle._recipes.parts import is_installed
 from farpickle._text import printable
@@ -53,7 +54,10 @@ def _holder_of(node: Node, finder: PathFinder) -> Node | None:
     """Not where the way is public and the culprit is Python's own: then the user has put it there."""
     kind = type(node[1])
     found, below = None, finder.place_of(node)[1]
-    is_innards = package_of(kind) not in sys.stdlib_module_names or kind.__name__ in ("PyCapsule", "SwigPyObject")
+    is_innards = package_of(kind) not in sys.stdlib_module_names or kind.__name__ in (
+        "PyCapsule",
+        "SwigPyObject",
+    )
     package = package_of(kind) if is_installed(kind) and package_of(kind)[0] != "_" else None
     for link in _holders(node):
         path = finder.place_of(link)[1]
@@ -70,8 +74,8 @@ def _merged(holder: Node, notes: list[Note], finder: PathFinder) -> Note:
     part = f"{printable(inside or 'state', _LONGEST_INSIDE)} ({messages.type_name(node[1])}{more})"
     if known := known_kind(type(holder[1])):
         reason, what_to_do = known
-    elif (reason, what_to_do) == known_kind(type(node[1])):
-        what_to_do = advice.GENERAL
+    elif what_to_do != UNCOMMITTED[1] and not (is_installed(type(node[1])) and not known_kind(type(node[1]))):
+        what_to_do = advice.GENERAL  # what one does about a socket or a file is out of the user's reach here
     return holder, f"Its {part} is at fault. {reason}", what_to_do
 
 

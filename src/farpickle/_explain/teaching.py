@@ -22,7 +22,9 @@ def _arguments(obj: Any) -> list[str] | None:
         found: list[str] = []
         for each in inspect.signature(type(obj)).parameters.values():
             name = next((name for name in (each.name, f"_{each.name}") if name in kept), None)
-            if each.kind is not each.POSITIONAL_OR_KEYWORD or (name is None and each.default is not each.empty):
+            if each.kind is not each.POSITIONAL_OR_KEYWORD or (
+                name is None and each.default is not each.empty
+            ):
                 break
             if name is None:
                 return None
@@ -34,7 +36,8 @@ def _arguments(obj: Any) -> list[str] | None:
 def _lesson(obj: object, attributes_would_travel: Callable[[object], bool]) -> str:
     register = f"farpickle.register({full_name(type(obj))!r}, "
     if not is_native(type(obj)) and attributes_would_travel(obj):
-        return f"Its attributes would all travel. If a copy of them is safe: {register}farpickle.recipes.all_attributes)"
+        line = f"{register}farpickle.recipes.all_attributes)"
+        return f"Its attributes would all travel. If a copy of them is safe: {line}"
     if arguments := _arguments(obj):
         return f"If this call makes it again: {register}lambda obj: (type(obj), ({', '.join(arguments)},)))"
     return f"Or say which call makes it again: {register}lambda obj: (function, arguments))"

@@ -144,6 +144,7 @@ TABLE: dict[str, tuple[str, str]] = {
     "datasets.table.ConcatenationTable": ("datasets_on_disk", "table"),
     "datasets.table.MemoryMappedTable": ("datasets_on_disk", "table"),
     "distributed.client.Client": ("dask_clients", "client"),
+    "gymnasium.utils.ezpickle.EzPickle": ("environments", "environment"),
     "h5py._hl.attrs.AttributeManager": ("hdf5", "attributes"),
     "h5py.h5d.DatasetID": ("hdf5", "identifier"),
     "h5py.h5f.FileID": ("hdf5", "identifier"),

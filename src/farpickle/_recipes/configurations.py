@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from functools import partial
 from typing import Any
 
 from omegaconf.basecontainer import BaseContainer
@@ -27,7 +28,9 @@ def _resolver(name: str, context: Context) -> Any:
     if found and str(getattr(found[0], "__module__", "")).startswith("omegaconf."):
         return None
     if found is None or not context.can_send(found[0]):
-        context.warn(f"Its resolver {name!r} stays behind. Using it raises unless the receiver registers one.")
+        context.warn(
+            f"Its resolver {name!r} stays behind. Using it raises unless the receiver registers one."
+        )
         return None
     return name, *found
 
@@ -37,8 +40,12 @@ def node(obj: Any, context: Context) -> Any:
     if not (isinstance(text, str) and "${" in text and context.by_value):
         return NotImplemented
     registered = BaseContainer._resolvers
-    names = registered if _COMPUTED.search(text) else [name for name in _CALLED.findall(text) if name in registered]
-    found = [once_per_walk(context, (node, name), lambda name=name: _resolver(name, context)) for name in names]  # type: ignore[misc]
+    names = (
+        registered
+        if _COMPUTED.search(text)
+        else [name for name in _CALLED.findall(text) if name in registered]
+    )
+    found = [once_per_walk(context, (node, name), partial(_resolver, name, context)) for name in names]
     if not any(found):
         return NotImplemented
     return restore.with_resolvers, (type(obj), [each for each in found if each]), obj.__getstate__()

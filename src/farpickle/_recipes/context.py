@@ -52,6 +52,9 @@ class Context(Protocol):
     def can_send(self, obj: object) -> bool:
         """Whether `obj` would travel as a part of the current object. It is walked to find out."""
 
+    def attributes_would_travel(self, obj: object) -> bool:
+        """The same for its attributes, whatever its reducer says."""
+
     def warn(self, text: str) -> None:
         """Says how the current object will differ on arrival. The CopyWarning gets its path."""
 

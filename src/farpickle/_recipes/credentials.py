@@ -27,7 +27,9 @@ def holder(obj: object, context: Context) -> Any:
                 client = ancestor
             elif type(ancestor).__module__ not in ("builtins", "collections"):
                 break
-        _, is_ours = once_per_walk(context, (holder, id(client)), lambda: (client, context.pickle_refuses(client)))
+        _, is_ours = once_per_walk(
+            context, (holder, id(client)), lambda: (client, context.pickle_refuses(client))
+        )
         if is_ours:
             context.carries_secret("what may be credentials")
     return NotImplemented

@@ -18,7 +18,8 @@ _OF_THE_FILE = ("access_mode", "temp_directory", "max_temp_directory_size")
 _SECRET_WORDS = ("password", "secret", "token", "key")
 _MADE = """
     SELECT 'table ' || table_name FROM duckdb_tables() WHERE temporary OR {in_memory}
-    UNION ALL SELECT 'view ' || view_name FROM duckdb_views() WHERE NOT internal AND (temporary OR {in_memory})
+    UNION ALL SELECT 'view ' || view_name FROM duckdb_views()
+        WHERE NOT internal AND (temporary OR {in_memory})
     UNION ALL SELECT 'sequence ' || sequence_name FROM duckdb_sequences() WHERE temporary OR {in_memory}
     UNION ALL SELECT 'type ' || type_name FROM duckdb_types()
         WHERE NOT internal AND (database_name = 'temp' OR {in_memory})
@@ -27,7 +28,9 @@ _MADE = """
     UNION ALL SELECT 'prepared statement ' || name FROM duckdb_prepared_statements()
     UNION ALL SELECT 'secret ' || name FROM duckdb_secrets() WHERE NOT persistent
 """
-_FUNCTIONS = "SELECT DISTINCT function_name FROM duckdb_functions() WHERE database_name IN ('system', 'temp') OR {}"
+_FUNCTIONS = (
+    "SELECT DISTINCT function_name FROM duckdb_functions() WHERE database_name IN ('system', 'temp') OR {}"
+)
 
 
 def _column(db: Any, query: str) -> list[Any]:
@@ -52,7 +55,9 @@ def _standard_functions(extensions: tuple[str, ...]) -> set[str]:
 
 
 def _database(db: Any) -> tuple[str | None, bool]:
-    if db.description is not None and not hasattr(db, "complete"):  # before 2.0, a query would end it silently
+    if db.description is not None and not hasattr(
+        db, "complete"
+    ):  # before 2.0, a query would end it silently
         raise Refusal(_BUSY, "Send connection.cursor(), which has none.")
     try:
         databases = db.sql("SELECT path, readonly FROM duckdb_databases() WHERE NOT internal").fetchall()
@@ -82,7 +87,11 @@ def connection(db: Any, context: Context) -> Any:
         context.carries_secret("what may be credentials")
     known = {name for name, _, _ in _standard_settings()}
     # Within one process DuckDB compares the spelling of a file's options.
-    config = {name: {"true": True, "false": False}.get(value, value) for name, value, scope in changed if scope == "GLOBAL" and name in known}
+    config = {
+        name: {"true": True, "false": False}.get(value, value)
+        for name, value, scope in changed
+        if scope == "GLOBAL" and name in known
+    }
     steps: list[tuple[Any, ...]] = [("load_extension", name) for name in extensions]
     for name, value, _ in changed:
         if name not in config:

@@ -56,7 +56,9 @@ def _first_that_applies(rows: list[Row], obj: object, context: Context) -> Any:
 
 def _row_among(rows: list[Row], cls: type) -> Recipe | None:
     found = []
-    for row in rows:  # no closure here: CPython leaks the arguments of a function whose cells it cannot allocate
+    for (
+        row
+    ) in rows:  # no closure here: CPython leaks the arguments of a function whose cells it cannot allocate
         if _is_named(cls, row.name):
             found.append(row)
     return functools.partial(_first_that_applies, found) if found else None
@@ -161,14 +163,44 @@ def _may_hold_credentials(cls: type) -> bool:
     return False
 
 
+def _is_transparent(cls: Any) -> bool:
+    """A proxy that claims its target's class, and hands on whatever is set on it."""
+    is_disguised = False
+    for base in cls.__mro__[:-1]:
+        is_disguised |= "__class__" in vars(base)
+    return is_disguised and cls.__setattr__ is not object.__setattr__ and not is_native(cls)
+
+
+def _has_labelled_markers(cls: Any) -> bool:
+    """Such as `SHIFT = Action("shift")`. Asking about every instance of every class would be too slow."""
+    if cls.__eq__ is not object.__eq__ or is_native(cls) or package_of(cls) in SCRIPT_NAMES:
+        return False
+    if "sentinel" in cls.__name__.lower() or "marker" in cls.__name__.lower():
+        return True
+    for home in (cls, sys.modules.get(cls.__module__)):
+        for name, value in list(getattr(home, "__dict__", {}).items()):
+            if type(value) is cls and load("sentinels", "is_labelled")(value, name):
+                return True
+    return False
+
+
 def rule_for(cls: type) -> tuple[Recipe, int, bool] | None:
     """For a class that no table knows: the general rule that may apply, and to which instances."""
     base = _reducing_base(cls)
+    if base is object and _is_transparent(cls):
+        return load("proxies", "transparent"), _recipes.FOR_ALL, False
+    if base is object and _has_labelled_markers(cls):
+        return _marker, _recipes.FOR_ALL, False
     if base is object and _may_hold_credentials(cls):
         return load("credentials", "holder"), _recipes.IF_STORED, False
     if base is object:
         return (_marker, _recipes.IF_IT_HAS_NONE, False) if may_be_marker(cls) else None
-    if base is cls or issubclass(cls, type) or not cls.__flags__ & _HEAP_TYPE or cls.__flags__ & _IMMUTABLE_TYPE:
+    if (
+        base is cls
+        or issubclass(cls, type)
+        or not cls.__flags__ & _HEAP_TYPE
+        or cls.__flags__ & _IMMUTABLE_TYPE
+    ):
         return None
     for name in _OWN_REDUCERS:
         if _is_written_in_python(vars(base).get(name)):

@@ -35,4 +35,6 @@ def memory_map(obj: Any, context: Context) -> Any:
     path, offset = _file_and_offset(_core.address_of(obj))
     opener = functools.partial(files.mapped, type(obj), len(obj), offset)
     arguments = opener, path, identity_of(path), [("seek", obj.tell())]
-    return context.reopens(f"the file {path}", (rows.reopened, arguments, as_default_state(obj, added_attributes(obj))))
+    return context.reopens(
+        f"the file {path}", (rows.reopened, arguments, as_default_state(obj, added_attributes(obj)))
+    )

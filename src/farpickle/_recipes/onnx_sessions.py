@@ -1,4 +1,4 @@
-"""ONNX Runtime's sessions. One that was made from a file keeps only its name, and the file may be another by now."""
+"""ONNX Runtime's sessions. One keeps only the name of its file, which may be another by now."""
 
 import weakref
 from typing import Any
@@ -16,10 +16,10 @@ from farpickle.restore.file_identity import identity_of
 _ADVICE = "Send the model's file, and load it on the worker."
 _EXTERNAL_DATA = b"\n\x08location"  # the key with which a tensor names another file
 _OWN = (
-    "_sess _sess_options _sess_options_initial _model_path _model_bytes _read_config_from_model _enable_fallback "
-    "_fallback_providers _inputs_meta _outputs_meta _overridable_initializers _input_meminfos _output_meminfos "
+    "_sess _sess_options _sess_options_initial _model_path _model_bytes _read_config_from_model "
+    "_fallback_providers _inputs_meta _outputs_meta _overridable_initializers _input_meminfos "
     "_input_epdevices _model_meta _providers _provider_options _profiling_start_time_ns _from_model_package "
-    "_captured_graph_bindings"
+    "_captured_graph_bindings _enable_fallback _output_meminfos"
 )
 _ITEM_TYPES = {"float": "float32", "double": "float64", "string": "object"}
 _checked: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
@@ -39,7 +39,14 @@ def _answer(session: Any) -> list[Any]:
     quiet = onnxruntime.RunOptions()
     quiet.log_severity_level = 4
     try:
-        return [entries, *session._sess.run([each.name for each in session.get_outputs()], {each.name: _sample(each) for each in session.get_inputs()}, quiet)]
+        return [
+            entries,
+            *session._sess.run(
+                [each.name for each in session.get_outputs()],
+                {each.name: _sample(each) for each in session.get_inputs()},
+                quiet,
+            ),
+        ]
     except Exception as error:
         if is_interruption(error):
             raise
@@ -58,7 +65,9 @@ def _check(session: Any, opener: Any, path: str, identity: object) -> None:
     with trials.trial_copy(session, lambda: opener(path), (), closes=False) as copy:
         ours, theirs = _answer(session), _answer(copy)
     if len(ours) != len(theirs) or not all(map(_is_alike, ours, theirs)):
-        raise Refusal(f"The file {path!r} now gives other results than the session, or the model is random.", _ADVICE)
+        raise Refusal(
+            f"The file {path!r} now gives other results than the session, or the model is random.", _ADVICE
+        )
     _checked[session] = identity
 
 

@@ -1,5 +1,6 @@
 """Pieces of reduce values that the recipes for the standard library share."""
 
+import copyreg
 import functools
 import sys
 import sysconfig
@@ -30,10 +31,15 @@ def library_folders() -> tuple[str, str]:
 
 def added_attributes(obj: object, internals: Container[str] = ()) -> dict[str, Any]:
     """What a subclass or a user put into the dict and the slots of `obj`."""
-    try:
-        found = dict(object.__getattribute__(obj, "__dict__"))
-    except AttributeError:
-        found = {}
+    found = {}
+    for base in type(obj).__mro__:  # a proxy's __dict__ may be a property that gives its target's
+        own: Any = vars(base).get("__dict__")
+        if type(own) in (
+            types.GetSetDescriptorType,
+            types.MemberDescriptorType,
+        ):
+            found = dict(own.__get__(obj))
+            break
     for base in type(obj).__mro__[:-1]:
         if "__slots__" not in vars(base):
             continue
@@ -55,6 +61,13 @@ def as_default_state(obj: object, attributes: dict[str, Any]) -> Any:
     }
     others = {name: value for name, value in attributes.items() if name not in slots} or None
     return (others, slots) if slots else others
+
+
+def empty_instance(cls: type) -> tuple[Any, tuple[Any, ...]]:
+    """The call that makes one, past any __new__ that is written in Python."""
+    if hasattr(cls.__new__, "__code__"):
+        return vars(copyreg)["_reconstructor"], (cls, object, None)
+    return vars(copyreg)["__newobj__"], (cls,)
 
 
 def with_attributes(function: Any, arguments: tuple[Any, ...], attributes: dict[str, Any]) -> Any:

@@ -12,7 +12,14 @@ from farpickle.restore import postgresql as restore
 
 _ADVICE = "Send its settings, and connect on the worker."
 _OF_BOTH = ("autocommit", "isolation_level", "deferrable", "cursor_factory")
-_OF_PSYCOPG = (*_OF_BOTH, "read_only", "row_factory", "server_cursor_factory", "prepare_threshold", "prepared_max")
+_OF_PSYCOPG = (
+    *_OF_BOTH,
+    "read_only",
+    "row_factory",
+    "server_cursor_factory",
+    "prepare_threshold",
+    "prepared_max",
+)
 IDLE, _IN_TRANSACTION = 0, 2  # libpq's states
 # An application's own settings, such as a tenant, are in no list. They count where the database reads them.
 SETTINGS = r"""
@@ -45,7 +52,9 @@ def ask(db: Any, query: str) -> list[Any] | None:
     if status == _IN_TRANSACTION or (status == IDLE and db.autocommit):
         with db.cursor() as cursor:
             cursor.execute(query)
-            return [next(iter(row.values())) if isinstance(row, dict) else row[0] for row in cursor.fetchall()]
+            return [
+                next(iter(row.values())) if isinstance(row, dict) else row[0] for row in cursor.fetchall()
+            ]
     if status != IDLE or not hasattr(db, "pgconn"):
         return None
     with db.lock:
@@ -60,11 +69,15 @@ def _lost_of_psycopg(db: Any) -> list[str]:
     own = db._adapters
     has_own_adapters = own is not None and (
         (own._dumpers_by_oid, own._loaders) != (default._dumpers_by_oid, default._loaders)
-        or any(set(ours.values()) != set(default._dumpers[key].values()) for key, ours in own._dumpers.items())
+        or any(
+            set(ours.values()) != set(default._dumpers[key].values()) for key, ours in own._dumpers.items()
+        )
     )
     found = {"adapters": has_own_adapters, "handlers": db._notice_handlers or db._notify_handlers}
     return [name for name, is_there in found.items() if is_there] + [
-        name for name in added_attributes(db) if name[0] != "_" and name not in (*_OF_PSYCOPG, "pgconn", "lock")
+        name
+        for name in added_attributes(db)
+        if name[0] != "_" and name not in (*_OF_PSYCOPG, "pgconn", "lock")
     ]
 
 
@@ -104,7 +117,9 @@ def connection(db: Any, context: Context) -> Any:
     if password := db.info.password:
         context.carries_secret("a database password")
         options["password"] = password
-    connect = sendable("psycopg2:connect", options) if is_old else functools.partial(type(db).connect, **options)
+    connect = (
+        sendable("psycopg2:connect", options) if is_old else functools.partial(type(db).connect, **options)
+    )
     attributes = {name: getattr(db, name) for name in ((*_OF_BOTH, "readonly") if is_old else _OF_PSYCOPG)}
     value = restore.connection, (connect, [tuple(row.split("=", 1)) for row in settings], attributes)
     return context.reopens(f"the database {db.info.dbname} on {db.info.host}", value)

@@ -1,4 +1,4 @@
-"""wrapt's proxies, and the functions that its decorators make."""
+"""Proxies that pass for their target: wrapt's, with the functions that its decorators make, and others."""
 
 import gc
 import sys
@@ -6,6 +6,7 @@ from typing import Any
 
 from farpickle import _core
 from farpickle._recipes.context import Context, sends_code
+from farpickle._recipes.parts import added_attributes, empty_instance, with_attributes
 from farpickle.restore.instances import initialized_as
 
 
@@ -38,3 +39,9 @@ def proxy(obj: Any, context: Context) -> Any:
         return NotImplemented  # it keeps more, in native fields
     own = _own_attributes(obj)
     return initialized_as, (cls, base, *arguments), None, None, None, None, (None, own) if own else None
+
+
+@sends_code
+def transparent(obj: object, context: Context) -> Any:
+    """pickle would read its target's attributes, and set them through a proxy that has no target yet."""
+    return with_attributes(*empty_instance(type(obj)), added_attributes(obj))

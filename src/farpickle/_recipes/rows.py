@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copyreg
 import dataclasses
 import functools
 import operator
@@ -15,7 +14,7 @@ from farpickle._recipes import trials
 from farpickle._recipes.context import Context, Refusal
 from farpickle._recipes.lookup import is_native
 from farpickle._recipes.open_files import located
-from farpickle._recipes.parts import added_attributes, as_default_state, with_attributes
+from farpickle._recipes.parts import added_attributes, as_default_state, empty_instance, with_attributes
 from farpickle._text import has_password
 from farpickle.restore import reopening
 from farpickle.restore import rows as restore
@@ -151,7 +150,9 @@ class Export(Remade):
     options: Of = _nothing
 
     def reduce(self, obj: object, context: Context) -> Any:
-        return self.made_by(obj, Making(self.back or type(obj), tuple(self.out(obj)), self.options(obj)), context)
+        return self.made_by(
+            obj, Making(self.back or type(obj), tuple(self.out(obj)), self.options(obj)), context
+        )
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
@@ -164,14 +165,18 @@ class Attributes(Row):
         found = added_attributes(obj)
         found |= {name: value for name, value in self.resets(obj).items() if name in found}
         state = as_default_state(obj, found)
-        making = vars(copyreg)["_reconstructor"], (type(obj), object, None)
+        making = empty_instance(type(obj))
         # Its own __setstate__ expects what its __getstate__ would give, or refuses too.
-        return (*making, None, None, None, None, state) if hasattr(type(obj), "__setstate__") else (*making, state)
+        return (
+            (*making, None, None, None, None, state)
+            if hasattr(type(obj), "__setstate__")
+            else (*making, state)
+        )
 
 
 def all_attributes(obj: object) -> Any:
     """A reducer for `register`, which sends the attributes and passes over the object's own reducer."""
-    return with_attributes(vars(copyreg)["_reconstructor"], (type(obj), object, None), added_attributes(obj))
+    return with_attributes(*empty_instance(type(obj)), added_attributes(obj))
 
 
 def _check_name(cls: object) -> None:

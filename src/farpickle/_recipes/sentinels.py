@@ -11,7 +11,7 @@ from farpickle import _core
 from farpickle._by_value.calls import Call
 from farpickle._recipes.context import Context, sends_code
 from farpickle._recipes.lookup import may_be_marker
-from farpickle._recipes.parts import once_per_walk
+from farpickle._recipes.parts import added_attributes, as_default_state, once_per_walk
 from farpickle.restore import instances as restore
 from farpickle.restore._definitions.programs import SCRIPT_NAMES, live_globals
 
@@ -27,8 +27,23 @@ def is_marker(obj: object) -> bool:
     return kind is object or (may_be_marker(kind) and not getattr(obj, "__dict__", None))
 
 
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text)).lower()
+
+
+def is_labelled(obj: object, name: str) -> bool:
+    """Whether all that it holds is text, and that repeats the name under which it is bound."""
+    values = added_attributes(obj).values()
+    is_text = all(type(value) is str or value is None for value in values)
+    return is_text and any(value and _letters(value) == _letters(str(name)) for value in values)
+
+
 def _names_in(namespace: Any, kind: type) -> dict[int, str]:
-    return {id(value): name for name, value in reversed(list(namespace.items())) if type(value) is kind}
+    return {
+        id(value): name
+        for name, value in reversed(list(namespace.items()))
+        if type(value) is kind and (is_marker(value) or is_labelled(value, name))
+    }
 
 
 @functools.lru_cache(maxsize=1)
@@ -70,11 +85,20 @@ def _home_of(obj: object, context: Context) -> tuple[object, str] | None:
     return once_per_walk(context, (_home_of, id(kind), id(holder)), bound_nearby).get(id(obj))
 
 
+class _Copy:
+    def __init__(self, obj: object) -> None:
+        self.obj = obj
+
+    def __reduce__(self) -> Any:
+        state = as_default_state(self.obj, added_attributes(self.obj))
+        return vars(copyreg)["_reconstructor"], (type(self.obj), object, None), state
+
+
 @sends_code
 def marker(obj: object, context: Context) -> Any:
     """One that a module, a class or the script binds. A receiver that lacks it gets a new one."""
     kind = type(obj)
-    new = Call(object) if kind is object else Call(vars(copyreg)["_reconstructor"], kind, object, None)
+    new = Call(object) if kind is object else _Copy(obj)
     if home := _home_of(obj, context):
         return getattr, (*home, new)
     name = once_per_walk(context, (marker, id(kind)), lambda: _names_in(live_globals(), kind)).get(id(obj))

@@ -85,7 +85,9 @@ def _is_filled_later(context: Context) -> bool:
         if package == "botocore" and type(holder).__name__ == "URLLib3Session":
             return True
         if package == "urllib3":
-            options = vars(holder).get("connection_pool_kw", vars(holder)) if hasattr(holder, "__dict__") else {}
+            options = (
+                vars(holder).get("connection_pool_kw", vars(holder)) if hasattr(holder, "__dict__") else {}
+            )
             if any(options.get(name) for name in ("ca_certs", "ca_cert_dir", "ca_cert_data")):
                 return True
     return False

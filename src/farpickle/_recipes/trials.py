@@ -27,7 +27,9 @@ def trial_copy(obj: object, make: Callable[[], Any], steps: Iterable[Any], close
         except Exception as error:
             if is_interruption(error) or isinstance(error, MemoryError):
                 raise
-            raise Refusal(f"A trial copy could not be made ({type(error).__name__}: {error}).", _ADVICE) from None
+            raise Refusal(
+                f"A trial copy could not be made ({type(error).__name__}: {error}).", _ADVICE
+            ) from None
         if type(copy) is not type(obj):
             raise Refusal(f"A copy would be a {full_name(type(copy))}.", _ADVICE)
         yield copy
@@ -96,16 +98,20 @@ def compare(
     observe: Callable[[Any], Mapping[str, Any]],
     path: str | None,
 ) -> dict[str, Any]:
-    """The attributes that a user has added. Refuses for any other difference, but for how `path` is spelled."""
+    """The attributes that a user has added. Refuses any other difference but the spelling of `path`."""
     if copy is obj and isinstance(obj, type):
         return {}
     if copy is obj:
-        return {name: value for name, value in added_attributes(obj, accounted).items() if _is_users(obj, name)}
+        return {
+            name: value for name, value in added_attributes(obj, accounted).items() if _is_users(obj, name)
+        }
     observed, fresh = dict(observe(obj)), dict(observe(copy))
     fresh |= _state(copy, accounted)
     spellings = {name for name, value in fresh.items() if type(value) is str and value == path}
     different = changes(observed | _state(obj, accounted), fresh, spellings)
     added = {name: value for name, value in different.items() if name not in fresh and _is_users(obj, name)}
-    if lost := [name for name in different.keys() - added if not _are_equal(different[name], fresh.get(name, obj))]:
+    if lost := [
+        name for name in different.keys() - added if not _are_equal(different[name], fresh.get(name, obj))
+    ]:
         raise refusal_for_losing(lost, _ADVICE)
     return added

@@ -7,7 +7,7 @@ for _function in (code, fill_class, fill_function, finish_class, function, modul
     _function.__module__ = __name__  # and not the name of one of the two extension modules
 
 # Raise it when a stream may call something new. A standalone stream uses an older farpickle for nothing.
-REVISION = 1
+REVISION = 2
 
 __all__ = [
     "code",

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 
-def connection(connect: Callable[[], Any], settings: list[tuple[str, str]], attributes: dict[str, Any]) -> Any:
+def connection(
+    connect: Callable[[], Any], settings: list[tuple[str, str]], attributes: dict[str, Any]
+) -> Any:
     db = connect()
     if settings:
         with db.cursor() as cursor:

@@ -10,7 +10,9 @@ FILES = {
         "messages": "google._upb google.protobuf proto",
         "models": "accelerate faiss onnxruntime ortools torch.utils.tensorboard z3",
         "opencv": "cv2",
-        "readers": "fiona netCDF4 numpy.lib.npyio pandas pyarrow.lib pyarrow.parquet rasterio shapely.prepared soundfile tables",
+        "readers": "fiona netCDF4 numpy.lib.npyio pandas pyarrow.lib pyarrow.parquet "
+        "rasterio shapely.prepared soundfile tables",
+        "science": "rdkit rtree",
         "standard": "_csv random",
     }.items()
     for module in modules.split()

@@ -26,19 +26,33 @@ def _httpx_has_credentials(client: Any) -> bool:
 
 def _redis_is_unused(pool: Any) -> dict[str, Any]:
     lists = {"_available_connections": [], "_connections": [], "_created_connections": 0}
-    return lists | {"_in_use_connections": set(), "_background_releases": set(), "pool": _vacant(vars(pool).get("pool"))}
+    return lists | {
+        "_in_use_connections": set(),
+        "_background_releases": set(),
+        "pool": _vacant(vars(pool).get("pool")),
+    }
 
 
 def _mongo_has_credentials(client: Any) -> bool:
-    return client.options.pool_options._credentials is not None or "tlsCertificateKeyFilePassword" in str(client._init_kwargs)
+    return client.options.pool_options._credentials is not None or "tlsCertificateKeyFilePassword" in str(
+        client._init_kwargs
+    )
 
 
 ROWS = [
     attributes(
         "urllib3.HTTPConnectionPool",
         lambda pool: {"pool": _vacant(pool.pool)},
-        secret=lambda pool: has_credentials([*pool.headers, *pool.proxy_headers], vars(pool).get("key_password")),
+        secret=lambda pool: has_credentials(
+            [*pool.headers, *pool.proxy_headers], vars(pool).get("key_password")
+        ),
         note=f"{_NO_CONNECTIONS}. This serves boto3 and other clients that are built on it",
+    ),
+    attributes(
+        "urllib3.HTTPResponse",
+        lambda response: {"_sock_shutdown": None, "_connection": None},
+        only_if=lambda response: response.closed and getattr(response, "_sock_shutdown", None),
+        note="once its body has been read, as in the errors of clients",
     ),
     attributes(
         "urllib3.PoolManager",
@@ -53,7 +67,9 @@ ROWS = [
         attributes(
             f"{package}.{name}",
             lambda pool: {"_connections": [], "_requests": []},
-            secret=lambda pool: has_credentials(dict(vars(pool).get("_proxy_headers", ())), vars(pool).get("_proxy_auth")),
+            secret=lambda pool: has_credentials(
+                dict(vars(pool).get("_proxy_headers", ())), vars(pool).get("_proxy_auth")
+            ),
             note=f"{_NO_CONNECTIONS}. This serves httpx, OpenAI's client and others",
         )
         for package in ("httpcore", "httpcore2")
@@ -67,7 +83,9 @@ ROWS = [
         attributes(
             name,
             _redis_is_unused,
-            secret=lambda pool: any(map(pool.connection_kwargs.get, ("password", "credential_provider", "ssl_password"))),
+            secret=lambda pool: any(
+                map(pool.connection_kwargs.get, ("password", "credential_provider", "ssl_password"))
+            ),
             note=_NO_CONNECTIONS,
         )
         for name in ("redis.ConnectionPool", "redis.asyncio.ConnectionPool")
@@ -81,8 +99,21 @@ ROWS = [
     export(
         "pymongo.MongoClient",
         options=lambda client: client._init_kwargs | {"connect": False},
-        refuses={"it is closed": lambda client: client._closed, "it encrypts fields": lambda client: client._encrypter},
-        ignores=("_init_kwargs", "_topology", "_topology_settings", "_options", "_opened", "_kill_cursors_executor", "_kill_cursors_queue", "_retry_policy", "_resolve_srv_info"),
+        refuses={
+            "it is closed": lambda client: client._closed,
+            "it encrypts fields": lambda client: client._encrypter,
+        },
+        ignores=(
+            "_init_kwargs",
+            "_topology",
+            "_topology_settings",
+            "_options",
+            "_opened",
+            "_kill_cursors_executor",
+            "_kill_cursors_queue",
+            "_retry_policy",
+            "_resolve_srv_info",
+        ),
         observe=lambda client: {"driver": client.options.pool_options.metadata["driver"]},
         secret=_mongo_has_credentials,
         note="the same settings, connected on first use",

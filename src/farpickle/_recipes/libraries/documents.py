@@ -2,10 +2,11 @@
 
 import gc
 import io
+from typing import Any
 
 from farpickle._recipes.rows import export, reopen, view
 
-_PDF = {
+_PDF: dict[str, Any] = {
     "refuses": {
         "it is closed": lambda document: document.is_closed,
         "it has changes that are not saved": lambda document: document.is_dirty,
@@ -17,7 +18,13 @@ _PDF = {
 }
 
 ROWS = [
-    reopen("pymupdf.Document", "pymupdf:open", lambda document: document.name, only_if=lambda document: document.stream is None, **_PDF),
+    reopen(
+        "pymupdf.Document",
+        "pymupdf:open",
+        lambda document: document.name,
+        only_if=lambda document: document.stream is None,
+        **_PDF,
+    ),
     export(
         "pymupdf.Document",
         lambda document: [document.name],
@@ -32,14 +39,25 @@ ROWS = [
         refuses={"its document is gone": lambda page: page.parent is None},
         ignores=("this", "_annot_refs"),
     ),
-    export("pymupdf.Colorspace", lambda space: [{1: 2, 3: 1, 4: 3}.get(space.n)], ignores=["this"], observe=lambda space: {"name": space.name}),
+    export(
+        "pymupdf.Colorspace",
+        lambda space: [{1: 2, 3: 1, 4: 3}.get(space.n)],
+        ignores=["this"],
+        observe=lambda space: {"name": space.name},
+    ),
     export(
         "pymupdf.Pixmap",
         lambda image: [image.colorspace, image.width, image.height, image.samples, image.alpha],
         then=lambda image: [("set_origin", image.x, image.y), ("set_dpi", image.xres, image.yres)],
         ignores=("this", "_samples_mv", "_memory_view"),
     ),
-    export("lxml.etree._ElementTree", lambda tree: [tree.getroot()], "lxml.etree:ElementTree", ignores=["docinfo"], note="around the copy of its root"),
+    export(
+        "lxml.etree._ElementTree",
+        lambda tree: [tree.getroot()],
+        "lxml.etree:ElementTree",
+        ignores=["docinfo"],
+        note="around the copy of its root",
+    ),
     view("lxml.etree._Attrib", lambda attrib: gc.get_referents(attrib)[0], lambda attrib: "attrib", getattr),
     export("lxml.etree.QName", lambda name: [name.text]),
     export(

@@ -7,7 +7,15 @@ from farpickle._recipes.rows import export
 
 _SERIALIZATION = "cryptography.hazmat.primitives.serialization"
 _NATIVE = "cryptography.hazmat.bindings._rust"
-_ALGORITHMS = {"rsa": "RSA", "dsa": "DSA", "ec": "EC", "ed25519": "Ed25519", "ed448": "Ed448", "x25519": "X25519", "x448": "X448"}
+_ALGORITHMS = {
+    "rsa": "RSA",
+    "dsa": "DSA",
+    "ec": "EC",
+    "ed25519": "Ed25519",
+    "ed448": "Ed448",
+    "x25519": "X25519",
+    "x448": "X448",
+}
 
 
 def _formats() -> Any:
@@ -21,15 +29,29 @@ def _public(key: Any) -> list[bytes]:
 
 def _private(key: Any) -> list[bytes | None]:
     formats = _formats()
-    return [key.private_bytes(formats.Encoding.DER, formats.PrivateFormat.PKCS8, formats.NoEncryption()), None]
+    return [
+        key.private_bytes(formats.Encoding.DER, formats.PrivateFormat.PKCS8, formats.NoEncryption()),
+        None,
+    ]
 
 
 _CACHES = ("_point", "_blinding", "_blinding_lock", "_invq", "_d", "_u", "_p", "_q", "_dp", "_dq", "_key")
 
 ROWS = [
-    *(export(f"{_NATIVE}.openssl.{module}.{name}PublicKey", _public, f"{_SERIALIZATION}:load_der_public_key") for module, name in _ALGORITHMS.items()),
     *(
-        export(f"{_NATIVE}.openssl.{module}.{name}PrivateKey", _private, f"{_SERIALIZATION}:load_der_private_key", secret=True, trial=False)
+        export(
+            f"{_NATIVE}.openssl.{module}.{name}PublicKey", _public, f"{_SERIALIZATION}:load_der_public_key"
+        )
+        for module, name in _ALGORITHMS.items()
+    ),
+    *(
+        export(
+            f"{_NATIVE}.openssl.{module}.{name}PrivateKey",
+            _private,
+            f"{_SERIALIZATION}:load_der_private_key",
+            secret=True,
+            trial=False,
+        )
         for module, name in _ALGORITHMS.items()
     ),
     export(

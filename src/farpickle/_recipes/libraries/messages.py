@@ -18,7 +18,11 @@ def _in_its_pool(kind: str, finder: str) -> Any:
     """Loading the file adds it to the pool."""
     return export(
         f"{_NATIVE}.{kind}",
-        lambda found: [found.containing_type.file if kind == "FieldDescriptor" else found.file, finder, found.full_name],
+        lambda found: [
+            found.containing_type.file if kind == "FieldDescriptor" else found.file,
+            finder,
+            found.full_name,
+        ],
         restore.descriptor,
         note="the receiver's own, or else added to its pool",
     )
@@ -31,8 +35,16 @@ def _registering(info: Any) -> dict[str, Any]:
 
 ROWS = [
     export(f"{_NATIVE}.DescriptorPool", back="google.protobuf.descriptor_pool:Default", only_if=_is_default),
-    export(f"{_NATIVE}.DescriptorPool", trial=False, note="a pool of your own arrives with the files that are sent"),
-    export(f"{_NATIVE}.FileDescriptor", lambda file: [file.pool, file.serialized_pb, list(file.dependencies)], restore.file),
+    export(
+        f"{_NATIVE}.DescriptorPool",
+        trial=False,
+        note="a pool of your own arrives with the files that are sent",
+    ),
+    export(
+        f"{_NATIVE}.FileDescriptor",
+        lambda file: [file.pool, file.serialized_pb, list(file.dependencies)],
+        restore.file,
+    ),
     _in_its_pool("Descriptor", "FindMessageTypeByName"),
     _in_its_pool("EnumDescriptor", "FindEnumTypeByName"),
     _in_its_pool("FieldDescriptor", "FindFieldByName"),

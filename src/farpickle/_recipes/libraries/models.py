@@ -10,9 +10,10 @@ from farpickle._recipes.trials import native_fields
 # The options have no list of their entries, so these are asked for one by one.
 _ONNX_ENTRIES = (
     "disable_prepacking use_env_allocators load_model_format save_model_format set_denormal_as_zero "
-    "disable_quant_qdq enable_quant_qdq_cleanup use_device_allocator_for_initializers intra_op.allow_spinning "
-    "inter_op.allow_spinning dynamic_block_base force_spinning_stop strict_shape_type_inference "
-    "disable_cpu_ep_fallback intra_op_thread_affinities qdqisint8allowed x64quantprecision"
+    "disable_quant_qdq enable_quant_qdq_cleanup use_device_allocator_for_initializers "
+    "intra_op.allow_spinning inter_op.allow_spinning dynamic_block_base force_spinning_stop "
+    "strict_shape_type_inference disable_cpu_ep_fallback intra_op_thread_affinities qdqisint8allowed "
+    "x64quantprecision"
 )
 
 
@@ -32,8 +33,14 @@ def _new_event_file(writer: Any) -> dict[str, Any]:
 
 
 ROWS = [
-    attributes("accelerate.utils.operations.ConvertOutputsToFp32", note="a prepared model keeps its mixed precision"),
-    attributes("torch.utils.tensorboard.SummaryWriter", _new_event_file, note="writes a new event file in the same folder"),
+    attributes(
+        "accelerate.utils.operations.ConvertOutputsToFp32", note="a prepared model keeps its mixed precision"
+    ),
+    attributes(
+        "torch.utils.tensorboard.SummaryWriter",
+        _new_event_file,
+        note="writes a new event file in the same folder",
+    ),
     export(
         "onnxruntime.SessionOptions",
         then=_onnx_settings,

@@ -42,26 +42,50 @@ def _properties(video: Any) -> list[float]:
 def _video_path(video: Any) -> str | None:
     """It keeps its file open, so that is the only open video with these properties."""
     wanted = _properties(video)
-    return only_open_file(lambda path: path.lower().endswith(_VIDEOS) and _properties(cv2.VideoCapture(path)) == wanted)
+    return only_open_file(
+        lambda path: path.lower().endswith(_VIDEOS) and _properties(cv2.VideoCapture(path)) == wanted
+    )
 
 
 ROWS = [
     *(
         export(f"cv2.{name}", then=_fields)
-        for name in ("RotatedRect", "KalmanFilter", "SimpleBlobDetector_Params", "aruco.DetectorParameters", "aruco.Dictionary")
+        for name in (
+            "RotatedRect",
+            "KalmanFilter",
+            "SimpleBlobDetector_Params",
+            "aruco.DetectorParameters",
+            "aruco.Dictionary",
+        )
     ),
-    export("cv2.KeyPoint", lambda at: [*at.pt, at.size, at.angle, at.response, at.octave, at.class_id], trial=False),
-    export("cv2.DMatch", lambda match: [match.queryIdx, match.trainIdx, match.imgIdx, match.distance], trial=False),
+    export(
+        "cv2.KeyPoint",
+        lambda at: [*at.pt, at.size, at.angle, at.response, at.octave, at.class_id],
+        trial=False,
+    ),
+    export(
+        "cv2.DMatch",
+        lambda match: [match.queryIdx, match.trainIdx, match.imgIdx, match.distance],
+        trial=False,
+    ),
     export("cv2.CLAHE", back="cv2:createCLAHE", then=_settings),
-    *(export(f"cv2.{name}", back=f"cv2:{name}_create", then=_settings) for name in ("StereoBM", "StereoSGBM")),
-    *(export(f"cv2.{name}", back=f"cv2:{name}_create", then=_settings, observe=_features) for name in ("ORB", "SIFT")),
+    *(
+        export(f"cv2.{name}", back=f"cv2:{name}_create", then=_settings)
+        for name in ("StereoBM", "StereoSGBM")
+    ),
+    *(
+        export(f"cv2.{name}", back=f"cv2:{name}_create", then=_settings, observe=_features)
+        for name in ("ORB", "SIFT")
+    ),
     reopen(
         "cv2.VideoCapture",
         "cv2:VideoCapture",
         _video_path,
         # Seeking is not exact in every format.
         then=lambda video: [("grab",)] * int(video.get(cv2.CAP_PROP_POS_FRAMES)),
-        refuses={"it reads no file": lambda video: not video.isOpened() or video.get(cv2.CAP_PROP_FRAME_COUNT) <= 0},
+        refuses={
+            "it reads no file": lambda video: not video.isOpened() or video.get(cv2.CAP_PROP_FRAME_COUNT) <= 0
+        },
         advice="Send its path, and open it on the worker.",
         note="on Linux, at the same frame",
     ),

@@ -9,9 +9,17 @@ from farpickle._recipes.open_files import only_open_file, open_files
 from farpickle._recipes.rows import attributes, export, reopen, view
 from farpickle.restore.rows import call_on_item
 
-_READ_ONLY = {"it is closed": lambda file: file.closed, "it is open for writing": lambda file: file.mode not in ("r", "rb")}
+_READ_ONLY = {
+    "it is closed": lambda file: file.closed,
+    "it is open for writing": lambda file: file.mode not in ("r", "rb"),
+}
 _ADVICE = "Open it for reading, or send its path."
-_NETCDF_SWITCHES = {"mask": "set_auto_mask", "scale": "set_auto_scale", "always_mask": "set_always_mask", "chartostring": "set_auto_chartostring"}
+_NETCDF_SWITCHES = {
+    "mask": "set_auto_mask",
+    "scale": "set_auto_scale",
+    "always_mask": "set_always_mask",
+    "chartostring": "set_auto_chartostring",
+}
 _FOOTER = 1 << 16
 
 
@@ -94,7 +102,10 @@ ROWS = [
         lambda dataset: dataset.filepath(),
         lambda dataset: {"keepweakref": dataset.keepweakref, "auto_complex": dataset.auto_complex},
         then=lambda dataset: [(call_on_item, *each) for each in _netcdf_switches(dataset)],
-        refuses={"it is closed": lambda dataset: not dataset.isopen(), "it is not known to be read-only": lambda dataset: not _netcdf_is_read_only(dataset)},
+        refuses={
+            "it is closed": lambda dataset: not dataset.isopen(),
+            "it is not known to be read-only": lambda dataset: not _netcdf_is_read_only(dataset),
+        },
         ignores=("variables", "groups", "dimensions", "cmptypes", "vltypes", "enumtypes"),
         advice=_ADVICE,
         note="on Linux, with its variables' masking and scaling",
@@ -106,7 +117,10 @@ ROWS = [
         "tables:open_file",
         lambda file: file.filename,
         lambda file: {"root_uep": file.root_uep, **file.params},
-        refuses={"it is closed": lambda file: not file.isopen, "it is open for writing": lambda file: file.mode != "r"},
+        refuses={
+            "it is closed": lambda file: not file.isopen,
+            "it is open for writing": lambda file: file.mode != "r",
+        },
         ignores=("root", "_node_manager", "_v_objectid"),
         advice=_ADVICE,
     ),
@@ -115,7 +129,10 @@ ROWS = [
         "pandas:HDFStore",
         lambda store: store.filename,
         lambda store: {"mode": "r"},
-        refuses={"it is closed": lambda store: not store.is_open, "it is open for writing": lambda store: store._mode != "r"},
+        refuses={
+            "it is closed": lambda store: not store.is_open,
+            "it is open for writing": lambda store: store._mode != "r",
+        },
         ignores=["_handle"],
         advice=_ADVICE,
     ),
@@ -133,14 +150,36 @@ ROWS = [
         "fiona.Collection",
         "fiona:open",
         lambda layer: layer.path,
-        lambda layer: {"layer": layer.name, "driver": layer.driver}
-        | {name: getattr(layer, name) for name in ("encoding", "include_fields", "ignore_fields", "ignore_geometry")},
+        lambda layer: (
+            {"layer": layer.name, "driver": layer.driver}
+            | {
+                name: getattr(layer, name)
+                for name in ("encoding", "include_fields", "ignore_fields", "ignore_geometry")
+            }
+        ),
         refuses=_READ_ONLY,
-        ignores=("session", "iterator", "layer", "_env", "_len", "_bounds", "_driver", "_schema", "_crs", "_crs_wkt", "field_skip_log_filter"),
+        ignores=(
+            "session",
+            "iterator",
+            "layer",
+            "_env",
+            "_len",
+            "_bounds",
+            "_driver",
+            "_schema",
+            "_crs",
+            "_crs_wkt",
+            "field_skip_log_filter",
+        ),
         observe=lambda layer: {"schema": layer.schema, "crs": layer.crs_wkt},
         advice=_ADVICE,
     ),
-    export("shapely.prepared.PreparedGeometry", lambda prepared: [prepared.context], trial=False, ignores=("context", "prepared")),
+    export(
+        "shapely.prepared.PreparedGeometry",
+        lambda prepared: [prepared.context],
+        trial=False,
+        ignores=("context", "prepared"),
+    ),
     reopen(
         "soundfile.SoundFile",
         "soundfile:SoundFile",
