@@ -30,7 +30,7 @@ WERROR = --config-settings=setup-args=-Dwerror=true
 WITH_TORCH = test libraries engines-oldest engines-between bench bench-checkpoints
 
 .PHONY: demo check test test-huge test-sanitizers fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
-.PHONY: bench-safety test-libraries test-reports test-older-engines test-rasa lint lint-python lint-c format clean
+.PHONY: bench-fingerprints bench-safety test-libraries test-reports test-older-engines test-rasa lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
 	$(call pip,demo) .
@@ -90,7 +90,7 @@ test-huge: $(VENVS)/test/.ready
 # This and fuzz also need clang and its sanitizer runtimes.
 test-sanitizers: $(VENVS)/sanitizers/.ready
 	JOBS='$(JOBS)' tools/test-sanitizers $(call bin,sanitizers)/python $(VENVS)/sanitizers/package \
-		-n $(JOBS) tests/core $(PYTEST_ARGS)
+		-n $(JOBS) tests/core tests/fingerprint/test_graphs.py tests/safe/test_gate.py $(PYTEST_ARGS)
 
 # Without trace-cmp, since libFuzzer would forge the checksums of bytecode, which CPython then runs.
 fuzz: $(VENVS)/test/.ready
@@ -137,6 +137,10 @@ bench-checkpoints: $(VENVS)/bench-checkpoints/.ready
 bench-safety: $(VENVS)/bench-checkpoints/.ready
 	$(call pip,bench-checkpoints) .
 	$(call bin,bench-checkpoints)/python benchmarks/safety.py
+
+bench-fingerprints: $(VENVS)/test/.ready
+	$(call pip,test) .
+	$(LOOPBACK_ONLY) $(call bin,test)/python benchmarks/fingerprints.py $(BENCH_ARGS)
 
 lint: lint-python lint-c
 

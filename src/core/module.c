@@ -125,6 +125,7 @@ static PyMethodDef functions[] = {
     {"join_opcodes", join_opcodes, METH_VARARGS, "Make one stream of the chunks of opcodes."},
     {"read_chunks", read_chunks, METH_VARARGS, "Read chunks into their memory, and check them."},
     {"start_writeback", start_writeback, METH_O, "Start writing a file's pages to its disk."},
+    {"fingerprint", farpickle_fingerprint, METH_VARARGS, "Walk in the canonical mode."},
     {"address_of", address_of, METH_O, "Where the memory of a buffer begins."},
     {"crc32", farpickle_crc32, METH_VARARGS, "The checksum of a zip archive's member."},
     {"run", farpickle_run, METH_VARARGS, "Run the machine on one pickle, with no container."},

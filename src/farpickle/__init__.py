@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from farpickle._api.sessions import load_session, save_session
     from farpickle._engines import install, uninstall
     from farpickle._explain.report import Report
+    from farpickle._fingerprint import fingerprint
     from farpickle._storage.directories import atomic_directory
     from farpickle.restore.omitted import Omitted
 
@@ -65,6 +66,7 @@ __all__ = [
     "dump",
     "dumps",
     "explain",
+    "fingerprint",
     "install",
     "list_registry_pickle_by_value",
     "load",
@@ -95,6 +97,7 @@ _LAZY = {
     **dict.fromkeys(("safe_load", "safe_loads", "untrusted"), "farpickle._api.safe_loading"),
     **dict.fromkeys(("load_session", "save_session"), "farpickle._api.sessions"),
     "explain": "farpickle._api.explaining",
+    "fingerprint": "farpickle._fingerprint",
     "install": "farpickle._engines",
     "uninstall": "farpickle._engines",
 }

@@ -56,6 +56,9 @@ class SendPolicy(Protocol):
     def find_recipe(self, cls: type, /) -> tuple[Recipe, int, bool] | None:
         """With which instances it is asked about, and whether the writer has a shortcut for it."""
 
+    def is_described(self, cls: type, /) -> bool:
+        """Whether a fingerprint asks Findings.describe about its instances."""
+
     def module_is_importable(self, module: object, /) -> bool: ...
 
     def module_of(self, obj: object, name: str, /) -> str | None:
@@ -116,6 +119,9 @@ class Findings(Protocol):
 
     def substitute(self, node: Node, is_argument: bool, /) -> object:
         """The placeholder to write instead, or None if the object stays after all."""
+
+    def describe(self, node: Node, address: tuple[str, str] | None, /) -> Any:
+        """For a fingerprint: a tuple of what counts, or NotImplemented. `address` is the name that it has."""
 
     def measure(self, node: Node, size: int, /) -> None: ...
 

@@ -121,9 +121,8 @@ def test_inference_session(send):
     source = """
         import numpy, onnx.parser, onnxruntime
         def model(operation):
-            return onnx.parser.parse_model(
-                f'<ir_version: 8, opset_import: ["" : 17]> f (float[N] x) => (float[N] y) {{ y = {operation}(x, x) }}'
-            )
+            graph = f"f (float[N] x) => (float[N] y) {{ y = {operation}(x, x) }}"
+            return onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 17]>' + graph)
         onnx.save(model("Mul"), "a.onnx"), onnx.save(model("Mul"), "b.onnx")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -236,7 +235,10 @@ def test_wrapt(send):
                 self._self_limit = limit
         obj = count, Shop().total, Counted([1], 5), Shop
         """
-    check = "assert (obj[0](2), obj[1](), obj[2] + [2], obj[2]._self_limit, obj[3]().total()) == (8, 8, [1, 2], 5, 8)"
+    check = """
+        assert (obj[0](2), obj[1](), obj[3]().total()) == (8, 8, 8)
+        assert (obj[2] + [2], obj[2]._self_limit) == ([1, 2], 5)
+        """
     send(source, check)
 
 

@@ -135,7 +135,7 @@ def test_xml(send):
     source = """
         import lxml.html
         from lxml import etree
-        root = etree.XML('<!DOCTYPE a><!--first--><a xmlns:x="urn:x"\\n>\\n<x:b n="1">é</x:b>tail<!--c--></a>')
+        root = etree.XML('<!DOCTYPE a><!--first--><a xmlns:x="urn:x"\\n>\\n<x:b n="1">é</x:b>t<!--c--></a>')
         page = lxml.html.fromstring('<div @click="go"><p>one<br>two</div>')
         loose = lxml.html.fromstring("<div><b>bold</b> rest</div>")[0]
         loose.getparent().remove(loose)
@@ -150,7 +150,7 @@ def test_xml(send):
         from lxml import etree
         child, tree, attrib, name, paragraph, loose, comment = obj
         assert child.getparent() is tree.getroot() is comment.getparent() and child.tag == name
-        assert (child.text, child.tail, child.sourceline) == ("é", "tail", 3)
+        assert (child.text, child.tail, child.sourceline) == ("é", "t", 3)
         assert etree.tostring(tree).startswith(b"<!DOCTYPE a>") and b"<!--first-->" in etree.tostring(tree)
         attrib["n"] = "2"
         assert child.get("n") == "2" and paragraph.getparent().get("@click") == "go"

@@ -57,6 +57,11 @@ bool dtype_is_plain(State *state, PyObject *dtype) {
     return !(flags & HOLDS_OBJECTS) && dtype_item_size(state, dtype) > 0;
 }
 
+bool dtype_has_no_padding(State *state, PyObject *dtype) {
+    char code = ((Dtype *)dtype)->code;
+    return dtype_is_plain(state, dtype) && code != 'V' && code != 'g' && code != 'G';
+}
+
 bool dtype_is_builtin_number(State *state, PyObject *dtype) {
     int number = ((Dtype *)dtype)->type_number;
     if (number < 0 || (number > LAST_NUMBER_TYPE && number != HALF_TYPE)) {

@@ -38,6 +38,9 @@ Py_ssize_t dtype_item_size(State *state, PyObject *dtype);
 /* Whether the bytes of an array of this dtype are all that there is to it. */
 bool dtype_is_plain(State *state, PyObject *dtype);
 
+/* Whether it is plain, and every one of those bytes is a part of the value. */
+bool dtype_has_no_padding(State *state, PyObject *dtype);
+
 /* Whether it is NumPy's own instance for a number or bool, which its `str` names exactly. */
 bool dtype_is_builtin_number(State *state, PyObject *dtype);
 

@@ -9,13 +9,14 @@
     X(by_value_modules) X(start_findings) X(find_recipe) X(module_is_importable) X(module_of) \
     X(origin_of) X(is_maker) X(digest_data) X(adjust_class) X(annotations_of) X(reduce_wrapper) \
     X(reduce_method_of_process) X(took_a_part) X(is_interruption) X(follows_imports) \
-    X(installed_modules) X(plain_state) X(begin_buffer) X(device_storage) X(mend_tensor)
+    X(installed_modules) X(plain_state) X(begin_buffer) X(device_storage) X(mend_tensor) \
+    X(is_described)
 
 /* What SendPolicy.start_findings() returns. */
 #define FOR_EACH_OF_Findings(X) \
     X(omitted_ids) X(omitted_types) X(smallest_measured) X(apply) X(failed) X(substitute) \
     X(measure) X(source_of) X(travelling) X(module_contents) X(stores_global) X(withhold) \
-    X(introduce) X(too_deep) X(finish)
+    X(introduce) X(describe) X(too_deep) X(finish)
 
 #define FOR_EACH_OF_LoadPolicy(X) \
     X(files) X(meet) X(is_worker) X(runs_file) X(binds_all) X(assigns_any) X(has_code_of) \

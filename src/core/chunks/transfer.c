@@ -1,7 +1,7 @@
 /* Reads chunks into their final memory and checks them there, while they are still in the cache. */
 #include "chunks/api.h"
-#include "chunks/checksum.h"
 #include "chunks/index.h"
+#include "wire/checksum.h"
 
 #include <errno.h>
 #ifndef MS_WINDOWS

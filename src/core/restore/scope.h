@@ -12,6 +12,7 @@ typedef enum {
     FOR_TASK,       /* an engine's hook, in the program that made the definitions */
     FOR_RESULT,     /* an engine's hook, anywhere else */
     FOR_FILE,       /* dump. The stream says FOR_MESSAGE. */
+    FOR_FINGERPRINT,
 } Purpose;
 
 typedef enum { CODE_BY_DEFAULT, CODE_CURRENT, CODE_SAVED } CodeChoice;

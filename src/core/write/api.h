@@ -47,6 +47,9 @@ PyObject *farpickle_set_policy(PyObject *module, PyObject *const *args, Py_ssize
 PyObject *farpickle_dumps_with(PyObject *module, PyObject *const *args, Py_ssize_t count,
                                PyObject *keywords);
 
+/* fingerprint(obj, policy, omit), for Python: 32 hexadecimal digits. */
+PyObject *farpickle_fingerprint(PyObject *module, PyObject *args);
+
 extern PyType_Spec pickler_spec;
 
 /* Fills `policy`, which then owns its references. After a failure it owns none. */

@@ -1,5 +1,6 @@
 /* NumPy arrays, as numpy.ndarray(shape, dtype, buffer): a call that NumPy 1 and 2 both have. */
 #include "arrays/numpy_abi.h"
+#include "write/canonical.h"
 #include "write/payloads.h"
 
 static bool is_contiguous(const Array *array) {
@@ -263,6 +264,34 @@ int write_array(Writer *w, PyObject *obj) {
         return write_in_steps(w, obj, &payload, NULL);
     }
     return write_with_own_buffer(w, obj, &payload);
+}
+
+int write_canonical_array(Writer *w, PyObject *obj) {
+    const Array *array = (const Array *)obj;
+    if (!dtype_has_no_padding(w->state, array->dtype) || array->rank > ARRAY_MAX_RANK) {
+        return DECLINED;
+    }
+    Py_ssize_t item = Py_MAX(dtype_item_size(w->state, array->dtype), 1);
+    Py_ssize_t size = byte_count(w->state, array),
+               piece = Py_MAX(HASHED_PIECE - HASHED_PIECE % item, item);
+    bool lies_in_order = array->flags & ARRAY_C_ORDER;
+    if ((size > COPY_SLICE || !lies_in_order) && enter_python(w) < 0) {
+        return -1;
+    }
+    Program program = program_begin(w);
+    add_value(&program, array->dtype);
+    for (int axis = 0; axis < array->rank; axis++) {
+        add_size(&program, array->shape[axis]);
+    }
+    put_opcode(&w->out, OP_NEXT_BUFFER);
+    if (lies_in_order) {
+        program.failed |= put_digest_of(w, array->data, size, piece) < 0;
+    } else {
+        Gatherer gatherer;
+        begin_gathering(&gatherer, w->state, array, piece);
+        program.failed |= put_digest_of_pieces(w, size, gather, &gatherer) < 0;
+    }
+    return program_run(&program, obj);
 }
 
 int write_dtype(Writer *w, PyObject *dtype) {

@@ -1,4 +1,5 @@
 /* Numbers, text and bytes, in every protocol. */
+#include "write/canonical.h"
 #include "write/leaves.h"
 #include "write/program.h"
 
@@ -185,6 +186,10 @@ static int put_sized(Writer *w, const int opcodes[3], const Payload *payload) {
     }
     if (payload_calls_python(&w->out, payload->size) && enter_python(w) < 0) {
         return -1;
+    }
+    if (unlikely(w->canon) && payload->size >= FRAME_TARGET) {
+        put_opcode(&w->out, (Opcode)opcodes[choice]);
+        return put_digest_of(w, payload->data, payload->size, HASHED_PIECE);
     }
     return output_payload(&w->out, (Opcode)opcodes[choice], choice ? 4 * choice : 1, payload);
 }

@@ -1,6 +1,7 @@
 #include "write/globals.h"
 
 #include "code/names.h"
+#include "write/canonical.h"
 #include "write/program.h"
 
 /* ---- Finding the name ---- */
@@ -271,6 +272,11 @@ static int write_reference(Writer *w, PyObject *obj, PyObject *name, bool may_de
         found = receiver_finds(w->state, obj, &address, w->hooks.policy.receiver_has);
     } else if (found == 0) {
         found = check_address(w->state, obj, &address) < 0 ? -1 : 1;
+    }
+    if (found > 0 && unlikely(w->canon)) {
+        found = write_described_name(w, obj, address.module, address.name);
+        forget_address(&address);
+        return found;
     }
     if (found > 0 && w->options.portable && use_common_address(&address) < 0) {
         found = -1;

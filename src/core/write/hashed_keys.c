@@ -111,6 +111,9 @@ static void add_priming(Program *program, PyObject *key) {
 }
 
 void add_priming_of_members(Program *program, PyObject *set) {
+    if (program->w->canon) {
+        return;
+    }
     PyObject *members = set_members(set);
     program->failed |= !members;
     for (Py_ssize_t i = 0; members && i < PyTuple_GET_SIZE(members); i++) {
@@ -177,6 +180,9 @@ static int defer(Writer *w, Py_ssize_t owner, PyObject *key, PyObject *value) {
 }
 
 int defer_if_unbuilt(Writer *w, PyObject *key, PyObject *value) {
+    if (w->canon) { /* nobody will hash it */
+        return 0;
+    }
     Search search;
     search_key(&search, w, key);
     if (likely(!search.count)) {

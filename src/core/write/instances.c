@@ -1,6 +1,6 @@
 /* Objects of any type but the built-in containers: who decides how, and the direct paths. */
+#include "write/canonical.h"
 #include "write/leaves.h"
-#include "write/plan.h"
 #include "write/program.h"
 
 static NEVER_INLINE bool is_pickling_method(State *state, PyObject *name) {
@@ -82,7 +82,7 @@ int write_after_class(Writer *w, PyObject *obj, PyObject *cls) {
         return -1;
     }
     /* A class that goes by value may hold this very instance. */
-    Py_ssize_t index = memo_find(&w->memo, obj);
+    Py_ssize_t index = w->canon ? -1 : memo_find(&w->memo, obj);
     bool suits =
         index < 0 && plan->kind <= LAST_DIRECT_PLAN && Py_IS_TYPE(obj, (PyTypeObject *)cls);
     int status = suits ? write_direct(w, obj, plan, -1, true) : DECLINED;
@@ -239,8 +239,31 @@ static int has_recipe(const Writer *w, const Plan *plan, PyObject *obj) {
     return plan->recipe_scope == IF_IT_HAS_NONE ? !view.size && w->unique != obj : view.size > 0;
 }
 
+/* The policy is asked once per stream about a type that it does not describe. */
+static int write_if_described(Writer *w, PyObject *obj) {
+    Plan *plan = plan_for(w, Py_TYPE(obj));
+    if (!plan || plan->stream == w->stream) {
+        return plan ? DECLINED : -1;
+    }
+    if (plan->kind == PLAN_ARRAY) {
+        int status = write_canonical_array(w, obj);
+        return status == DECLINED ? write_described(w, obj) : status;
+    }
+    int is_described = plan->kind > PLAN_REDUCER && plan->kind != PLAN_INTERNAL ? 1
+                       : enter_python(w) < 0
+                           ? -1
+                           : truth_of(ASK_SEND(w->state, is_described, Py_TYPE(obj)));
+    if (is_described) {
+        return is_described < 0 ? -1 : write_described(w, obj);
+    }
+    if ((plan = known_plan(w->state, Py_TYPE(obj)))) {
+        plan->stream = w->stream;
+    }
+    return DECLINED;
+}
+
 static NEVER_INLINE int write_after_asking(Writer *w, PyObject *obj) {
-    int status = DECLINED;
+    int status = unlikely(w->canon) ? write_if_described(w, obj) : DECLINED;
     if (w->hooks.reducer_override) {
         status = write_with_reducer(w, obj, Py_NewRef(w->hooks.reducer_override), true);
     }
@@ -270,9 +293,9 @@ static NEVER_INLINE int write_after_asking(Writer *w, PyObject *obj) {
     if (!plan) {
         return -1;
     }
-    plan->class_index = memo_find(&w->memo, Py_TYPE(obj));
+    plan->class_index = w->canon ? -1 : memo_find(&w->memo, Py_TYPE(obj));
     bool settled = w->uses_plans && !has_recipe_for_all(w, plan) && !w->hooks.reducer_override &&
-                   (plan->kind > LAST_DIRECT_PLAN || plan->class_index >= 0);
+                   !w->canon && (plan->kind > LAST_DIRECT_PLAN || plan->class_index >= 0);
     plan->epoch = settled ? w->epoch : 0;
     return write_planned(w, obj, plan, plan->class_index);
 }

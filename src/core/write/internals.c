@@ -119,7 +119,7 @@ static PyObject *half_of_dict(PyObject *view) {
 static int write_dict_view(Writer *w, PyObject *view) {
     PyObject *dict = viewed_mapping(view);
     bool items = Py_IS_TYPE(view, &PyDictItems_Type);
-    bool whole = items || memo_find(&w->memo, dict) >= 0;
+    bool whole = items || w->canon || memo_find(&w->memo, dict) >= 0;
     const char *method = items ? "items" : Py_IS_TYPE(view, &PyDictKeys_Type) ? "keys" : "values";
     PyObject *sent = whole ? Py_NewRef(dict) : half_of_dict(view);
     if (!sent) {

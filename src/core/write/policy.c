@@ -25,7 +25,7 @@ int policy_read(Policy *policy, State *state, PyObject *object) {
     Py_ssize_t purpose = 0;
     int watches = 0, follows = 0;
     *policy = (Policy){.object = Py_NewRef(object)};
-    if (read_size(object, state->of_send.purpose, FOR_FILE, &purpose) < 0 ||
+    if (read_size(object, state->of_send.purpose, FOR_FINGERPRINT, &purpose) < 0 ||
         read_size(object, state->of_send.alignment, UINT8_MAX, &policy->alignment) < 0 ||
         read_size(object, state->of_send.offset, PY_SSIZE_T_MAX, &policy->offset) < 0 ||
         read_question(object, state->of_send.receiver_has, &policy->receiver_has) < 0 ||

@@ -12,12 +12,16 @@ int put_get(Writer *w, Py_ssize_t index) {
     if (w->options.protocol == 0) {
         return put_decimal_line(w, OP_GET, index);
     }
-    w->out.cursor = store_get(w->out.cursor, index);
+    assert(!w->canon || memo_object(&w->memo, index) == w->frames[w->depth - 1].object);
+    w->out.cursor = store_get(w->out.cursor, w->canon ? 0 : index);
     return 0;
 }
 
 int memoize_always(Writer *w, PyObject *obj) {
     Py_ssize_t index = w->memo.count;
+    if (w->canon) {
+        return 0;
+    }
     if (memo_add(&w->memo, obj) < 0) {
         return -1;
     }
@@ -38,7 +42,7 @@ int memoize_slowly(Writer *w, PyObject *obj) {
 }
 
 int memoize_last(Writer *w, PyObject *obj, bool always) {
-    Py_ssize_t index = memo_find(&w->memo, obj);
+    Py_ssize_t index = w->canon ? -1 : memo_find(&w->memo, obj);
     if (index < 0) {
         return always ? memoize_always(w, obj) : memoize_slowly(w, obj);
     }

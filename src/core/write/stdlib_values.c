@@ -38,15 +38,16 @@ bool value_is_simple(Writer *w, PyObject *obj, const Plan *plan) {
     case PLAN_TIME:
     case PLAN_DATETIME:
         part = time_zone(obj, plan);
-        return w->options.protocol >= 3 && (part == Py_None || memo_find(&w->memo, part) >= 0);
+        return w->options.protocol >= 3 &&
+               (part == Py_None || (!w->canon && memo_find(&w->memo, part) >= 0));
     case PLAN_UUID:
         part = slot_at(obj, plan, 0);
         return part && PyLong_CheckExact(part) &&
                slot_at(obj, plan, 1) == PyTuple_GET_ITEM(plan->slots, 2);
     case PLAN_ORDERED_DICT:
-        return ordered_dict_is_in_order(obj);
+        return !w->canon && ordered_dict_is_in_order(obj);
     case PLAN_PATH:
-        return are_path_parts(slot_at(obj, plan, 0));
+        return !w->canon && are_path_parts(slot_at(obj, plan, 0));
     case PLAN_NUMPY_FLOAT: /* a cast may change the bits of a NaN */
         return PyFloat_Check(obj) || !isnan(float_of_scalar(obj));
     default:

@@ -1,4 +1,5 @@
 /* The loop over the frames, and the choice of how each object is written. */
+#include "write/canonical.h"
 #include "write/leaves.h"
 #include "write/program.h"
 
@@ -81,7 +82,9 @@ int pop_special_frame(Writer *w) {
     w->depth--;
     bool measured = w->measuring && !resumed && w->depth < w->start_capacity &&
                     (!w->depth || top[-1].object != obj);
-    int status = measured ? report_size(w, obj, w->starts[w->depth]) : 0;
+    int status = measured   ? report_size(w, obj, w->starts[w->depth])
+                 : w->canon ? end_canonical(w)
+                            : 0;
     if (held) {
         release(w, held);
     }
@@ -164,7 +167,14 @@ static ALWAYS_INLINE int write_any(Writer *w, PyObject *obj, bool trusted) {
     return write_unseen(w, obj);
 }
 
-int write_unhooked(Writer *w, PyObject *obj, bool trusted) { return write_any(w, obj, trusted); }
+int write_unhooked(Writer *w, PyObject *obj, bool trusted) {
+    return unlikely(w->canon) ? write_canonical(w, obj, trusted) : write_any(w, obj, trusted);
+}
+
+int write_by_type(Writer *w, PyObject *obj) {
+    bool is_number = is_atom(obj) && !PyUnicode_CheckExact(obj) && !PyBytes_CheckExact(obj);
+    return is_number ? write_any(w, obj, false) : write_unseen(w, obj);
+}
 
 static int end_frame_if_full(Writer *w) {
     Output *out = &w->out;
@@ -222,7 +232,7 @@ static NEVER_INLINE int write_with_checks(Writer *w, PyObject *obj) {
     uint64_t epoch = w->epoch;
     Py_ssize_t depth = w->depth;
     Py_INCREF(obj);
-    int status = end_frame_if_full(w) < 0 ? -1 : DECLINED;
+    int status = !w->canon && end_frame_if_full(w) < 0 ? -1 : DECLINED;
     if (status == DECLINED && w->hooks.persistent_id) {
         status = write_persistent_id(w, obj);
     }
@@ -241,7 +251,8 @@ static NEVER_INLINE int write_with_checks(Writer *w, PyObject *obj) {
 
 int write_object(Writer *w, PyObject *obj, bool trusted) {
     if (unlikely(w->out.cursor >= w->out.limit)) {
-        return write_with_checks(w, obj);
+        return w->canon && !w->omitted_ids ? write_canonical(w, obj, trusted)
+                                           : write_with_checks(w, obj);
     }
     return write_any(w, obj, trusted);
 }

@@ -1,4 +1,5 @@
 /* The life of a writer, and of one stream. */
+#include "write/canonical.h"
 #include "write/program.h"
 
 enum { KEPT_FRAMES = 1024, KEPT_STEPS = 4096 };
@@ -75,7 +76,9 @@ static int begin_stream(Writer *w, PyObject *obj, PyObject *write) {
         return -1;
     }
     bool checks = options->protocol < 4 || !w->uses_plans || w->omitted_ids || w->measuring;
-    output_begin(&w->out, write, options->protocol, checks);
+    w->canon = w->hooks.canon;
+    w->watches_frames = w->measuring || w->canon;
+    output_begin(&w->out, write, w->canon ? 0 : options->protocol, checks || w->canon);
     w->out.alignment = w->hooks.policy.alignment;
     w->out.emptied = w->hooks.policy.offset;
     w->out.discarding = w->measuring && !write;
@@ -92,7 +95,7 @@ static PyObject *end_stream(Writer *w) {
         }
         Py_DECREF(result);
     }
-    return output_finish(&w->out);
+    return unlikely(w->canon) ? canonical_result(w) : output_finish(&w->out);
 }
 
 PyObject *writer_dump(Writer *w, PyObject *obj, PyObject *write, bool keeps_memo) {

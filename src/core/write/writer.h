@@ -79,6 +79,7 @@ typedef struct {
     PyObject *reducer_override;
     PyObject *dispatch_table;
     Policy policy;
+    struct Canon *canon; /* see canonical.h */
 } WriteHooks;
 
 /* The outermost definition that is being written. See places.h. */
@@ -108,6 +109,8 @@ typedef struct Writer {
     bool key_is_unbuilt; /* from defer_if_unbuilt() to write_hashed() */
     bool uses_plans;
     bool measuring;
+    bool watches_frames; /* for `measuring` or `canon` */
+    struct Canon *canon; /* the hooks', at hand */
     State *state;
     WriteOptions options; /* borrowed, as are the hooks and the root */
     WriteHooks hooks;
@@ -178,6 +181,9 @@ int write_object(Writer *w, PyObject *obj, bool trusted);
 /* The same without persistent_id and `omit`. The caller has made room. */
 int write_unhooked(Writer *w, PyObject *obj, bool trusted);
 
+/* The same without looking into the memo. */
+int write_by_type(Writer *w, PyObject *obj);
+
 /* Makes room for the frame of `obj`, or raises for a walk that would never end. */
 int grow_frames(Writer *w, PyObject *obj);
 
@@ -207,7 +213,7 @@ int pop_special_frame(Writer *w);
 static ALWAYS_INLINE int pop_frame(Writer *w) {
     assert(w->depth > 0);
     Frame *top = &w->frames[w->depth - 1];
-    if (unlikely(top->held || top->flags & FRAME_HAS_DEFERRED || w->measuring)) {
+    if (unlikely(top->held || top->flags & FRAME_HAS_DEFERRED || w->watches_frames)) {
         return pop_special_frame(w);
     }
     w->depth--;
@@ -389,6 +395,9 @@ bool is_internal_type(PyTypeObject *type);
 
 /* Writes a numpy.ndarray of that very type. Declines unless its bytes are all there is to it. */
 int write_array(Writer *w, PyObject *array);
+
+/* The same in the canonical mode: its shape, its dtype and the digest of its items in C order. */
+int write_canonical_array(Writer *w, PyObject *array);
 
 /* Declines unless it is NumPy's own dtype for a number or bool. */
 int write_dtype(Writer *w, PyObject *dtype);

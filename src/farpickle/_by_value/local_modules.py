@@ -18,7 +18,7 @@ from farpickle.restore._definitions.snippets import tree
 MOST_TEXT = 8 << 20  # characters for one package, with what it imports
 _PLACES_OF_INSTALLED = {"site-packages", "dist-packages"}
 _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
-_IMPORTERS = {"import_module", "__import__"}
+IMPORTERS = {"import_module", "__import__"}
 _NAMES_OF_PLACES = {"__file__", "__path__", "resource_filename", "resource_stream", "resource_string"}
 _READERS = {"importlib.resources", "importlib_resources"}
 
@@ -64,14 +64,14 @@ def is_local(name: str) -> bool:
     return any(not _is_installed(os.path.normpath(os.path.join(place, *up)), parts[0]) for place in places)
 
 
-def _absolute(name: str, package: str | None) -> str:
+def absolute(name: str, package: str | None) -> str:
     try:
         return importlib.util.resolve_name(name, package)
     except ImportError:  # it will fail in the same way when it runs
         return ""
 
 
-def _statements(code: CodeType) -> Iterator[tuple[str, tuple[str, ...]]]:
+def statements(code: CodeType) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Each import as its module, with dots if it is relative, and the names that it takes."""
     if _IMPORT_NAME in code.co_code[::2]:
         level = names = None
@@ -86,14 +86,14 @@ def _statements(code: CodeType) -> Iterator[tuple[str, tuple[str, ...]]]:
 def _imported(code: CodeType, package: str | None) -> Iterator[str]:
     """Names that may be modules. For a computed import, these are the texts that the code has."""
     for part in tree(code):
-        for name, taken in _statements(part):
-            if module := _absolute(name, package):
+        for name, taken in statements(part):
+            if module := absolute(name, package):
                 yield module
                 listed = getattr(sys.modules.get(module), "__dict__", {}).get("__all__", ())
                 yield from (f"{module}.{each}" for each in (listed if taken == ("*",) else taken))
-        if not _IMPORTERS.isdisjoint(part.co_names):
+        if not IMPORTERS.isdisjoint(part.co_names):
             texts = (each for each in part.co_consts if isinstance(each, str))
-            yield from (_absolute(text, package) for text in texts if text.replace(".", "_").isidentifier())
+            yield from (absolute(text, package) for text in texts if text.replace(".", "_").isidentifier())
             yield from loaded_below(top_of(package)) if package else ()
 
 

@@ -35,6 +35,7 @@ ENGINES: dict[str, tuple[str, ...]] = {
         "distributed.client",
         "sklearn.base",
     ),
+    "datasets": ("datasets.fingerprint", "datasets.arrow_dataset"),
     "joblib": (
         "joblib._memmapping_reducer",
         "joblib.externals.loky.backend.reduction",

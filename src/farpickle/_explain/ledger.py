@@ -17,6 +17,7 @@ class Ledger:
     """Paths are worked out only when they are needed."""
 
     name = "obj"  # of the root, in paths
+    verb = "sent"
 
     def __init__(self, root: object, protocol: int, by_value: bool, rebuild: bool) -> None:
         self.root = root
@@ -76,7 +77,7 @@ class Ledger:
 
     def _error(self) -> BaseException:
         found = self._located_culprits()
-        text = f"{messages.objects(len(found))} cannot be sent\n{messages.listing(found)}"
+        text = f"{messages.objects(len(found))} cannot be {self.verb}\n{messages.listing(found)}"
         if self._kept_error is not None and _text.make_printable(self._kept_error):
             add_note(self._kept_error, text)
             return self._kept_error

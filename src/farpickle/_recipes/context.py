@@ -1,7 +1,7 @@
 """What a recipe is given, and how it says no."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 from farpickle._recipes import only_portable, with_shortcut
@@ -63,6 +63,15 @@ class Context(Protocol):
 
         One that opens its file only on first use gives the `folder` that must exist for that.
         """
+
+    def reads(self, paths: Iterable[str], database: str | None = None) -> None:
+        """Says that a fingerprint counts what these files or folders hold.
+
+        `database` is "sqlite", or "locked" for another kind on which this process has a lock.
+        """
+
+    def reads_server(self) -> None:
+        """Says that the object stands for a database elsewhere. A fingerprint then refuses it."""
 
     def carries_secret(self, what: str, as_pickle_would: bool = False) -> None:
         """Says that the stream will hold a secret. `what` describes it, and never quotes it.

@@ -4,11 +4,15 @@ from typing import Any
 
 from farpickle._recipes.context import Context
 from farpickle.restore import reopening as restore
+from farpickle.restore._definitions import purposes
 
 _REDUCERS = ("__reduce_ex__", "__reduce__")
 
 
 def _by_its_files(obj: Any, paths: list[str], context: Context) -> Any:
+    if context.purpose == purposes.FINGERPRINT and paths:
+        context.reads(paths)
+        return type(obj), (), obj.__getstate__()
     if not (context.is_stored and paths) or any(
         getattr(type(obj), name) is not getattr(object, name) for name in _REDUCERS
     ):

@@ -100,5 +100,6 @@ def connection(db: Any, context: Context) -> Any:
     if path is None:
         return restore.reopened, (opener, ":memory:", None, steps)
     path, _ = located(path, context)
+    context.reads([path], "locked")
     # Reading the file to identify it would drop this process's lock on it.
     return context.reopens(f"the database {path}", (restore.reopened, (opener, path, None, steps)))

@@ -225,6 +225,8 @@ def stream(file: Any, context: Context) -> Any:
         reason = f"This file cannot be read from its start ({type(error).__name__})."
         raise Refusal(reason, "Send its path, and open it on the worker.") from None
     value = with_attributes(call.func, call.args, _attributes(file))
+    if layers.path and file.readable():
+        context.reads([layers.path])
     return context.reopens(f"the file {layers.path}", value) if layers.path else value
 
 

@@ -63,6 +63,7 @@ def handle(obj: Any, context: Context) -> Any:
     account_for(obj, _prefixes(obj), _prefixes(fresh), (), "(h5py.File, (obj.file.filename,))")
     added = added_attributes(obj, names_used_by(type(fresh)))
     value = restore.handle, (type(obj), path, expected, options, name), added or None
+    context.reads([path])
     return context.reopens(f"the HDF5 file {path}", value)
 
 

@@ -36,6 +36,7 @@ def environment(env: Any, context: Context) -> Any:
     # max_dbs cannot be read, but each named database is an entry of the main one.
     options["max_dbs"] = min(env.stat()["entries"], _MOST_DATABASES)
     restore.opened[path] = env
+    context.reads([os.path.join(path, "data.mdb") if flags["subdir"] else path])
     return context.reopens(f"the LMDB database {path}", (restore.environment, (path, options)))
 
 

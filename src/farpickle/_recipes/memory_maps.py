@@ -33,6 +33,7 @@ def memory_map(obj: Any, context: Context) -> Any:
         if not view.readonly:
             raise Refusal("A writable memory map belongs to one process.", "Map it with ACCESS_READ.")
     path, offset = _file_and_offset(_core.address_of(obj))
+    context.reads([path])
     opener = functools.partial(files.mapped, type(obj), len(obj), offset)
     arguments = opener, path, identity_of(path), [("seek", obj.tell())]
     return context.reopens(

@@ -1,5 +1,6 @@
 """ONNX Runtime's sessions. One keeps only the name of its file, which may be another by now."""
 
+import os
 import weakref
 from typing import Any
 
@@ -86,4 +87,5 @@ def session(obj: Any, context: Context) -> Any:
         model = file.read()
     if _EXTERNAL_DATA not in model:
         return opener, (model,), added
+    context.reads([os.path.dirname(path)])  # with the files that it names
     return context.reopens(f"the model {path}", (restore.reopened, (opener, path, identity, []), added))

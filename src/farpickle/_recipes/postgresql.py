@@ -95,6 +95,7 @@ def _told(db: Any, is_old: bool) -> tuple[Any, Any]:
 
 @rebuilds
 def connection(db: Any, context: Context) -> Any:
+    context.reads_server()
     is_old = not hasattr(db, "pgconn")
     if db.closed or getattr(db, "async_", False):
         raise Refusal("It is closed, or asynchronous.", _ADVICE)

@@ -62,6 +62,7 @@ class Row:
     refuses: Mapping[str, Of] = dataclasses.field(default_factory=dict)
     advice: str = _ON_THE_WORKER
     secret: bool | Of = False
+    is_database: bool | Of = False
     note: str = ""
 
     def __call__(self, obj: object, context: Context) -> Any:
@@ -73,6 +74,8 @@ class Row:
                 raise Refusal(f"It cannot move, because {state}.", self.advice)
         if context.is_stored and (self.secret(obj) if callable(self.secret) else self.secret):
             context.carries_secret("what may be credentials")
+        if self.is_database(obj) if callable(self.is_database) else self.is_database:
+            context.reads_server()
         return self.reduce(obj, context)
 
     def reduce(self, obj: object, context: Context) -> Any:
@@ -120,6 +123,7 @@ class Reopen(Remade):
     path: Of
     options: Of = _nothing
     may_change: bool = False
+    also_reads: Of = _nothing
 
     def reduce(self, obj: object, context: Context) -> Any:
         path, is_file = located(self.path(obj), context)
@@ -127,6 +131,7 @@ class Reopen(Remade):
             context.carries_secret("an address with what may be a password or a token")
         making = Making(self.opener, (path,), self.options(obj))
         steps, added = self.rehearse(obj, making, path)
+        context.reads([path, *self.also_reads(obj)])
         identity = identity_of(path) if is_file and not self.may_change else None
         arguments = sendable(self.opener, making.options), path, identity, steps
         value = (restore.reopened, arguments, added)

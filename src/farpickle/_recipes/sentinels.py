@@ -13,6 +13,7 @@ from farpickle._recipes.context import Context, sends_code
 from farpickle._recipes.lookup import may_be_marker
 from farpickle._recipes.parts import added_attributes, as_default_state, once_per_walk
 from farpickle.restore import instances as restore
+from farpickle.restore._definitions import purposes
 from farpickle.restore._definitions.programs import SCRIPT_NAMES, live_globals
 
 
@@ -99,9 +100,12 @@ def marker(obj: object, context: Context) -> Any:
     """One that a module, a class or the script binds. A receiver that lacks it gets a new one."""
     kind = type(obj)
     new = Call(object) if kind is object else _Copy(obj)
+    is_counted = context.purpose == purposes.FINGERPRINT  # by its name, without the rest of its module
     if home := _home_of(obj, context):
-        return getattr, (*home, new)
+        return getattr, (getattr(home[0], "__name__", "") if is_counted else home[0], home[1], new)
     name = once_per_walk(context, (marker, id(kind)), lambda: _names_in(live_globals(), kind)).get(id(obj))
+    if is_counted and name:
+        return getattr, ("__main__", name, new)
     for holder in context.ancestors() if name else ():
         definition = holder if isinstance(holder, type | types.FunctionType) else type(holder)
         if definition.__module__ in SCRIPT_NAMES:

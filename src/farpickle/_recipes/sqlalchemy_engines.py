@@ -268,6 +268,9 @@ def engine(obj: Any, context: Context) -> Any:
             state |= _sqlite_state(obj, path)
     state |= _changes_since_creation(obj, address, options)
     required = path if path and os.path.exists(path) else None
+    if obj.dialect.name != "sqlite" or "creator" in options:
+        context.reads_server()
+    context.reads(filter(None, [required]), "sqlite")
     value = restore.engine, (address, options, required), state, None, None, restore.fill_engine
     return context.reopens(f"the SQLite database {path}", value) if required else value
 

@@ -121,6 +121,7 @@ def connection(db: sqlite3.Connection, context: Context) -> Any:
     arguments = type(db), databases, detect_types, list(pragmas.items()), options
     value = restore.connection, arguments, (attributes, calls), None, None, restore.configure
     paths = [source for _, source, _ in databases if isinstance(source, str)]
+    context.reads(paths, "sqlite")
     return context.reopens(f"the SQLite database {', '.join(paths)}", value) if paths else value
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import io
+import sys
 
 from farpickle import _recipes
 from farpickle._by_value import annotations as lazy_annotations
@@ -82,6 +83,9 @@ class SendPolicy:
             return lookup.rule_for(cls)
         scope = _recipes.IF_PORTABLE if recipe in _recipes.only_portable else _recipes.FOR_ALL
         return recipe, scope, recipe in _recipes.with_shortcut
+
+    def is_described(self, cls: type) -> bool:
+        return bool(sys.modules["farpickle._fingerprint"].values.describer_of(cls))
 
     def digest_data(self, data: list[object], revision: int) -> int:
         from farpickle._send.digests import digest_data

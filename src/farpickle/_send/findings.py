@@ -7,7 +7,7 @@ import copyreg
 import functools
 import itertools
 import warnings
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -176,6 +176,12 @@ class Findings(Ledger):
     def reopens(self, what: str, reduce_value: Any, folder: str | None = None) -> Any:
         return reduce_value
 
+    def reads(self, paths: Iterable[str], database: str | None = None) -> None:
+        """Only a fingerprint has to care, as with the next."""
+
+    def reads_server(self) -> None:
+        pass
+
     def carries_secret(self, what: str, as_pickle_would: bool = False) -> None:
         """Only a stream that is stored has to care."""
 
@@ -268,6 +274,9 @@ class Findings(Ledger):
     def needed_modules(self) -> list[str]:
         """The local ones that the stream names, and does not bring."""
         return sorted(self._imports.needed) if self._imports else []
+
+    def describe(self, node: Node, address: tuple[str, str] | None) -> Any:
+        raise NotImplementedError("only a fingerprint asks this")
 
     def measure(self, node: Node, size: int) -> None:
         """Only explain() asks for sizes."""

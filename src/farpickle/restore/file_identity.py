@@ -14,7 +14,7 @@ Identity = tuple[int, bytes | None, int]
 LARGEST_HASHED = 1 << 30
 _CHUNK = 1 << 20
 _TICK_NS = 20_000_000  # a file's clock is coarse, so a change within one tick does not show
-_SETTLED_NS = 3_000_000_000
+SETTLED_NS = 3_000_000_000
 
 
 def _digest(path: str | bytes, size: int, *stamp: int) -> bytes:
@@ -29,9 +29,9 @@ def _digest(path: str | bytes, size: int, *stamp: int) -> bytes:
 _remembered_digest = functools.lru_cache(maxsize=256)(_digest)
 
 
-def _digest_of(path: str | bytes, size: int) -> bytes:
+def contents_digest(path: str | bytes, size: int) -> bytes:
     status = os.stat(path)
-    if time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) < _SETTLED_NS:
+    if time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) < SETTLED_NS:
         return _digest(path, size)
     stamp = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
     return _remembered_digest(path, size, *stamp)
@@ -40,7 +40,7 @@ def _digest_of(path: str | bytes, size: int) -> bytes:
 def identity_of(path: str | bytes) -> Identity:
     status = os.stat(path)
     if status.st_size <= LARGEST_HASHED:
-        return status.st_size, _digest_of(path, status.st_size), 0
+        return status.st_size, contents_digest(path, status.st_size), 0
     if abs(time.time_ns() - status.st_mtime_ns) < _TICK_NS:
         time.sleep(_TICK_NS / 1e9)
     return status.st_size, None, status.st_mtime_ns
@@ -52,7 +52,7 @@ def require_same(path: str | bytes, identity: Identity, may_grow: bool = True) -
     if digest is None and (status.st_size, status.st_mtime_ns) != (size, changed):
         difference = "its size or time of change differs. A copy of a file over 1 GiB must keep that time"
     elif digest is not None and (
-        (status.st_size != size and not may_grow) or _digest_of(path, size) != digest
+        (status.st_size != size and not may_grow) or contents_digest(path, size) != digest
     ):
         difference = "its contents differ"
     else:

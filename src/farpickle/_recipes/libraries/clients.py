@@ -83,6 +83,7 @@ ROWS = [
         attributes(
             name,
             _redis_is_unused,
+            is_database=True,
             secret=lambda pool: any(
                 map(pool.connection_kwargs.get, ("password", "credential_provider", "ssl_password"))
             ),
@@ -94,6 +95,7 @@ ROWS = [
         "google.cloud.client.Client",
         refuses={"a batch is open": lambda client: getattr(client, "current_batch", None)},
         secret=lambda client: type(client._credentials).__name__ != "AnonymousCredentials",
+        is_database=lambda client: "storage" not in type(client).__module__,
         note="the same project, credentials and endpoint, as for Cloud Storage and BigQuery",
     ),
     export(
@@ -115,6 +117,7 @@ ROWS = [
             "_resolve_srv_info",
         ),
         observe=lambda client: {"driver": client.options.pool_options.metadata["driver"]},
+        is_database=True,
         secret=_mongo_has_credentials,
         note="the same settings, connected on first use",
     ),

@@ -1,6 +1,7 @@
 """Readers of arrays, tables, sound and geographic data."""
 
 import gc
+import glob
 import os
 from typing import Any
 
@@ -143,6 +144,7 @@ ROWS = [
         lambda raster: raster.name,
         lambda raster: {"driver": raster.driver, **raster.options},
         refuses=_READ_ONLY,
+        also_reads=lambda raster: raster.files,
         ignores=("files", "subdatasets"),
         advice=_ADVICE,
     ),
@@ -171,6 +173,7 @@ ROWS = [
             "_crs_wkt",
             "field_skip_log_filter",
         ),
+        also_reads=lambda layer: sorted(glob.glob(f"{glob.escape(os.path.splitext(layer.path)[0])}.*")),
         observe=lambda layer: {"schema": layer.schema, "crs": layer.crs_wkt},
         advice=_ADVICE,
     ),

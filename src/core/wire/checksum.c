@@ -1,6 +1,6 @@
 #include "wire/opcodes.h"
 
-#include "chunks/checksum.h"
+#include "wire/checksum.h"
 
 #if defined(__x86_64__) && defined(__GNUC__)
 #define MAY_HAVE_AVX2 1
@@ -91,11 +91,41 @@ static void add_blocks(uint64_t *lanes, const char *data, size_t blocks) {
 }
 
 /* The two halves of their 128-bit product, combined. */
-static uint64_t folded_product(uint64_t one, uint64_t other) {
+static ALWAYS_INLINE uint64_t folded_product(uint64_t one, uint64_t other) {
+#ifdef __SIZEOF_INT128__
+    __extension__ unsigned __int128 product = (unsigned __int128)one * other;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+#else
     uint64_t lows = (one & UINT32_MAX) * (other & UINT32_MAX);
     uint64_t first = (one >> 32) * (other & UINT32_MAX) + (lows >> 32);
     uint64_t second = (one & UINT32_MAX) * (other >> 32) + (first & UINT32_MAX);
     return one * other ^ ((one >> 32) * (other >> 32) + (first >> 32) + (second >> 32));
+#endif
+}
+
+static ALWAYS_INLINE uint64_t keyed_product(uint64_t one, uint64_t other, const char *key) {
+    return folded_product(one ^ load_little(key, LANE), other ^ load_little(key + LANE, LANE));
+}
+
+static ALWAYS_INLINE uint64_t avalanche(uint64_t sum) {
+    sum = (sum ^ sum >> 37) * LAST_FACTOR;
+    return sum ^ sum >> 32;
+}
+
+/* `size` is a stripe at least. */
+static void fill_lanes(uint64_t *lanes, const char *data, size_t size) {
+    size_t blocks = (size - 1) / BLOCK;
+    memcpy(lanes, FIRST_LANES, sizeof FIRST_LANES);
+    add_blocks(lanes, data, blocks);
+    add_stripes(lanes, data + blocks * BLOCK, (size - 1) % BLOCK / STRIPE, KEY);
+    add_stripes(lanes, data + size - STRIPE, 1, KEY + KEY_OF_LAST_STRIPE);
+}
+
+static uint64_t merged(const uint64_t *lanes, const char *key, uint64_t sum) {
+    for (size_t lane = 0; lane < LANES; lane += 2) {
+        sum += keyed_product(lanes[lane], lanes[lane + 1], key + lane * LANE);
+    }
+    return avalanche(sum);
 }
 
 uint64_t checksum_of(const char *data, size_t size) {
@@ -104,17 +134,46 @@ uint64_t checksum_of(const char *data, size_t size) {
         data = size ? memcpy(padded, data, size) : padded;
         size = SHORTEST;
     }
-    uint64_t lanes[LANES], sum = size * FIRST_LANES[1];
-    size_t blocks = (size - 1) / BLOCK;
-    memcpy(lanes, FIRST_LANES, sizeof lanes);
-    add_blocks(lanes, data, blocks);
-    add_stripes(lanes, data + blocks * BLOCK, (size - 1) % BLOCK / STRIPE, KEY);
-    add_stripes(lanes, data + size - STRIPE, 1, KEY + KEY_OF_LAST_STRIPE);
-    for (size_t lane = 0; lane < LANES; lane += 2) {
-        const char *key = KEY + KEY_OF_MERGE + lane * LANE;
-        sum += folded_product(lanes[lane] ^ load_little(key, LANE),
-                              lanes[lane + 1] ^ load_little(key + LANE, LANE));
+    uint64_t lanes[LANES];
+    fill_lanes(lanes, data, size);
+    return merged(lanes, KEY + KEY_OF_MERGE, size * FIRST_LANES[1]);
+}
+
+/* Each half of the digest takes in each half of the input, by two different ways. */
+static ALWAYS_INLINE Digest with_pair(Digest sum, Digest first, Digest second, const char *key) {
+    enum { HALF = 2 * LANE };
+    sum.low = (sum.low + keyed_product(first.low, first.high, key)) ^ (second.low + second.high);
+    sum.high =
+        (sum.high + keyed_product(second.low, second.high, key + HALF)) ^ (first.low + first.high);
+    return sum;
+}
+
+static ALWAYS_INLINE Digest finished(Digest sum, size_t size) {
+    uint64_t high = sum.low * FIRST_LANES[1] + sum.high * FIRST_LANES[4] + size * FIRST_LANES[2];
+    return (Digest){avalanche(sum.low + sum.high), avalanche(high)};
+}
+
+Digest digest_pair(Digest first, Digest second) {
+    return finished(with_pair((Digest){0}, first, second, KEY), 0);
+}
+
+static ALWAYS_INLINE Digest digest_at(const char *data) {
+    return (Digest){load_little(data, LANE), load_little(data + LANE, LANE)};
+}
+
+Digest digest_of(const char *data, size_t size) {
+    enum { STEP = 2 * sizeof(Digest), LONGEST_SHORT = sizeof KEY - 1, KEY_OF_HIGH_MERGE = 117 };
+    if (size > LONGEST_SHORT) {
+        uint64_t lanes[LANES];
+        fill_lanes(lanes, data, size);
+        return (Digest){merged(lanes, KEY + KEY_OF_MERGE, size * FIRST_LANES[1]),
+                        merged(lanes, KEY + KEY_OF_HIGH_MERGE, ~(size * FIRST_LANES[2]))};
     }
-    sum = (sum ^ sum >> 37) * LAST_FACTOR;
-    return sum ^ sum >> 32;
+    Digest sum = {size * FIRST_LANES[1], 0};
+    for (size_t at = 0; at < size; at += STEP) {
+        char padded[STEP] = {0};
+        const char *step = size - at >= STEP ? data + at : memcpy(padded, data + at, size - at);
+        sum = with_pair(sum, digest_at(step), digest_at(step + sizeof(Digest)), KEY + at);
+    }
+    return finished(sum, size);
 }
