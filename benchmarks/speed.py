@@ -2,7 +2,7 @@
 """Time a serializer beside its peers, in one process, taking turns.
 
     speed.py farpickle [--peers pickle,cloudpickle] [--only records,closure]
-                       [--shapes] [--rounds 9] [--scale 1] [--json FILE]
+                       [--shapes | --libraries] [--rounds 9] [--scale 1] [--json FILE]
 
 A figure is the fastest peer's time divided by the subject's: above 1 the subject is ahead.
 The garbage collector stays on, as it is for users. `loads` includes the first young
@@ -26,9 +26,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from libraries import LIBRARIES
 from shapes import SHAPES
 from workloads import WORKLOADS, Workload
 
+BUILDERS = WORKLOADS | SHAPES | LIBRARIES
 SHORTEST_SAMPLE_S = 0.02
 
 
@@ -103,6 +105,7 @@ def main() -> int:
     parser.add_argument("--peers", default="pickle,cloudpickle")
     parser.add_argument("--only", default=",".join(WORKLOADS))
     parser.add_argument("--shapes", action="store_const", dest="only", const=",".join(SHAPES))
+    parser.add_argument("--libraries", action="store_const", dest="only", const=",".join(LIBRARIES))
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--json", type=Path)
@@ -113,7 +116,7 @@ def main() -> int:
     print(f"{'workload':<14}{'dumps ms':>11}{'loads ms':>11}{'dumps':>8}{'loads':>8}{'both':>8}{'size':>7}")
     for name in args.only.split(","):
         try:
-            work = (WORKLOADS | SHAPES)[name](args.scale)
+            work = BUILDERS[name](args.scale)
         except ModuleNotFoundError as missing:
             print(f"{name:<14} skipped: needs {missing.name}")
             continue

@@ -9,8 +9,8 @@ def test_unknown_engine_lists_the_known_ones_and_installs_nothing(processes):
     processes.run("""
         import sys, unittest, farpickle
         finders = list(sys.meta_path)
-        with unittest.TestCase().assertRaisesRegex(ValueError, "'spark'.*dask, joblib.*ray"):
-            farpickle.install("ray", "spark")
+        with unittest.TestCase().assertRaisesRegex(ValueError, "'storm'.*dask, .*joblib.*ray"):
+            farpickle.install("ray", "storm")
         assert sys.meta_path == finders
         """)
 

@@ -31,7 +31,8 @@ def fallback(obj: object, error: BaseException, context: Context) -> Any:
 
         return estimators.unfitted(obj, error, context)
     if issubclass(cls, type):
-        return load("builtin_types", "nameless_class")(obj, context)
+        has_name = _core.is_importable(obj)  # then the error was a hook's
+        return NotImplemented if has_name else load("builtin_types", "nameless_class")(obj, context)
     # Native types often claim to be in builtins, and for those the entry points were not read.
     if lookup.package_of(cls) in ("builtins", "numpy", "torch") and (row := lookup.plugged_in(cls)):
         return row(obj, context)

@@ -123,8 +123,8 @@ def find(cls: type) -> Recipe | None:
 def _slots_of(cls: type) -> list[str]:
     names = []
     for base in cls.__mro__[:-1]:
-        for name, member in vars(base).items() if "__slots__" in vars(base) else ():
-            if type(member) is MemberDescriptorType:
+        for name in vars(base) if "__slots__" in vars(base) else ():
+            if type(vars(base)[name]) is MemberDescriptorType:
                 names.append(name)
     return names
 
@@ -178,8 +178,9 @@ def _has_labelled_markers(cls: Any) -> bool:
     if "sentinel" in cls.__name__.lower() or "marker" in cls.__name__.lower():
         return True
     for home in (cls, sys.modules.get(cls.__module__)):
-        for name, value in list(getattr(home, "__dict__", {}).items()):
-            if type(value) is cls and load("sentinels", "is_labelled")(value, name):
+        members = getattr(home, "__dict__", {}).copy()
+        for name in members:  # where memory runs out, iterating over items() crashes CPython 3.11
+            if type(members[name]) is cls and load("sentinels", "is_labelled")(members[name], name):
                 return True
     return False
 

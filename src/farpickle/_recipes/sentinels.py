@@ -40,10 +40,11 @@ def is_labelled(obj: object, name: str) -> bool:
 
 
 def _names_in(namespace: Any, kind: type) -> dict[int, str]:
+    members = namespace.copy()
     return {
         id(value): name
-        for name, value in reversed(list(namespace.items()))
-        if type(value) is kind and (is_marker(value) or is_labelled(value, name))
+        for name in reversed(list(members))
+        if type(value := members[name]) is kind and (is_marker(value) or is_labelled(value, name))
     }
 
 
@@ -77,10 +78,10 @@ def _home_of(obj: object, context: Context) -> tuple[object, str] | None:
     def bound_nearby() -> dict[int, tuple[object, str]]:
         homes = [home for each in (kind, holder) for home in _homes_near(each)]
         return {
-            key: (home, name)
+            key: (home, names[key])
             for home in reversed(homes)
             if (names := _names_in(vars(home), kind)) and _core.is_importable(home)
-            for key, name in names.items()
+            for key in names
         }
 
     return once_per_walk(context, (_home_of, id(kind), id(holder)), bound_nearby).get(id(obj))

@@ -49,7 +49,8 @@ def _holds(value: object, attributes: dict[str, Any], depth: int = _DEEPEST) -> 
 def with_dropped(obj: object, native: type, value: Any, context: Context) -> Any:
     """`value`, a reduce value or NotImplemented for the object's own, with what that leaves out."""
     attributes = _own_attributes(obj, native)
-    if not attributes or not (context.rebuild or context.by_value):
+    has_own_reducer = "__reduce_ex__" in attributes or "__reduce__" in attributes
+    if not attributes or has_own_reducer or not (context.rebuild or context.by_value):
         return value
     if value is NotImplemented:
         value = obj.__reduce_ex__(context.protocol)
