@@ -39,6 +39,7 @@ sources = files(
     'src/core/cpython/long_ints.c',
     'src/core/cpython/paths.c',
     'src/core/cpython/signals.c',
+    'src/core/cpython/threads.c',
     'src/core/cpython/type_versions.c',
     'src/core/gate/attributes.c',
     'src/core/gate/calls.c',

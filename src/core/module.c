@@ -69,7 +69,7 @@ static PyObject *goes_by_name(PyObject *module, PyObject *args, PyObject *keywor
     int found = PyModule_Check(obj) && name == Py_None
                     ? module_goes_by_name(state, obj)
                     : is_importable(state, obj, name == Py_None ? NULL : name);
-    return found < 0 ? NULL : PyBool_FromLong(found);
+    return without_loans(found < 0 ? NULL : PyBool_FromLong(found));
 }
 
 static PyObject *describe(PyObject *module, PyObject *code) {
@@ -81,7 +81,7 @@ static PyObject *describe(PyObject *module, PyObject *code) {
         Py_SETREF(described, PyTuple_Pack(2, PyTuple_GET_ITEM(described, SENT_GLOBALS),
                                           PyTuple_GET_ITEM(described, SENT_DIGEST)));
     }
-    return described;
+    return without_loans(described);
 }
 
 static PyObject *reach(PyObject *module, PyObject *definition) {
@@ -91,7 +91,7 @@ static PyObject *reach(PyObject *module, PyObject *definition) {
     PyObject *found = failed ? NULL : PyTuple_Pack(2, outline.reads, outline.parts);
     Py_XDECREF(outline.reads);
     Py_XDECREF(outline.parts);
-    return found;
+    return without_loans(found);
 }
 
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
@@ -162,33 +162,11 @@ static int add_type(PyObject *module, PyType_Spec *spec, PyObject **type) {
     return *type ? PyModule_AddType(module, (PyTypeObject *)*type) : -1;
 }
 
-/* The import has switched the GIL on by now, unless the user forbade that. */
-static int require_gil(void) {
-#ifdef Py_GIL_DISABLED
-    PyObject *sys = PyImport_ImportModule("sys");
-    PyObject *enabled = sys ? PyObject_CallMethod(sys, "_is_gil_enabled", NULL) : NULL;
-    int status = enabled == Py_True ? 0 : -1;
-    if (enabled && status < 0) {
-        PyErr_SetString(PyExc_ImportError,
-                        "farpickle needs the GIL, which PYTHON_GIL=0 or -X gil=0 keeps switched "
-                        "off. Start Python without that setting.");
-    }
-    Py_XDECREF(enabled);
-    Py_XDECREF(sys);
-    return status;
-#else
-    return 0;
-#endif
-}
-
 static int execute_module(PyObject *module) {
-    if (require_gil() < 0) {
-        return -1;
-    }
     State *state = state_of_module(module);
     state->names = make_names();
     bool ready =
-        state->names && state_init(state) == 0 && plans_init(state) == 0 &&
+        state->names && state_init(state) == 0 &&
         PyModule_AddObjectRef(module, "CorruptError", state->CorruptError) == 0 &&
         PyModule_AddObjectRef(module, "PythonVersionError", state->PythonVersionError) == 0 &&
         PyModule_AddObjectRef(module, "PRIVATE_LAYOUTS", PRIVATE_LAYOUTS ? Py_True : Py_False) ==
@@ -221,19 +199,19 @@ static int clear_module(PyObject *module) {
 static void free_module(void *module) {
     State *state = state_of_module(module);
     (void)clear_module(module);
-    if (state->spare_writer) {
-        writer_free(state->spare_writer);
+    for (int i = 0; i < SPARE_PLACES; i++) {
+        writer_free(state->writers[i].item);
+        reader_free(state->readers[i].item);
     }
-    if (state->spare_reader) {
-        reader_free(state->spare_reader);
-    }
+    plans_free(state);
     state_free(state);
-    PyMem_Free(state->plans);
 }
 
-/* The memo and the dict views rely on the GIL, so a free-threaded Python switches it on. */
 static PyModuleDef_Slot slots[] = {
     {Py_mod_exec, execute_module},
+#if FREE_THREADED
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
     {0, NULL},
 };
 

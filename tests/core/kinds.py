@@ -44,6 +44,9 @@ class WithKeywords:
     def __new__(cls, *args, **keywords):
         return super().__new__(cls)
 
+    def __init__(self):
+        self.name = "no marker"  # the interpreter leaks where their rule runs out of memory
+
     def __getnewargs_ex__(self):
         return (1000,), {"size": 2000}
 

@@ -1,184 +1,27 @@
-"""Threads, nested calls, graphs that change under the walk, Ctrl-C, and objects over 4 GB."""
+"""Nested calls, graphs that change under the walk, Ctrl-C, and objects over 4 GB."""
 
 import collections
 import contextlib
-import gc
 import io
 import os
 import pickle
 import signal
 import socket
-import sys
-import sysconfig
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import farpickle
+from tests.core.meddling import Empty, Meddler, Plain, Slots, check_graph, graph
 from tests.support import (
-    HANG_S,
     HAS_PRIVATE_LAYOUTS,
     every_protocol,
     needs_python_3_11,
     round_trip,
-    run_as_cell,
 )
 
-THREADS = 8
 SLICE = 64 << 20  # longer payloads are copied piece by piece
 GIB = 1 << 30
-
-
-class Plain:
-    def __init__(self, **attributes):
-        vars(self).update(attributes)
-
-
-class Empty:
-    pass
-
-
-class Slots:
-    __slots__ = ("first", "second")
-
-
-class Meddler:
-    """Calls `action` while it is written, and arrives as 0."""
-
-    def __init__(self, action):
-        self.action = action
-
-    def __reduce__(self):
-        self.action()
-        return int, ()
-
-
-def graph(number):
-    shared = [number, str(number)]
-    return [Plain(index=i, shared=shared, own={"key": (i, [i / 2])}) for i in range(50)]
-
-
-def check_graph(nodes, number):
-    assert [vars(node) for node in nodes] == [vars(node) for node in graph(number)]
-    assert all(node.shared is nodes[0].shared for node in nodes)
-
-
-# ---- Threads ----
-
-
-def in_threads(work):
-    """The results of work(0), work(1)..., run at once with as many switches as possible."""
-    start = threading.Barrier(THREADS)
-
-    def run(number):
-        start.wait(HANG_S)
-        return work(number)
-
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-6)
-    try:
-        with ThreadPoolExecutor(THREADS) as pool:
-            return list(pool.map(run, range(THREADS)))
-    finally:
-        sys.setswitchinterval(interval)
-
-
-def test_threads_get_their_own_objects_back():
-    common = graph(-1)
-
-    def work(number):
-        for turn in range(30):
-            obj = graph(number), Meddler(lambda: gc.collect(0)), common
-            file = io.BytesIO()
-            farpickle.dump(obj, file, turn % 6)
-            file.seek(0)
-            for own, _, other in farpickle.load(file), round_trip(obj):
-                check_graph(own, number)
-                check_graph(other, -1)
-
-    in_threads(work)
-    assert gc.isenabled()
-
-
-def test_threads_give_one_class_one_identity():
-    for _ in range(20):
-        cls = run_as_cell("class Local:\n    def twice(self): return 2 * self.x")["Local"]
-        assert len(set(in_threads(lambda _, cls=cls: farpickle.dumps(cls)))) == 1
-        assert in_threads(lambda _, cls=cls: type(round_trip(cls()))) == [cls] * THREADS
-
-
-def test_threads_that_receive_a_class_at_once_share_it(processes):
-    data = processes.dump("""
-        def make(n):
-            class Local:
-                def __init__(self): self.x = n
-                def twice(self): return 2 * self.x
-            return Local()
-        import farpickle
-        obj = [farpickle.dumps(make(n)) for n in range(30)]
-        """)
-    for n, stream in enumerate(farpickle.loads(data)):
-
-        def work(_, n=n, stream=stream):
-            obj = farpickle.loads(stream)
-            assert obj.twice() == 2 * n
-            return type(obj)
-
-        assert len(set(in_threads(work))) == 1
-
-
-@pytest.mark.parametrize("kind", ["bytes", "bytearray", "array"])
-def test_other_threads_run_while_a_long_payload_loads(kind):
-    payload = bytes(range(256)) * (SLICE // 256) + b"end"
-    if kind == "array":
-        value = pytest.importorskip("numpy").frombuffer(payload, "u1").copy()
-    else:
-        value = bytearray(payload) if kind == "bytearray" else payload
-    stream, go, ran = farpickle.dumps(value), threading.Event(), []
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(HANG_S)  # so the thread runs only where the GIL is given up
-    try:
-        thread = threading.Thread(target=lambda: ran.append(go.wait(HANG_S)))
-        thread.start()
-        go.set()
-        for _ in range(50):
-            copy = farpickle.loads(stream)
-            if overlapped := bool(ran):
-                break
-    finally:
-        sys.setswitchinterval(interval)
-    thread.join()
-    assert overlapped
-    assert bytes(copy) == payload
-
-
-def test_a_busy_pickler_refuses_other_threads_and_finishes():
-    file = io.BytesIO()
-    pickler = farpickle.Pickler(file)
-
-    def intrude(_):
-        for call in lambda: pickler.dump(1), pickler.clear_memo, lambda: pickler.__init__(file):
-            with pytest.raises(RuntimeError, match="already used"):
-                call()
-
-    pickler.dump([graph(1), Meddler(lambda: in_threads(intrude)), graph(2)])
-    first, _, second = pickle.loads(file.getvalue())
-    check_graph(first, 1)
-    check_graph(second, 2)
-
-
-@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs a free-threaded Python")
-def test_a_free_threaded_python_gets_the_gil_or_an_import_error(processes):
-    processes.run("import farpickle, sys; assert sys._is_gil_enabled()", env={"PYTHON_GIL": ""})
-    script = """
-        try:
-            import farpickle
-        except ImportError as error:
-            print(error)
-        """
-    assert "needs the GIL" in processes.run(script, env={"PYTHON_GIL": "0"})
 
 
 # ---- Calls inside calls ----

@@ -24,7 +24,7 @@ static unsigned int major_version(void **api) {
 bool numpy_attach(State *state) {
     static const char *const homes[] = {"numpy._core._multiarray_umath",
                                         "numpy.core._multiarray_umath"};
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(homes) && !state->numpy_api; i++) {
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(homes) && !numpy_is_attached(state); i++) {
         PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), homes[i]);
         if (!module || !PyModule_Check(module)) {
             continue;
@@ -32,10 +32,10 @@ bool numpy_attach(State *state) {
         PyObject *capsule = PyDict_GetItemString(PyModule_GetDict(module), "_ARRAY_API");
         if (capsule && PyCapsule_IsValid(capsule, NULL)) {
             void **api = (void **)PyCapsule_GetPointer(capsule, NULL);
-            state->numpy_api = major_version(api) <= 2 ? api : NULL;
+            (void)(major_version(api) <= 2 && set_once(state, (void **)&state->numpy_api, (void *)api));
         }
     }
-    return state->numpy_api != NULL;
+    return numpy_is_attached(state);
 }
 
 PyTypeObject *numpy_array_type(State *state) { return state->numpy_api[API_ARRAY]; }

@@ -18,7 +18,22 @@ PyObject *memo_proxy_get(PyObject *owner, void *access) {
 
 static PyObject *proxy_copy(PyObject *obj, PyObject *unused) {
     MemoProxy *self = (MemoProxy *)obj;
-    return self->access->copy(self->owner);
+    PyObject *copy;
+    BEGIN_LOCKED(self->owner);
+    copy = self->access->copy(self->owner);
+    END_LOCKED();
+    return copy;
+}
+
+/* Steals `entries`, which is NULL after an error. */
+static int replace_entries(const MemoAccess *access, PyObject *owner, PyObject *entries) {
+    int status;
+    BEGIN_LOCKED(owner);
+    status = entries ? access->replace(owner, entries) : -1;
+    END_LOCKED();
+    Py_XDECREF(entries);
+    return_loans();
+    return status;
 }
 
 int memo_proxy_set(PyObject *owner, PyObject *value, void *access) {
@@ -28,17 +43,13 @@ int memo_proxy_set(PyObject *owner, PyObject *value, void *access) {
                      value ? Py_TYPE(value)->tp_name : "deleted");
         return -1;
     }
-    PyObject *entries = PyDict_Check(value) ? Py_NewRef(value) : proxy_copy(value, NULL);
-    int status = entries ? ((const MemoAccess *)access)->replace(owner, entries) : -1;
-    Py_XDECREF(entries);
-    return status;
+    return replace_entries(access, owner,
+                           PyDict_Check(value) ? PyDict_Copy(value) : proxy_copy(value, NULL));
 }
 
 static PyObject *proxy_clear(PyObject *obj, PyObject *unused) {
     MemoProxy *self = (MemoProxy *)obj;
-    PyObject *nothing = PyDict_New();
-    int status = nothing ? self->access->replace(self->owner, nothing) : -1;
-    Py_XDECREF(nothing);
+    int status = replace_entries(self->access, self->owner, PyDict_New());
     return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 

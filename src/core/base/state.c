@@ -67,7 +67,9 @@ int state_init(State *state) {
         }
     }
     state->empty_tuple = PyTuple_New(0);
-    state->importable_specs = PyDict_New();
+    state->lock = PyObject_CallNoArgs((PyObject *)&PyBaseObject_Type);
+    state->torch_parts = state->lock ? PyDict_New() : NULL;
+    state->importable_specs = state->torch_parts ? PyDict_New() : NULL;
     state->files_read = state->importable_specs ? PyDict_New() : NULL;
     state->namedtuple_arguments = state->files_read ? namedtuple_arguments(state) : NULL;
     if (!state->namedtuple_arguments) {
@@ -101,6 +103,7 @@ void state_clear(State *state) {
 }
 
 void state_free(State *state) {
+    PyMem_Free(state->instruction_kinds);
     for (int i = 0; i < LOADED_CODE_SLOTS; i++) {
         forget_loaded_code(&state->loaded_code[i]);
     }
@@ -139,12 +142,12 @@ bool error_is_a_fault(State *state, PyObject *policy) {
 
 int rename_global(PyObject *names, PyObject *modules, PyObject **module, PyObject **name) {
     PyObject *key = PyTuple_Pack(2, *module, *name);
-    PyObject *pair = key ? PyDict_GetItemWithError(names, key) : NULL;
+    PyObject *pair = key ? dict_item_or_error(names, key) : NULL;
     Py_XDECREF(key);
     if (pair) {
         return PyArg_ParseTuple(pair, "UU", module, name) ? 0 : -1;
     }
-    PyObject *moved = PyErr_Occurred() ? NULL : PyDict_GetItemWithError(modules, *module);
+    PyObject *moved = PyErr_Occurred() ? NULL : dict_item_or_error(modules, *module);
     *module = moved && PyUnicode_Check(moved) ? moved : *module;
     return PyErr_Occurred() ? -1 : 0;
 }

@@ -3,6 +3,7 @@
 #define FARPICKLE_STATE_H
 
 #include "base/contract.h"
+#include "base/spares.h"
 #include "cpython/atoms.h"
 #include "cpython/functions.h"
 #include "cpython/instances.h"
@@ -63,7 +64,7 @@
     X(CorruptError) X(PythonVersionError) X(pickler_type) X(unpickler_type) X(raw_buffer_type) \
     X(name_type) X(placeholder_type) X(gate_type) \
     X(memo_proxy_type) X(scope_type) X(names) X(importable_specs) X(classes_by_address) \
-    X(classes_by_id) X(files_read) X(torch_parts) X(empty_tuple) X(namedtuple_arguments)
+    X(classes_by_id) X(files_read) X(torch_parts) X(lock) X(empty_tuple) X(namedtuple_arguments)
 
 #define DECLARE_NAMES(protocol, field) struct { FOR_EACH_OF_##protocol(DECLARE_REFERENCE) } field;
 #define DECLARE_REFERENCE(name) PyObject *name;
@@ -100,20 +101,16 @@ typedef struct State {
     FOR_EACH_PROTOCOL(DECLARE_NAMES)
     FOR_EACH_IMPORTED(DECLARE_PHRASE)
     FOR_EACH_OWNED(DECLARE_REFERENCE)
-    struct Plan *plans;
-    struct Writer *spare_writer; /* kept between calls, so that small messages allocate nothing */
-    struct Reader *spare_reader;
-    struct Loading *calling_load; /* from the reader to the restore function that it calls */
-    void **numpy_api;
-    uint64_t last_epoch;
+    Spares plan_caches, writers, readers;
+    uint64_t plan_generation; /* how often the plans were forgotten */
+    void **numpy_api;         /* set once, as is `instruction_kinds` */
     size_t unswept; /* bytes loaded since the collector last had a turn */
     Py_ssize_t code_extra;
     Py_ssize_t classes_at_last_sweep;
     uint32_t bytecode_magic;
     int signature_count;
     Signature signatures[MOST_SIGNATURES];
-    bool knows_instructions;
-    uint8_t instruction_kinds[256];
+    void *instruction_kinds;
     LoadedCode loaded_code[LOADED_CODE_SLOTS];
 } State;
 
@@ -124,6 +121,17 @@ static inline State *state_of_module(PyObject *module) { return PyModule_GetStat
 /* For an instance of one of the module's types or of a subclass. */
 static inline State *state_of_instance(PyObject *obj) {
     return state_of_module(PyType_GetModuleByDef(Py_TYPE(obj), &farpickle_module));
+}
+
+/* Sets a pointer of the state, unless another thread was first. Returns whether it did. */
+static inline bool set_once(State *state, void **place, void *value) {
+    bool is_first;
+    BEGIN_LOCKED(state->lock);
+    if ((is_first = !*place)) {
+        (void)swap_shared(place, value);
+    }
+    END_LOCKED();
+    return is_first;
 }
 
 /* Fills a state that is all zero. After a failure it needs clearing and freeing all the same. */

@@ -37,7 +37,7 @@ static int scan_instruction(Scan *scan, PyObject *locals, PyObject *names, int o
     case STORE_NAME:
         return note(locals, name);
     case LOAD_NAME: /* a class body reads a global unless it has bound the name itself */
-        return PyDict_GetItem(locals, name) ? 0 : note(scan->globals, name);
+        return dict_item(locals, name) ? 0 : note(scan->globals, name);
     default:
         return 0;
     }
@@ -142,19 +142,24 @@ static PyObject *make_description(State *state, PyObject *code) {
     return described;
 }
 
-PyObject *describe_code(State *state, PyObject *code) {
+/* The description that `code` has, borrowed. If it has none, it gets `fresh`, which may be NULL. */
+static PyObject *kept_description(State *state, PyObject *code, PyObject *fresh) {
     void *kept = NULL;
+    BEGIN_LOCKED(code);
     (void)code_extra_get(code, state->code_extra, &kept);
-    PyObject *described = kept;
-    if (described) {
-        return Py_NewRef(described);
+    if (!kept && fresh && code_extra_set(code, state->code_extra, fresh) == 0) {
+        kept = Py_NewRef(fresh);
     }
-    if (!(described = make_description(state, code))) {
-        return NULL;
+    END_LOCKED();
+    return kept;
+}
+
+PyObject *describe_code(State *state, PyObject *code) {
+    PyObject *described = kept_description(state, code, NULL);
+    PyObject *fresh = described ? NULL : make_description(state, code);
+    if (fresh && !(described = kept_description(state, code, fresh)) && !PyErr_Occurred()) {
+        PyErr_NoMemory();
     }
-    if (code_extra_set(code, state->code_extra, described) < 0) {
-        Py_DECREF(described);
-        return PyErr_Occurred() ? NULL : PyErr_NoMemory();
-    }
-    return Py_NewRef(described);
+    Py_XDECREF(fresh);
+    return Py_XNewRef(described);
 }

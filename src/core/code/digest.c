@@ -25,10 +25,10 @@ static int mix_part(Digester *d, PyObject *part, int depth);
 
 static PyObject *module_of(State *state, PyObject *definition) {
     return PyFunction_Check(definition)
-               ? PyDict_GetItem(PyFunction_GET_GLOBALS(definition), state->text.__name__)
+               ? dict_item(PyFunction_GET_GLOBALS(definition), state->text.__name__)
            : PyType_Check(definition) &&
                    PyType_HasFeature((PyTypeObject *)definition, Py_TPFLAGS_HEAPTYPE)
-               ? PyDict_GetItem(((PyTypeObject *)definition)->tp_dict, state->text.__module__)
+               ? dict_item(((PyTypeObject *)definition)->tp_dict, state->text.__module__)
                : NULL;
 }
 
@@ -83,7 +83,7 @@ static int mix_opaque(Digester *d, PyObject *value, int depth) {
     PyObject *cells = Py_XNewRef(PyFunction_GET_CLOSURE(value));
     int status = mix_atom(&d->digest, function_name(value));
     for (Py_ssize_t i = 0; status == 0 && cells && i < PyTuple_GET_SIZE(cells); i++) {
-        PyObject *held = PyCell_GET(PyTuple_GET_ITEM(cells, i));
+        PyObject *held = cell_content(PyTuple_GET_ITEM(cells, i));
         status = is_followed(d, held) ? mix_part(d, held, depth) : 0;
     }
     Py_XDECREF(cells);
@@ -126,7 +126,7 @@ static int mix_global(Digester *d, PyObject *function, PyObject *name, PyObject 
     if (d->outline) {
         bool is_data = value ? !is_code(value)
                              : !PyDict_Check(function_builtins(function)) ||
-                                   !PyDict_GetItem(function_builtins(function), name);
+                                   !dict_item(function_builtins(function), name);
         return is_data ? note_data(d, PyFunction_GET_GLOBALS(function), name) : 0;
     }
     if (!value) {
@@ -189,7 +189,7 @@ static int mix_function(Digester *d, PyObject *function, int depth, bool with_st
     }
     PyObject *cells = Py_XNewRef(PyFunction_GET_CLOSURE(function));
     for (Py_ssize_t i = 0; status == 0 && cells && i < PyTuple_GET_SIZE(cells); i++) {
-        status = mix_part(d, PyCell_GET(PyTuple_GET_ITEM(cells, i)), depth);
+        status = mix_part(d, cell_content(PyTuple_GET_ITEM(cells, i)), depth);
     }
     Py_XDECREF(cells);
     bool has_attributes =
@@ -295,7 +295,7 @@ static int mix_attribute(Digester *d, PyObject *members, PyObject *name, PyObjec
     }
     bool is_skipped = is_reserved ? PyType_Check(value) || !is_followed(d, value) ||
                                         PyUnicode_Compare(name, state->text.__annotate_func__) == 0
-                                  : (members && PyDict_GetItem(members, name)) ||
+                                  : (members && dict_item(members, name)) ||
                                         PyUnicode_Compare(name, state->text._abc_impl) == 0;
     if (is_skipped) {
         return 0;
@@ -311,11 +311,11 @@ static int mix_class(Digester *d, PyTypeObject *type) {
         Py_XDECREF(attributes);
         return -1;
     }
-    PyObject *members = PyDict_GetItem(attributes, d->state->text._member_map_);
+    PyObject *members = dict_item(attributes, d->state->text._member_map_);
     members = members && PyDict_Check(members) ? members : NULL;
     uint64_t before = d->digest, sum = 0;
     int status = 0;
-    for (Py_ssize_t position = 0; !status && PyDict_Next(attributes, &position, &name, &value);) {
+    for (Py_ssize_t position = 0; !status && dict_next(attributes, &position, &name, &value);) {
         d->digest = 0;
         status = PyUnicode_Check(name) ? mix_attribute(d, members, name, value) : 0;
         sum += d->digest;

@@ -42,21 +42,24 @@ static int kind_of(long opcode, PyObject *names, PyObject *jumps, PyObject *cons
 }
 
 const uint8_t *instruction_kinds(State *state) {
-    if (state->knows_instructions) {
-        return state->instruction_kinds;
+    uint8_t *kinds = load_shared(&state->instruction_kinds);
+    if (kinds) {
+        return kinds;
     }
-    PyObject *names = import_attribute("opcode.opname");
+    kinds = PyMem_Malloc(UINT8_MAX + 1);
+    PyObject *names = kinds ? import_attribute("opcode.opname") : PyErr_NoMemory();
     PyObject *jumps = names ? import_attribute("opcode.hasjrel") : NULL;
     PyObject *constants = jumps ? import_attribute("opcode.hasconst") : NULL;
     int kind = constants ? 0 : -1;
-    for (long opcode = 0; kind >= 0 && opcode <= UINT8_MAX; opcode++) {
-        if ((kind = kind_of(opcode, names, jumps, constants)) >= 0) {
-            state->instruction_kinds[opcode] = (uint8_t)kind;
-        }
+    for (long opcode = 0; kinds && kind >= 0 && opcode <= UINT8_MAX; opcode++) {
+        kind = kind_of(opcode, names, jumps, constants);
+        kinds[opcode] = (uint8_t)kind;
     }
     Py_XDECREF(constants);
     Py_XDECREF(jumps);
     Py_XDECREF(names);
-    state->knows_instructions |= kind >= 0;
+    if (kind < 0 || !set_once(state, &state->instruction_kinds, kinds)) {
+        PyMem_Free(kinds);
+    }
     return kind < 0 ? NULL : state->instruction_kinds;
 }

@@ -3,7 +3,7 @@
 enum { MOST_LAYERS = 6, MOST_VISITS = 64 };
 
 PyObject *script_globals(State *state) {
-    PyObject *script = PyDict_GetItem(PyImport_GetModuleDict(), state->text.__main__);
+    PyObject *script = dict_item(PyImport_GetModuleDict(), state->text.__main__);
     return script && PyModule_Check(script) ? PyModule_GetDict(script) : NULL;
 }
 
@@ -11,9 +11,9 @@ PyObject *native_global(PyObject *module_name, PyObject *name) {
     if (!PyUnicode_CheckExact(module_name) || !PyUnicode_CheckExact(name)) {
         return NULL;
     }
-    PyObject *module = PyDict_GetItem(PyImport_GetModuleDict(), module_name);
+    PyObject *module = dict_item(PyImport_GetModuleDict(), module_name);
     PyObject *found = module && PyModule_CheckExact(module)
-                          ? PyDict_GetItem(PyModule_GetDict(module), name)
+                          ? dict_item(PyModule_GetDict(module), name)
                           : NULL;
     bool is_native = found && (PyCFunction_CheckExact(found) ||
                                (PyType_CheckExact(found) &&
@@ -36,7 +36,7 @@ bool is_same_module(State *state, PyObject *first, PyObject *second) {
 
 PyObject *global_named(PyObject *globals, PyObject *name) {
     if (PyDict_CheckExact(globals)) {
-        return Py_XNewRef(PyDict_GetItemWithError(globals, name));
+        return Py_XNewRef(dict_item_or_error(globals, name));
     }
     PyObject *value = PyObject_GetItem(globals, name);
     if (!value && PyErr_ExceptionMatches(PyExc_KeyError)) {
@@ -95,7 +95,7 @@ static PyObject *find_inside(State *state, PyObject *obj, PyObject *qualname, in
     }
     found = find_inside(state, decorated_function(state, obj, 0), qualname, layer + 1, visits);
     for (Py_ssize_t i = 0; !found && cells && i < PyTuple_GET_SIZE(cells); i++) {
-        PyObject *value = PyCell_GET(PyTuple_GET_ITEM(cells, i));
+        PyObject *value = cell_content(PyTuple_GET_ITEM(cells, i));
         found = find_inside(state, value, qualname, layer + 1, visits);
     }
     return found;
@@ -106,7 +106,7 @@ PyObject *find_definition(State *state, PyObject *namespace, PyObject *qualname,
     for (Py_ssize_t start = 0; namespace;) {
         Py_ssize_t dot = PyUnicode_FindChar(qualname, '.', start, length, 1);
         PyObject *name = PyUnicode_Substring(qualname, start, dot < 0 ? length : dot);
-        PyObject *found = name ? PyDict_GetItemWithError(namespace, name) : NULL;
+        PyObject *found = name ? dict_item_or_error(namespace, name) : NULL;
         Py_XDECREF(name);
         if (!found && PyErr_Occurred()) {
             return NULL;

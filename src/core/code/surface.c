@@ -54,11 +54,12 @@ static int look_at(Search *search, PyObject *obj, int depth) {
     int status = 0;
     if (PyTuple_CheckExact(obj) || PyList_CheckExact(obj)) {
         for (Py_ssize_t i = 0; status == 0 && i < Py_MIN(WIDEST, Py_SIZE(obj)); i++) {
-            status = look_at_part(search, Py_NewRef(PySequence_Fast_GET_ITEM(obj, i)), depth);
+            value = PyList_Check(obj) ? list_item_ref(obj, i) : Py_NewRef(PyTuple_GET_ITEM(obj, i));
+            status = value ? look_at_part(search, value, depth) : 0;
         }
     } else if (PyDict_CheckExact(obj)) {
         Py_ssize_t at = 0;
-        for (int i = 0; status == 0 && i < WIDEST && PyDict_Next(obj, &at, NULL, &value); i++) {
+        for (int i = 0; status == 0 && i < WIDEST && dict_next(obj, &at, NULL, &value); i++) {
             status = look_at_part(search, Py_NewRef(value), depth);
         }
     } else if (type == search->partial) {
@@ -83,5 +84,5 @@ PyObject *surface_of(PyObject *module, PyObject *const *args, Py_ssize_t count) 
     if (search.found && look_at(&search, args[0], 0) < 0) {
         Py_CLEAR(search.found);
     }
-    return search.found;
+    return without_loans(search.found);
 }

@@ -2,7 +2,7 @@
 #ifndef FARPICKLE_CPYTHON_DICTS_H
 #define FARPICKLE_CPYTHON_DICTS_H
 
-#include "cpython/python.h"
+#include "cpython/threads.h"
 
 /* A dict, or the attributes of an instance. Valid until Python code runs. */
 typedef struct {
@@ -14,6 +14,8 @@ typedef struct {
     PyObject **values;    /* NULL for a combined table */
     const uint8_t *order; /* with `values`: which of them came first */
     Py_ssize_t positions; /* deleted entries included */
+#elif FREE_THREADED
+    PyObject *snapshot; /* borrowed, or NULL: a tuple of keys and values, read in place of `dict` */
 #endif
 } DictView;
 
@@ -82,6 +84,8 @@ static ALWAYS_INLINE void view_dict(DictView *view, PyObject *obj) {
     view->values = NULL;
     view->order = NULL;
     view->positions = keys->dk_nentries;
+#elif FREE_THREADED
+    view->snapshot = NULL;
 #endif
     view->size = PyDict_GET_SIZE(obj);
 }
@@ -97,7 +101,47 @@ static ALWAYS_INLINE bool view_next(const DictView *view, Py_ssize_t *cursor, Py
     }
     return false;
 #else
-    return view->dict && PyDict_Next(view->dict, cursor, key, value);
+#if FREE_THREADED
+    if (view->snapshot) {
+        if (*cursor >= view->size) {
+            return false;
+        }
+        *key = PyTuple_GET_ITEM(view->snapshot, 2 * *cursor);
+        *value = PyTuple_GET_ITEM(view->snapshot, 2 * (*cursor)++ + 1);
+        return true;
+    }
+#endif
+    return view->dict && dict_next(view->dict, cursor, key, value);
+#endif
+}
+
+/* Makes the view show one moment, whatever other threads do next. With the GIL it does already. */
+static ALWAYS_INLINE int view_freeze(DictView *view) {
+#if FREE_THREADED
+    if (view->dict && !view->snapshot) {
+        view->snapshot = on_loan(dict_snapshot(view->dict));
+        view->size = view->snapshot ? PyTuple_GET_SIZE(view->snapshot) / 2 : 0;
+        return view->snapshot ? 0 : -1;
+    }
+#endif
+    return 0;
+}
+
+/* What a frozen view reads, borrowed; or NULL. */
+static ALWAYS_INLINE PyObject *view_snapshot(const DictView *view) {
+#if FREE_THREADED
+    return view->snapshot;
+#else
+    return NULL;
+#endif
+}
+
+/* Views what view_snapshot() gave. */
+static ALWAYS_INLINE void view_again(DictView *view, PyObject *snapshot) {
+#if FREE_THREADED
+    *view = (DictView){NULL, PyTuple_GET_SIZE(snapshot) / 2, snapshot};
+#else
+    *view = (DictView){0};
 #endif
 }
 
@@ -143,7 +187,7 @@ static inline bool view_has_moved(const DictView *view, const Bookmark *mark, Py
 }
 
 /* The keys and values of an exact dict in turn, borrowed, or NULL where they cannot be had so.
- * They may be copied to `room`, which holds `most` entries. */
+ * They may be copied to `room`, which holds `most` entries. The caller has locked the dict. */
 static ALWAYS_INLINE PyObject *const *dict_pairs(PyObject *dict, PyObject **room, Py_ssize_t most) {
 #if PRIVATE_LAYOUTS
     DictView view;

@@ -88,8 +88,7 @@ static ALWAYS_INLINE int view_attributes(DictView *view, PyObject *obj) {
     if (!dict) {
         return -1;
     }
-    view_dict(view, dict);
-    Py_DECREF(dict); /* the instance keeps it */
+    view_dict(view, on_loan(dict));
     return 0;
 #endif
 }

@@ -22,10 +22,16 @@
 #define SINCE_3_13 (PY_VERSION_HEX >= 0x030D0000)
 #define SINCE_3_14 (PY_VERSION_HEX >= 0x030E0000)
 
+#ifdef Py_GIL_DISABLED
+#define FREE_THREADED 1
+#else
+#define FREE_THREADED 0
+#endif
+
 #ifndef PRIVATE_LAYOUTS
 #error "define PRIVATE_LAYOUTS as 1 or 0"
 #elif PRIVATE_LAYOUTS
-#if !SINCE_3_11 || PY_VERSION_HEX >= 0x03100000 || defined(Py_GIL_DISABLED) || defined(Py_REF_DEBUG)
+#if !SINCE_3_11 || PY_VERSION_HEX >= 0x03100000 || FREE_THREADED || defined(Py_REF_DEBUG)
 #error "the private layouts have not been tested on this Python"
 #endif
 #define Py_BUILD_CORE 1

@@ -2,7 +2,7 @@
 #ifndef FARPICKLE_CPYTHON_SEQUENCES_H
 #define FARPICKLE_CPYTHON_SEQUENCES_H
 
-#include "cpython/python.h"
+#include "cpython/threads.h"
 
 /* The items of a list, in place. Valid until Python code runs. */
 static ALWAYS_INLINE PyObject **list_items(PyObject *list) {

@@ -2,10 +2,18 @@
 #ifndef FARPICKLE_CPYTHON_SETS_H
 #define FARPICKLE_CPYTHON_SETS_H
 
-#include "cpython/python.h"
+#include "cpython/threads.h"
 
 /* A tuple of them, whatever __iter__ a subclass has. */
 static inline PyObject *set_members(PyObject *set) {
+    if (FREE_THREADED) { /* only a copy is made in one step, and that of a subclass has no __iter__ */
+        PyObject *exact = PyAnySet_CheckExact(set) ? Py_NewRef(set) : PySet_New(set);
+        PyObject *list = exact ? PySequence_List(exact) : NULL;
+        PyObject *tuple = list ? PyList_AsTuple(list) : NULL;
+        Py_XDECREF(list);
+        Py_XDECREF(exact);
+        return tuple;
+    }
     bool suspended = suspend_collections();
     PyObject *iterator = PySet_Type.tp_iter(set);
     PyObject *members = iterator ? PyTuple_New(PySet_GET_SIZE(set)) : NULL;

@@ -1,4 +1,4 @@
-#include "cpython/python.h"
+#include "cpython/threads.h"
 
 #if PRIVATE_LAYOUTS && SINCE_3_13
 
@@ -23,7 +23,7 @@ bool signals_may_be_pending(void) {
 /* Only running the handlers would tell, and the writer pays for getting ready for that. */
 bool signals_may_be_pending(void) {
     enum { NANOSECONDS_PER_TURN = 50 * 1000 * 1000 };
-    static long long last_turn;
+    static PER_THREAD long long last_turn;
     struct timespec now = {0};
     (void)timespec_get(&now, TIME_UTC);
     long long turn = (now.tv_sec * 1000000000LL + now.tv_nsec) / NANOSECONDS_PER_TURN;

@@ -2,7 +2,7 @@
 #ifndef FARPICKLE_CPYTHON_TYPES_H
 #define FARPICKLE_CPYTHON_TYPES_H
 
-#include "cpython/python.h"
+#include "cpython/threads.h"
 
 /* What the type or a base binds. Borrowed, or NULL without an error. Runs no Python code. */
 static inline PyObject *type_lookup(PyTypeObject *type, PyObject *name) {
@@ -13,11 +13,12 @@ static inline PyObject *type_lookup(PyTypeObject *type, PyObject *name) {
     for (Py_ssize_t i = 0; !found && bases && i < PyTuple_GET_SIZE(bases); i++) {
         PyTypeObject *base = (PyTypeObject *)PyTuple_GET_ITEM(bases, i);
 #if SINCE_3_12
-        PyObject *dict = PyType_GetDict(base);
-        found = PyDict_GetItem(dict, name);
-        Py_DECREF(dict);
+        /* A count that all threads change would make them wait for each other. */
+        PyObject *dict = base->tp_dict ? NULL : PyType_GetDict(base);
+        found = dict_item(dict ? dict : base->tp_dict, name);
+        Py_XDECREF(dict);
 #else
-        found = PyDict_GetItem(base->tp_dict, name);
+        found = dict_item(base->tp_dict, name);
 #endif
     }
     return found;
@@ -26,13 +27,19 @@ static inline PyObject *type_lookup(PyTypeObject *type, PyObject *name) {
 
 #if SINCE_3_11
 /* The number that changes whenever the type or a base does; 0 where there is none. */
-static inline unsigned int type_version(PyTypeObject *type) { return type->tp_version_tag; }
+static inline unsigned int type_version(PyTypeObject *type) {
+#if FREE_THREADED
+    return _Py_atomic_load_uint_relaxed(&type->tp_version_tag);
+#else
+    return type->tp_version_tag;
+#endif
+}
 
 /* Gives the type a version if it can have one, and returns it. No class binds `unused_name`. */
 static inline unsigned int type_assign_version(PyTypeObject *type, PyObject *unused_name) {
 #if SINCE_3_12
     (void)unused_name;
-    return PyUnstable_Type_AssignVersionTag(type) ? type->tp_version_tag : 0;
+    return PyUnstable_Type_AssignVersionTag(type) ? type_version(type) : 0;
 #else
 #if PRIVATE_LAYOUTS
     (void)_PyType_Lookup(type, unused_name);
@@ -83,6 +90,16 @@ static inline int16_t slot_offset(PyTypeObject *type, PyObject *name) {
 
 static ALWAYS_INLINE PyObject **slot_at_offset(PyObject *obj, Py_ssize_t offset) {
     return (PyObject **)((char *)obj + offset);
+}
+
+/* What an object that other threads may have holds in that slot. Borrowed, or NULL. */
+static ALWAYS_INLINE PyObject *slot_content(PyObject *obj, Py_ssize_t offset) {
+    PyObject *value;
+    BEGIN_LOCKED(obj);
+    value = *slot_at_offset(obj, offset);
+    value = FREE_THREADED ? on_loan(Py_XNewRef(value)) : value;
+    END_LOCKED();
+    return value;
 }
 
 /* Of a heap type, and borrowed. The names of its slots are NULL without __slots__. */

@@ -119,7 +119,7 @@ static bool is_of_kind(State *state, PyObject *obj, char kind) {
     case 'd':
         return PyDict_CheckExact(obj);
     case 'y':
-        return (state->numpy_api || numpy_attach(state)) &&
+        return numpy_attach(state) &&
                PyObject_TypeCheck(obj, numpy_dtype_type(state)) && dtype_is_plain(state, obj);
     default:
         return kind == '.' && !is_name(state, obj);

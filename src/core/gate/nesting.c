@@ -74,7 +74,7 @@ int gate_weigh(State *state, Gate *gate, PyObject *tuple) {
 /* ---- Containers that free their items by recursion, however deep that goes ---- */
 
 static bool is_array(State *state, PyObject *obj) {
-    return (state->numpy_api || numpy_attach(state)) && Py_IS_TYPE(obj, numpy_array_type(state));
+    return numpy_attach(state) && Py_IS_TYPE(obj, numpy_array_type(state));
 }
 
 static bool frees_by_recursion(PyObject *obj) {

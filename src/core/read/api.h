@@ -29,7 +29,9 @@ int learn_signatures(State *state, PyObject *signatures);
 
 extern PyType_Spec unpickler_spec;
 
-/* Frees state->spare_reader. Takes NULL. */
+struct Reader;
+
+/* Frees a spare reader. Takes NULL. */
 void reader_free(struct Reader *reader);
 
 #endif

@@ -55,6 +55,10 @@ static ALWAYS_INLINE int cached_index(void *reader, PyTypeObject *type, PyObject
 /* Copies the values' pointers, and leaves their counts to the caller. */
 static ALWAYS_INLINE bool store_slots(Reader *r, PyObject *obj, PyObject *const *pairs,
                                       Py_ssize_t count) {
+    enum { STACK_AND_MEMO = 2 };
+    if (FREE_THREADED && Py_REFCNT(obj) > STACK_AND_MEMO) { /* another thread may have it */
+        return false;
+    }
     PyObject **places[MOST_ATTRIBUTES];
     for (Py_ssize_t done = 0; done < count; done++) {
         Attribute *attribute = attribute_of(r, Py_TYPE(obj), pairs[2 * done]);
@@ -188,11 +192,14 @@ int build_from_state(Reader *r, PyObject *obj, PyObject *state) {
     if (!PyDict_CheckExact(dict)) {
         return 0;
     }
+    Stored stored;
+    BEGIN_LOCKED(dict);
     PyObject *room[2 * MOST_ATTRIBUTES], *const *pairs = dict_pairs(dict, room, MOST_ATTRIBUTES);
     Py_ssize_t count = PyDict_GET_SIZE(dict);
-    Stored stored = pairs ? store(r, obj, pairs, count, in_slots, NULL) : NOT_STORED;
+    stored = pairs ? store(r, obj, pairs, count, in_slots, NULL) : NOT_STORED;
     for (Py_ssize_t i = 0; stored == STORED_POINTERS && i < count; i++) {
         Py_INCREF(pairs[2 * i + 1]);
     }
+    END_LOCKED();
     return Py_MIN(stored, 1);
 }

@@ -7,9 +7,7 @@ static int set_each(PyObject *target, PyObject *state,
                     int (*set)(PyObject *, PyObject *, PyObject *)) {
     PyObject *key, *value;
     int status = 0;
-    for (Py_ssize_t position = 0; !status && PyDict_Next(state, &position, &key, &value);) {
-        Py_INCREF(key);
-        Py_INCREF(value);
+    for (Py_ssize_t position = 0; !status && dict_next_ref(state, &position, &key, &value);) {
         if (PyUnicode_CheckExact(key)) {
             PyUnicode_InternInPlace(&key);
         }

@@ -33,9 +33,9 @@ static bool imports_module(PyObject *callable, PyObject *arguments) {
 
 /* It is told of this load directly, so that no other load or thread sees its keywords. */
 static PyObject *call_restore_function(Reader *r, PyObject *callable, PyObject *arguments) {
-    r->state->calling_load = &r->load;
+    calling_load = &r->load;
     PyObject *obj = PyObject_Call(callable, arguments, NULL);
-    r->state->calling_load = NULL;
+    calling_load = NULL;
     return obj;
 }
 

@@ -6,7 +6,7 @@
 static PyObject *import_module(PyObject *name) {
     PyObject *module = PyImport_GetModule(name);
     if (module && module != Py_None &&
-        PyDict_GetItemWithError(PyImport_GetModuleDict(), name) == module) {
+        dict_item_or_error(PyImport_GetModuleDict(), name) == module) {
         return module;
     }
     Py_XDECREF(module);
@@ -213,7 +213,7 @@ int load_stack_global(Reader *r) {
 }
 
 static PyObject *find_extension(Reader *r, PyObject *code) {
-    PyObject *pair = Py_XNewRef(PyDict_GetItemWithError(r->state->extension_names, code));
+    PyObject *pair = Py_XNewRef(dict_item_or_error(r->state->extension_names, code));
     PyObject *obj = NULL;
     if (!pair) {
         if (!PyErr_Occurred()) {

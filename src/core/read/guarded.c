@@ -218,7 +218,7 @@ static int find_sole_holder(Reader *r, PyObject *obj, PyObject ***place) {
 
 /* Plain bytes for an array that is still empty. NumPy compares their size before it allocates. */
 static bool fills_plain_array(State *state, PyObject *obj, PyObject *given) {
-    return state->numpy_api && Py_IS_TYPE(obj, numpy_array_type(state)) &&
+    return numpy_is_attached(state) && Py_IS_TYPE(obj, numpy_array_type(state)) &&
            PyTuple_CheckExact(given) && PyTuple_GET_SIZE(given) == 5 &&
            PyTuple_CheckExact(PyTuple_GET_ITEM(given, 1)) &&
            PyObject_TypeCheck(PyTuple_GET_ITEM(given, 2), numpy_dtype_type(state)) &&

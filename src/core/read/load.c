@@ -31,7 +31,7 @@ static PyObject *head_as_bytes(const Head *head) {
 /* Returns whether this is the first load from `file`, or -1. On a pipe, nothing else tells an empty
  * file from one whose pickles have all been read. One that takes no weak reference is never new. */
 static int note_load(State *state, PyObject *file, PyObject *address) {
-    if (PyDict_GetItem(state->files_read, address)) {
+    if (dict_item(state->files_read, address)) {
         return 0;
     }
     /* When the file dies, this calls files_read.pop(address, reference). */
@@ -183,7 +183,7 @@ PyObject *load_from_source(Reader *r, const Source *source) {
     PyObject *file = source->file, *address = PyLong_FromVoidPtr(file), *result = NULL;
     int is_first = address ? note_load(state, file, address) : -1;
     PyObject *rest = is_first < 0                                 ? NULL
-                     : PyDict_GetItem(state->unfinished, address) ? ASK_FILES(state, resume, file)
+                     : dict_item(state->unfinished, address) ? ASK_FILES(state, resume, file)
                                                                   : Py_NewRef(Py_None);
     if (rest) {
         input_from_file(&r->in, source);

@@ -16,13 +16,16 @@ int grow_stack(Reader *r) {
 
 static NEVER_INLINE int take_opcode_with_care(Reader *r) {
     assert(r->stack <= r->floor && r->floor <= r->top && r->top <= r->stack + r->stack_capacity);
+    return_loans();
     return r->top == r->stack + r->stack_capacity && grow_stack(r) < 0 ? -1 : take_opcode(r);
 }
 
 /* An opcode that starts below this address has its argument, and one byte more, at hand. */
 static ALWAYS_INLINE uintptr_t next_horizon(Reader *r) {
     Py_ssize_t ahead = Py_MIN(input_at_hand(&r->in), BYTES_BETWEEN_SIGNAL_CHECKS);
-    r->state->unswept += (size_t)ahead;
+    if (COLLECTS_ON_ALLOCATION) {
+        r->state->unswept += (size_t)ahead;
+    }
     return (uintptr_t)r->in.cursor + (uintptr_t)ahead - LONGEST_HEADER;
 }
 
@@ -76,6 +79,7 @@ static ALWAYS_INLINE PyObject *short_int(Reader *r, uint16_t value) {
 }
 
 static PyObject *stop(Reader *r) {
+    return_loans();
     resume_collector(r);
     if (require_items(r, 1) < 0 || (r->in.peeked && input_finish(&r->in) < 0)) {
         return NULL;

@@ -22,7 +22,7 @@ static bool array_is_being_made(Reader *r) {
     PyObject *callable = callable_below_mark(r, 2);
     State *state = r->state;
     if (!callable || !PyType_CheckExact(callable) ||
-        (!state->numpy_api && (strcmp(((PyTypeObject *)callable)->tp_name, "numpy.ndarray") != 0 ||
+        (!numpy_is_attached(state) && (strcmp(((PyTypeObject *)callable)->tp_name, "numpy.ndarray") != 0 ||
                                !numpy_attach(state)))) {
         return false;
     }

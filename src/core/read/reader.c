@@ -36,8 +36,7 @@ void reader_free(Reader *r) {
 }
 
 Reader *reader_acquire(State *state, const ReadOptions *options, bool reads_file) {
-    Reader *r = state->spare_reader;
-    state->spare_reader = NULL;
+    Reader *r = swap_spare(state->readers, NULL);
     if (!r && !(r = reader_new(state))) {
         return NULL;
     }
@@ -84,11 +83,9 @@ void reader_release(Reader *r) {
     if (r->memo.capacity > KEPT_MEMO) {
         read_memo_free(&r->memo);
     }
-    if (r->state->spare_reader || Py_MAX(r->stack_capacity, r->mark_capacity) > KEPT_STACK) {
-        reader_free(r);
-    } else {
-        r->state->spare_reader = r;
-    }
+    bool is_kept = Py_MAX(r->stack_capacity, r->mark_capacity) <= KEPT_STACK;
+    reader_free(is_kept ? swap_spare(r->state->readers, r) : r);
+    return_loans();
 }
 
 int reject(Reader *r, const char *format, ...) {

@@ -42,14 +42,18 @@ static int unpickler_init(PyObject *obj, PyObject *args, PyObject *keywords) {
     int status = -1;
     if (parse_tuple_arguments(&parameters, args, keywords, values) == 0 &&
         read_options_parse(state, &fresh.options, values + 1) == 0 &&
-        source_open(&fresh.source, state, values[0]) == 0 && (status = require_idle(self)) == 0) {
-        /* The old parts go last, because their finalizers may use this object. */
-        Unpickler old = *self;
-        self->source = fresh.source;
-        self->options = fresh.options;
-        self->memo = fresh.memo;
-        self->protocol = 0;
-        fresh = old;
+        source_open(&fresh.source, state, values[0]) == 0) {
+        BEGIN_LOCKED(obj);
+        if ((status = require_idle(self)) == 0) {
+            /* The old parts go last, because their finalizers may use this object. */
+            Unpickler old = {.source = self->source, .options = self->options, .memo = self->memo};
+            self->source = fresh.source;
+            self->options = fresh.options;
+            self->memo = fresh.memo;
+            self->protocol = 0;
+            fresh = old;
+        }
+        END_LOCKED();
     }
     source_clear(&fresh.source);
     read_options_clear(&fresh.options);
@@ -57,7 +61,7 @@ static int unpickler_init(PyObject *obj, PyObject *args, PyObject *keywords) {
     return status;
 }
 
-static PyObject *unpickler_load(PyObject *obj, PyObject *unused) {
+static PyObject *load_next(PyObject *obj) {
     Unpickler *self = (Unpickler *)obj;
     State *state = state_of_instance(obj);
     if (!self->source.read) {
@@ -83,14 +87,22 @@ static PyObject *unpickler_load(PyObject *obj, PyObject *unused) {
     return result;
 }
 
+static PyObject *unpickler_load(PyObject *obj, PyObject *unused) {
+    PyObject *result;
+    BEGIN_LOCKED(obj);
+    result = load_next(obj);
+    END_LOCKED();
+    return result;
+}
+
 static PyObject *unpickler_find_class(PyObject *obj, PyObject *const *args, Py_ssize_t count) {
     Unpickler *self = (Unpickler *)obj;
     if (count != 2) {
         return PyErr_Format(PyExc_TypeError, "find_class() takes 2 arguments (%zd given)", count);
     }
     int protocol = self->running ? self->running->protocol : self->protocol;
-    return find_global(state_of_instance(obj), args[0], args[1], protocol,
-                       self->options.fix_imports);
+    return without_loans(find_global(state_of_instance(obj), args[0], args[1], protocol,
+                       self->options.fix_imports));
 }
 
 static PyObject *unpickler_persistent_load(PyObject *obj, PyObject *id) {
@@ -100,11 +112,9 @@ static PyObject *unpickler_persistent_load(PyObject *obj, PyObject *id) {
 
 static PyObject *copy_memo(PyObject *obj) {
     /* A collection could let another thread finish the load whose memo this is. */
-    int collecting = PyGC_Disable();
+    bool suspended = suspend_collections();
     PyObject *copy = read_memo_to_dict(current_memo((Unpickler *)obj));
-    if (collecting) {
-        PyGC_Enable();
-    }
+    allow_collections(suspended);
     return copy;
 }
 

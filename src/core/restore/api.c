@@ -3,8 +3,6 @@
 #include "restore/scope.h"
 #include "restore/tracker.h"
 
-#define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
-
 static PyObject *class_id(PyObject *module, PyObject *cls) {
     return PyType_Check(cls) ? id_of_class(state_of_module(module), cls)
                              : PyErr_Format(PyExc_TypeError, "class_id() takes a class");
@@ -29,8 +27,25 @@ static PyObject *track_class(PyObject *module, PyObject *const *args, Py_ssize_t
     return !own_id || track_alias(state, args[0], args[1]) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
+/* Python calls these through a function that also returns their loans. */
+/* clang-format off */
+#define WITH_MANY(function) \
+    static PyObject *call_##function(PyObject *module, PyObject *const *args, Py_ssize_t count) { \
+        return without_loans(function(module, args, count)); \
+    }
+#define WITH_ONE(function) \
+    static PyObject *call_##function(PyObject *module, PyObject *argument) { \
+        return without_loans(function(module, argument)); \
+    }
+WITH_MANY(restore_scope) WITH_MANY(restore_function) WITH_MANY(fill_function)
+WITH_MANY(restore_skeleton) WITH_MANY(fill_class) WITH_MANY(finish_class) WITH_MANY(restore_module)
+WITH_MANY(track_class)
+WITH_ONE(restore_code) WITH_ONE(own_class) WITH_ONE(class_id) WITH_ONE(find_class_with_id)
+#define FAST(function) (PyCFunction)(void (*)(void))call_##function, METH_FASTCALL
+
 PyMethodDef restore_methods[] = {
-    {"code", restore_code, METH_O, "Load a code object, if this Python can run it."},
+    /* clang-format on */
+    {"code", call_restore_code, METH_O, "Load a code object, if this Python can run it."},
     {"scope", FAST(restore_scope), "Find out how this program stands to the one that sent code."},
     {"function", FAST(restore_function), "Make a function that has no state yet."},
     {"fill_function", FAST(fill_function), "Give a function its cells, globals and attributes."},
@@ -38,9 +53,9 @@ PyMethodDef restore_methods[] = {
     {"fill_class", FAST(fill_class), "Give a class its attributes, unless it is the receiver's."},
     {"finish_class", FAST(finish_class), "Like fill_class, with all that the class is to have."},
     {"module", FAST(restore_module), "Find a module, or make it around its globals."},
-    {"own_class", own_class, METH_O, "The receiver's class for a place, or None."},
-    {"class_id", class_id, METH_O, "The id under which a class travels by value."},
-    {"class_with_id", find_class_with_id, METH_O, "The living class that has this id, or None."},
+    {"own_class", call_own_class, METH_O, "The receiver's class for a place, or None."},
+    {"class_id", call_class_id, METH_O, "The id under which a class travels by value."},
+    {"class_with_id", call_find_class_with_id, METH_O, "The living class that has this id, or None."},
     {"track_class", FAST(track_class), "Let a class that arrived be found under this id."},
     {NULL, NULL, 0, NULL},
 };

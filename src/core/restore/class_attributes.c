@@ -30,10 +30,14 @@ static int set_class_attribute(State *state, PyObject *cls, PyObject *name, PyOb
         PyObject *own = type_lookup(&PyType_Type, name);
         return Py_TYPE(own)->tp_descr_set(own, cls, value);
     }
-    /* Taken out first, so that the attributes end up in the sender's order. */
-    PyObject *old = Py_XNewRef(PyDict_GetItem(type->tp_dict, name));
+    int status;
+    BEGIN_LOCKED(state->lock);
+    /* Taken out first, so that the attributes end up in the sender's order. Without the GIL, a thread
+     * that has the class would miss it meanwhile. */
+    PyObject *old = Py_XNewRef(dict_item(type->tp_dict, name));
+    bool is_in_use = FREE_THREADED && tracked_field(state, cls, TRACKED_NAMES) != Py_None;
     PyType_Modified(type);
-    int status = old ? PyDict_DelItem(type->tp_dict, name) : 0;
+    status = old && !is_in_use ? PyDict_DelItem(type->tp_dict, name) : 0;
     if (status == 0 && is_text && !intercepted) {
         status = native_setattr(state, Py_TYPE(cls))(cls, name, value);
     } else if (status == 0) {
@@ -42,6 +46,7 @@ static int set_class_attribute(State *state, PyObject *cls, PyObject *name, PyOb
     }
     PyType_Modified(type);
     Py_XDECREF(old);
+    END_LOCKED();
     return status;
 }
 
@@ -60,7 +65,7 @@ static PyObject *pending_alias(State *state, const Loading *load, PyObject *cls,
         return PyUnicode_CheckExact(owner) && is_copy_of(state, cls, owner) ? Py_None : NULL;
     }
     PyObject *address = scope->filling ? PyLong_FromVoidPtr(cls) : NULL;
-    PyObject *alias = address ? PyDict_GetItem(scope->filling, address) : NULL;
+    PyObject *alias = address ? dict_item(scope->filling, address) : NULL;
     Py_XDECREF(address);
     return alias;
 }
@@ -75,7 +80,7 @@ static int prune(State *state, PyObject *cls, PyObject *names) {
         PyObject *name = PyTuple_GET_ITEM(earlier, i);
         status = kept ? PySet_Contains(kept, name) : -1;
         if (!status && PyUnicode_CheckExact(name) &&
-            PyDict_GetItem(((PyTypeObject *)cls)->tp_dict, name)) {
+            dict_item(((PyTypeObject *)cls)->tp_dict, name)) {
             status = native_setattr(state, Py_TYPE(cls))(cls, name, NULL);
         }
         status = status < 0 ? -1 : 0;
@@ -94,14 +99,17 @@ static int finish(State *state, PyObject *const *args, Py_ssize_t count, PyObjec
         Py_XDECREF(names);
         return -1;
     }
-    bool failed = set_tracked_field(state, cls, TRACKED_NAMES, names) < 0 ||
-                  (alias != Py_None && track_alias(state, cls, alias) < 0);
+    bool failed;
+    BEGIN_LOCKED(state->lock);
+    failed = set_tracked_field(state, cls, TRACKED_NAMES, names) < 0 ||
+             (alias != Py_None && track_alias(state, cls, alias) < 0);
+    END_LOCKED();
     return failed ? -1 : 0;
 }
 
 static PyObject *fill(PyObject *module, PyObject *const *args, Py_ssize_t count, bool is_last) {
     State *state = state_of_module(module);
-    const Loading *load = take_load(state);
+    const Loading *load = take_load();
     if (count < 2 || count % 2 || !PyType_Check(args[0])) {
         return refuse_arguments(state, "fill_class");
     }

@@ -183,7 +183,7 @@ static PyObject *placed_class(const Place *place, PyObject *const *args, bool is
 
 PyObject *restore_skeleton(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     State *state = state_of_module(module);
-    Loading *load = take_load(state);
+    Loading *load = take_load();
     if (count != 6 || !PyType_Check(args[0]) || !PyUnicode_Check(args[1]) ||
         !PyTuple_CheckExact(args[2]) || !PyDict_CheckExact(args[3]) ||
         !PyUnicode_CheckExact(args[4])) {

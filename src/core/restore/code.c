@@ -2,6 +2,7 @@
 #include "code/constants.h"
 #include "code/names.h"
 #include "restore/api.h"
+#include "restore/scope.h"
 #include "wire/blob_compression.h"
 #include "wire/code_blob.h"
 
@@ -104,9 +105,8 @@ static PyObject *new_code(State *state, PyObject *parts) {
 }
 
 PyObject *restore_code(PyObject *module, PyObject *parts) {
-    State *state = state_of_module(module);
-    state->calling_load = NULL;
-    return new_code(state, parts);
+    (void)take_load();
+    return new_code(state_of_module(module), parts);
 }
 
 static bool are_same_parts(PyObject *first, PyObject *second) {
@@ -194,7 +194,7 @@ static PyObject *new_function(State *state, PyObject *globals, PyObject *cells, 
     if (!PyCode_Check(code) || !cells_fit(cells, code)) {
         return refuse_arguments(state, "function");
     }
-    if (!PyDict_GetItem(globals, state->text.__builtins__)) {
+    if (!dict_item(globals, state->text.__builtins__)) {
         /* The real builtins, whatever the calling frame uses. */
         PyObject *builtins = PyImport_AddModule("builtins");
         if (!builtins ||
@@ -223,7 +223,7 @@ static int take_qualname(PyObject *function, PyObject *blob) {
 PyObject *make_function(State *state, PyObject *globals, PyObject *cells, PyObject *parts) {
     PyObject *blob = blob_of_parts(parts);
     Py_ssize_t size = PyBytes_GET_SIZE(blob);
-    bool is_cached = size >= BLOB_NAME && size <= LARGEST_CACHED_BLOB &&
+    bool is_cached = !FREE_THREADED && size >= BLOB_NAME && size <= LARGEST_CACHED_BLOB &&
                      (blob == parts || PyTuple_GET_ITEM(parts, 1) == Py_None);
     uint64_t checksum =
         is_cached ? load_little(PyBytes_AS_STRING(blob) + BLOB_CHECKSUM, sizeof checksum) : 0;

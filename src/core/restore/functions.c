@@ -11,8 +11,8 @@ static int reads_lost_global(Scope *scope, PyObject *function) {
     PyObject *names = described ? PyTuple_GET_ITEM(described, SENT_GLOBALS) : NULL;
     for (Py_ssize_t i = 0; !is_lost && i < PyTuple_GET_SIZE(names); i++) {
         PyObject *name = PyTuple_GET_ITEM(names, i);
-        if (PyDict_GetItem(scope->live, name) ||
-            PyDict_GetItem(function_builtins(function), name)) {
+        if (dict_item(scope->live, name) ||
+            dict_item(function_builtins(function), name)) {
             continue;
         }
         is_lost = truth_of(ASK_LOAD(scope->state, is_lost, scope->live, name));
@@ -43,7 +43,7 @@ static PyObject *function_on_live_globals(const Place *place) {
 static int record_origin(const Place *place, PyObject *function) {
     Scope *scope = place->scope;
     PyObject *globals = PyFunction_GET_GLOBALS(function), *key = scope->state->text.__farpickle__;
-    PyObject *record = PyDict_GetItem(globals, key);
+    PyObject *record = dict_item(globals, key);
     if (!record || !PyDict_CheckExact(record)) {
         record = PyDict_New();
         int status = record ? PyDict_SetItem(globals, key, record) : -1;
@@ -91,12 +91,12 @@ static PyObject *placed_function(const Place *place, PyObject *namespace) {
 
 static bool wants_current_script(State *state, const Loading *load, PyObject *namespace) {
     return load && load->code == CODE_CURRENT &&
-           is_script_name(state, PyDict_GetItem(namespace, state->text.__name__));
+           is_script_name(state, dict_item(namespace, state->text.__name__));
 }
 
 PyObject *restore_function(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     State *state = state_of_module(module);
-    Loading *load = take_load(state);
+    Loading *load = take_load();
     if (count != 4 || !PyDict_CheckExact(args[0]) || !blob_of_parts(args[3])) {
         return refuse_arguments(state, "function");
     }
@@ -109,7 +109,7 @@ PyObject *restore_function(PyObject *module, PyObject *const *args, Py_ssize_t c
         return NULL;
     }
     if (place.file_name &&
-        !is_script_name(state, PyDict_GetItem(namespace, state->text.__name__))) {
+        !is_script_name(state, dict_item(namespace, state->text.__name__))) {
         place.flags |= PLACE_OTHER_GLOBALS;
     }
     PyObject *function = placed_function(&place, namespace);
@@ -247,7 +247,7 @@ static int find_verdict(Filling *filling, PyObject *owner) {
 
 PyObject *fill_function(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     State *state = state_of_module(module);
-    Loading *load = take_load(state);
+    Loading *load = take_load();
     if (count < 2 || count % 2) {
         return refuse_arguments(state, "fill_function");
     }

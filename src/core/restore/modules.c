@@ -4,7 +4,7 @@
 
 PyObject *restore_module(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     State *state = state_of_module(module);
-    (void)take_load(state);
+    (void)take_load();
     if (count != 3 || !PyUnicode_Check(args[1]) || !PyDict_CheckExact(args[2])) {
         return refuse_arguments(state, "module");
     }

@@ -3,6 +3,8 @@
 #include "code/names.h"
 #include "restore/api.h"
 
+THREAD_LOCAL Loading *calling_load;
+
 static Scope *new_scope(State *state, Loading *load, Purpose purpose, PyObject *origin) {
     Scope *scope = (Scope *)PyType_GenericAlloc((PyTypeObject *)state->scope_type, 0);
     if (!scope) {
@@ -42,7 +44,7 @@ static int meet_origin(Scope *scope) {
 
 PyObject *restore_scope(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     State *state = state_of_module(module);
-    Loading *load = take_load(state);
+    Loading *load = take_load();
     int32_t purpose;
     if (count != 2 || !PyLong_CheckExact(args[0]) || !small_int_value(args[0], &purpose) ||
         purpose < FOR_MESSAGE || purpose > FOR_RESULT) {

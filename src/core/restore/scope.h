@@ -62,11 +62,14 @@ static inline Scope *as_scope(State *state, PyObject *obj) {
     return Py_IS_TYPE(obj, (PyTypeObject *)state->scope_type) ? (Scope *)obj : NULL;
 }
 
+/* From the reader to the restore function that it calls. */
+extern THREAD_LOCAL Loading *calling_load;
+
 /* The load whose reader makes this very call, or NULL. A restore function asks before all else, so
  * that a load which it sets off in turn has keywords of its own. */
-static inline Loading *take_load(State *state) {
-    Loading *load = state->calling_load;
-    state->calling_load = NULL;
+static inline Loading *take_load(void) {
+    Loading *load = calling_load;
+    calling_load = NULL;
     return load;
 }
 

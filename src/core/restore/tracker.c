@@ -28,7 +28,7 @@ static int drop_dead_entries(PyObject *table) {
     PyObject *keys = PyDict_Keys(table);
     int status = keys ? 0 : -1;
     for (Py_ssize_t i = 0; status == 0 && i < PyList_GET_SIZE(keys); i++) {
-        PyObject *key = PyList_GET_ITEM(keys, i), *entry = PyDict_GetItem(table, key);
+        PyObject *key = PyList_GET_ITEM(keys, i), *entry = dict_item(table, key);
         if (entry && entry_is_for(entry, NULL)) {
             status = PyDict_DelItem(table, key);
         }
@@ -54,26 +54,26 @@ static int sweep_if_doubled(State *state) {
 /* The entry of `cls`, borrowed, or NULL with or without an error. */
 static PyObject *entry_of_class(State *state, PyObject *cls) {
     PyObject *address = PyLong_FromVoidPtr(cls);
-    PyObject *entry = address ? PyDict_GetItem(state->classes_by_address, address) : NULL;
+    PyObject *entry = address ? dict_item(state->classes_by_address, address) : NULL;
     Py_XDECREF(address);
     return entry_is_for(entry, cls) ? entry : NULL;
 }
 
 /* Leaves a class or an id alone that another thread has entered meanwhile. */
 static int track(State *state, PyObject *cls, PyObject *id, long home) {
-    if (sweep_if_doubled(state) < 0) {
-        return -1;
-    }
     PyObject *entry =
         Py_BuildValue("[NOlOO]", PyWeakref_NewRef(cls, NULL), id, home, Py_None, Py_None);
     PyObject *address = entry ? PyLong_FromVoidPtr(cls) : NULL;
-    int status = address ? 0 : -1;
-    if (address && entry_is_for(PyDict_GetItem(state->classes_by_id, id), NULL) &&
-        !entry_is_for(PyDict_GetItem(state->classes_by_address, address), cls)) {
+    int status;
+    BEGIN_LOCKED(state->lock);
+    status = address ? sweep_if_doubled(state) : -1;
+    if (status == 0 && entry_is_for(dict_item(state->classes_by_id, id), NULL) &&
+        !entry_is_for(dict_item(state->classes_by_address, address), cls)) {
         status = PyDict_SetItem(state->classes_by_id, id, entry) < 0
                      ? -1
                      : PyDict_SetItem(state->classes_by_address, address, entry);
     }
+    END_LOCKED();
     Py_XDECREF(address);
     Py_XDECREF(entry);
     return status;
@@ -100,7 +100,7 @@ PyObject *id_of_class(State *state, PyObject *cls) {
 }
 
 PyObject *class_with_id(State *state, PyObject *id) {
-    return class_of_entry(PyDict_GetItem(state->classes_by_id, id));
+    return class_of_entry(dict_item(state->classes_by_id, id));
 }
 
 int track_arrival(State *state, PyObject *cls, PyObject *id, bool at_home) {
@@ -114,7 +114,7 @@ int track_alias(State *state, PyObject *cls, PyObject *alias) {
 
 PyObject *tracked_field(State *state, PyObject *cls, TrackedField field) {
     PyObject *entry = entry_of_class(state, cls);
-    return entry ? PyList_GET_ITEM(entry, field) : NULL;
+    return entry ? on_loan(list_item_ref(entry, field)) : NULL;
 }
 
 int set_tracked_field(State *state, PyObject *cls, TrackedField field, PyObject *value) {
@@ -127,7 +127,7 @@ int set_tracked_field(State *state, PyObject *cls, TrackedField field, PyObject 
 }
 
 bool is_copy_of(State *state, PyObject *cls, PyObject *id) {
-    PyObject *entry = PyDict_GetItem(state->classes_by_id, id);
+    PyObject *entry = dict_item(state->classes_by_id, id);
     if (!entry_is_for(entry, cls)) {
         return false;
     }

@@ -31,18 +31,33 @@ int write_bytes(Writer *w, PyObject *obj) {
     return run_call(&program, obj);
 }
 
+static PyObject *bytes_of_bytearray(PyObject *obj) {
+    PyObject *bytes;
+    BEGIN_LOCKED(obj);
+    bytes = PyBytes_FromStringAndSize(PyByteArray_AS_STRING(obj), PyByteArray_GET_SIZE(obj));
+    END_LOCKED();
+    return bytes;
+}
+
 int write_bytearray(Writer *w, PyObject *obj) {
-    Payload payload = {PyByteArray_AS_STRING(obj), PyByteArray_GET_SIZE(obj), obj, false};
+    Payload payload = {NULL, PyByteArray_GET_SIZE(obj), obj, false};
     if (w->options.protocol < 5) {
         Program program = program_begin(w);
         open_call(&program, NAME_BYTEARRAY);
         if (payload.size) {
-            add_new(&program, STEP_VALUE, PyBytes_FromStringAndSize(payload.data, payload.size));
+            add_new(&program, STEP_VALUE, bytes_of_bytearray(obj));
         }
         return run_call(&program, obj);
     }
     if (!payload_calls_python(&w->out, payload.size)) {
-        return put_payload(w, &payload, true) < 0 ? -1 : memoize(w, obj);
+        int status;
+        BEGIN_LOCKED(obj);
+        payload = (Payload){PyByteArray_AS_STRING(obj), PyByteArray_GET_SIZE(obj), obj, false};
+        status = payload_calls_python(&w->out, payload.size) ? DECLINED : put_payload(w, &payload, true);
+        END_LOCKED();
+        if (status != DECLINED) {
+            return status < 0 ? -1 : memoize(w, obj);
+        }
     }
     /* A view keeps it from being resized while Python code runs. */
     payload.owner = enter_python(w) < 0 ? NULL : PyMemoryView_FromObject(obj);

@@ -232,7 +232,7 @@ static int write_part(Writer *w, PyObject *obj, bool trusted) {
     }
     /* A tuple is walked once in this mode, as everything is. */
     trusted |= w->depth && w->frames[w->depth - 1].kind == FRAME_TUPLE;
-    bool is_unique = trusted && Py_REFCNT(obj) == 1;
+    bool is_unique = trusted && has_one_reference(obj);
     Py_ssize_t index = is_unique ? -1 : memo_find(&w->memo, obj), depth = w->depth;
     if (index >= 0) {
         if (!holder_of(canon)->hides_identity && has_identity(obj)) {

@@ -30,7 +30,7 @@ static bool is_native(State *state, PyTypeObject *type) {
         return true;
     }
     PyObject *name, *value;
-    for (Py_ssize_t position = 0; PyDict_Next(type->tp_dict, &position, &name, &value);) {
+    for (Py_ssize_t position = 0; dict_next(type->tp_dict, &position, &name, &value);) {
         bool is_method =
             Py_IS_TYPE(value, &PyMethodDescr_Type) || Py_IS_TYPE(value, &PyWrapperDescr_Type);
         if (is_method ? PyDescr_TYPE(value) == type
@@ -86,7 +86,7 @@ static int sort_entries(State *state, Subject *subject, bool portable) {
     PyTypeObject *type = subject->type;
     bool needs_adjusting = portable || !Py_IS_TYPE(type, &PyType_Type);
     PyObject *name, *value;
-    for (Py_ssize_t position = 0; PyDict_Next(type->tp_dict, &position, &name, &value);) {
+    for (Py_ssize_t position = 0; dict_next(type->tp_dict, &position, &name, &value);) {
         /* Names are compared by address, and those given to type() need not be interned. */
         Py_INCREF(name);
         if (PyUnicode_CheckExact(name)) {
@@ -127,7 +127,7 @@ static void add_skeleton(Program *program, const Subject *subject) {
     add_arguments(program, type->tp_bases, 0);
     add_opcode(program, OP_MARK);
     PyObject *name, *value;
-    for (Py_ssize_t position = 0; PyDict_Next(subject->seed, &position, &name, &value);) {
+    for (Py_ssize_t position = 0; dict_next(subject->seed, &position, &name, &value);) {
         add_text(program, name);
         add_text(program, value);
     }
@@ -153,7 +153,7 @@ static void add_building_hooks(Program *program, const Subject *subject) {
                                state->text.__setattr__, state->text.__hash__,
                                state->text.__eq__,      state->text.__init__};
     for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++) {
-        PyObject *hook = PyDict_GetItem(subject->attributes, hooks[i]);
+        PyObject *hook = dict_item(subject->attributes, hooks[i]);
         if (hook && hook != Py_None) {
             open_filling(program, subject, NAME_FILL_CLASS);
             add_text(program, hooks[i]);
@@ -198,7 +198,7 @@ static bool may_hold_instances(PyObject *value) {
 static void add_attributes(Program *program, const Subject *subject, bool with_data) {
     open_filling(program, subject, with_data ? NAME_FINISH_CLASS : NAME_FILL_CLASS);
     PyObject *name, *value;
-    for (Py_ssize_t position = 0; PyDict_Next(subject->attributes, &position, &name, &value);) {
+    for (Py_ssize_t position = 0; dict_next(subject->attributes, &position, &name, &value);) {
         if (with_data || !may_hold_instances(value)) {
             add_text(program, name);
             add_new(program, STEP_VALUE,
@@ -213,7 +213,7 @@ static void add_attributes(Program *program, const Subject *subject, bool with_d
 static int write_by_value(Writer *w, const Subject *subject) {
     bool has_data = false;
     PyObject *name, *value;
-    for (Py_ssize_t position = 0; PyDict_Next(subject->attributes, &position, &name, &value);) {
+    for (Py_ssize_t position = 0; dict_next(subject->attributes, &position, &name, &value);) {
         has_data |= may_hold_instances(value);
     }
     Program program = program_begin(w);

@@ -5,10 +5,11 @@
 static PyObject *portable_parts(Writer *w, PyObject *obj, PyObject *code, PyObject *described) {
     PyObject *cell = PyTuple_GET_ITEM(described, SENT_PORTABLE);
     PyObject *parts = PyTuple_GET_ITEM(described, SENT_PARTS), *blob = blob_of_parts(parts);
-    if (PyCell_GET(cell)) {
-        return Py_NewRef(PyCell_GET(cell));
+    PyObject *found = Py_XNewRef(cell_content(cell));
+    if (found) {
+        return found;
     }
-    PyObject *found = tell_findings(w, w->state->of_findings.source_of, obj, code);
+    found = tell_findings(w, w->state->of_findings.source_of, obj, code);
     if (found && found != Py_None) {
         PyObject *patches = blob == parts ? Py_None : PyTuple_GET_ITEM(parts, 1);
         Py_SETREF(found, PyTuple_Pack(3, blob, patches, found));
@@ -24,7 +25,7 @@ void add_code_parts(Program *program, PyObject *obj, PyObject *code, PyObject *d
     PyObject *parts = PyTuple_GET_ITEM(described, SENT_PARTS);
     /* Code that the stream already holds without source has been warned about. */
     if (w->options.portable && !program->failed &&
-        (PyCell_GET(PyTuple_GET_ITEM(described, SENT_PORTABLE)) ||
+        (cell_content(PyTuple_GET_ITEM(described, SENT_PORTABLE)) ||
          memo_find(&w->memo, parts) < 0)) {
         PyObject *found = portable_parts(w, obj, code, described);
         if (found != Py_None) {

@@ -53,7 +53,7 @@ static NEVER_INLINE int write_held_value(Writer *w, Frame *frame) {
     PyObject *value = frame->held;
     frame->held = NULL;
     uint64_t epoch = w->epoch;
-    if (Py_REFCNT(value) > 1) {
+    if (!FREE_THREADED && Py_REFCNT(value) > 1) {
         Py_DECREF(value);
         return write_object(w, value, frame->flags & FRAME_TRUSTS_ITEMS);
     }
@@ -78,7 +78,11 @@ static ALWAYS_INLINE int begin_entries(Writer *w, Frame *frame, const DictView *
             w->out.cursor--; /* the MARK */
         }
     }
-    return push_frame(w, frame);
+    int status = push_frame(w, frame);
+    if (status > 0) {
+        set_snapshot(&w->frames[w->depth - 1], view_snapshot(view));
+    }
+    return status;
 }
 
 int write_dict_items(Writer *w, PyObject *dict) {
@@ -87,6 +91,9 @@ int write_dict_items(Writer *w, PyObject *dict) {
     }
     DictView view;
     view_dict(&view, dict);
+    if (view_freeze(&view) < 0) {
+        return -1;
+    }
     Frame frame = {dict, .size = view.size, .kind = FRAME_DICT, .flags = FRAME_TRUSTS_ITEMS};
     return begin_entries(w, &frame, &view);
 }
@@ -109,14 +116,25 @@ int write_attributes(Writer *w, PyObject *obj, const DictView *view, bool truste
     return begin_entries(w, &frame, view);
 }
 
+/* Makes the cursor, which counts the entries of the snapshot, one of the dict itself. */
+static void leave_snapshot(Frame *frame, const DictView *view) {
+    PyObject *key, *value;
+    Py_ssize_t count = frame->cursor, before = 0;
+    for (frame->cursor = 0; count--;) {
+        before = frame->cursor;
+        (void)view_next(view, &frame->cursor, &key, &value);
+    }
+    frame->last = bookmark_at((PyObject *)frame->last.key, before);
+    (void)on_loan(Py_NewRef(snapshot_of(frame))); /* a finalizer must not run before the check */
+    set_snapshot(frame, NULL);
+}
+
 /* Python code may have changed the entries, or shown the walk another way to them. */
-static NEVER_INLINE int check_entries(Writer *w, Frame *frame) {
-    DictView view;
-    if (frame->kind == FRAME_DICT) {
-        view_dict(&view, frame->object);
-    } else if (view_attributes(&view, frame->object) < 0) {
-        return -1;
-    } else if (view.dict && Py_REFCNT(view.dict) > 1) {
+static NEVER_INLINE int check_entries(Writer *w, Frame *frame, DictView view) {
+    if (snapshot_of(frame)) {
+        leave_snapshot(frame, &view);
+    }
+    if (!FREE_THREADED && frame->kind != FRAME_DICT && view.dict && Py_REFCNT(view.dict) > 1) {
         frame->flags &= (uint8_t)~FRAME_TRUSTS_ITEMS;
         if (memo_settle(&w->memo) < 0) {
             return -1;
@@ -140,12 +158,15 @@ int step_dict(Writer *w, Frame *frame) {
     if (status) {
         return status;
     }
-    if (frame->kind == FRAME_DICT) {
+    bool may_have_changed = python_may_have_run(w, frame);
+    if (snapshot_of(frame) && !may_have_changed) {
+        view_again(&view, snapshot_of(frame));
+    } else if (frame->kind == FRAME_DICT) {
         view_dict(&view, frame->object);
     } else if (view_attributes(&view, frame->object) < 0) {
         return -1;
     }
-    if (unlikely(python_may_have_run(w, frame)) && check_entries(w, frame) < 0) {
+    if (unlikely(may_have_changed) && check_entries(w, frame, view) < 0) {
         return -1;
     }
     bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;

@@ -23,7 +23,7 @@ static bool stands_alone(PyObject *value, PyObject *owner) {
     for (int i = 0; i < reach.count; i++) {
         PyObject *part = reach.parts[i];
         bool has_parts = PyObject_IS_GC(part) && !PyType_Check(part) && !PyModule_Check(part);
-        if (part == owner || (has_parts && Py_TYPE(part)->tp_traverse(part, add_part, &reach))) {
+        if (part == owner || (has_parts && visit_referents(part, add_part, &reach))) {
             return false;
         }
     }
@@ -63,7 +63,7 @@ static PyObject *all_attributes(State *state, PyObject *obj) {
 }
 
 static bool sends_attribute(PyObject *part, PyObject *name, PyObject *value) {
-    return part == value || (PyDict_Check(part) && PyDict_GetItem(part, name) == value);
+    return part == value || (PyDict_Check(part) && dict_item(part, name) == value);
 }
 
 /* Whether the reducer sends this attribute. It may have dropped one, such as a cached hash. */
@@ -71,8 +71,10 @@ static bool is_in_state(PyObject *name, PyObject *value, PyObject *reduced) {
     if (!PyTuple_Check(reduced) && !PyList_Check(reduced)) {
         return reduced == Py_None || sends_attribute(reduced, name, value);
     }
-    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(reduced); i++) {
-        if (sends_attribute(PySequence_Fast_GET_ITEM(reduced, i), name, value)) {
+    for (Py_ssize_t i = 0; i < Py_SIZE(reduced); i++) {
+        PyObject *part = PyList_Check(reduced) ? on_loan(list_item_ref(reduced, i))
+                                               : PyTuple_GET_ITEM(reduced, i);
+        if (part && sends_attribute(part, name, value)) {
             return true;
         }
     }
@@ -91,7 +93,7 @@ static int hash_reads_attributes(State *state, PyObject *obj, PyObject *attribut
     int reads = method ? optional_attribute(method, state->text.__code__, &code) : -1;
     if (reads > 0) {
         int by_id = PyCode_Check(code) ? PySequence_Contains(code_names(code), state->text.id) : 0;
-        reads = by_id < 0 ? -1 : !by_id || PyDict_GetItem(attributes, state->text.id);
+        reads = by_id < 0 ? -1 : !by_id || dict_item(attributes, state->text.id);
         Py_DECREF(code);
     }
     Py_XDECREF(method);
@@ -102,7 +104,7 @@ PyObject *early_attributes(State *state, PyObject *obj, PyObject *reduced) {
     PyObject *all = all_attributes(state, obj), *name, *value;
     int is_needed = all ? hash_reads_attributes(state, obj, all) : -1;
     PyObject *early = is_needed < 0 ? NULL : PyDict_New();
-    for (Py_ssize_t at = 0; early && is_needed && PyDict_Next(all, &at, &name, &value);) {
+    for (Py_ssize_t at = 0; early && is_needed && dict_next(all, &at, &name, &value);) {
         if (PyUnicode_CheckExact(name) && !has_setter(state, obj, name) &&
             is_in_state(name, value, reduced) && stands_alone(value, obj) &&
             PyDict_SetItem(early, name, value) < 0) {

@@ -33,7 +33,7 @@ ExceptionKind exception_kind(State *state, PyTypeObject *type) {
  * them takes the place of a method such as __reduce__. */
 static bool are_plain_attributes(PyTypeObject *type, PyObject *dict) {
     PyObject *name, *value;
-    for (Py_ssize_t position = 0; dict && PyDict_Next(dict, &position, &name, &value);) {
+    for (Py_ssize_t position = 0; dict && dict_next(dict, &position, &name, &value);) {
         if (!PyUnicode_CheckExact(name)) {
             return false;
         }
@@ -87,7 +87,7 @@ int write_exception(Writer *w, PyObject *obj, ExceptionKind kind) {
     if (error.is_chained || !error.arguments || !PyTuple_CheckExact(error.arguments) ||
         (error.dict && !PyDict_CheckExact(error.dict)) ||
         !are_plain_attributes(Py_TYPE(obj), error.dict) ||
-        (kind == EXCEPTION_OF_SYSTEM && !os_error_matches_its_arguments(obj))) {
+        (kind == EXCEPTION_OF_SYSTEM && !os_error_matches_its_arguments(obj, error.arguments))) {
         return DECLINED;
     }
     if (!PyType_HasFeature(Py_TYPE(obj), Py_TPFLAGS_HEAPTYPE)) {

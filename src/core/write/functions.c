@@ -56,7 +56,7 @@ static void add_empty_cells(Program *program, PyObject *cells) {
 /* Each function fills a shared cell again: the receiver may have adopted the others. */
 static void add_cell_contents(Program *program, const Subject *subject) {
     for (Py_ssize_t i = 0; subject->cells && i < PyTuple_GET_SIZE(subject->cells); i++) {
-        PyObject *value = Py_XNewRef(PyCell_GET(PyTuple_GET_ITEM(subject->cells, i)));
+        PyObject *value = Py_XNewRef(cell_content(PyTuple_GET_ITEM(subject->cells, i)));
         if (value) {
             add_size(program, i);
             add_travelling(program, subject, program->w->state->text.cell_contents, value);
@@ -87,7 +87,7 @@ static bool is_withheld(Program *program, const Subject *subject, PyObject *name
     }
     PyObject *function = subject->function, *globals = PyFunction_GET_GLOBALS(function);
     if (origin_of_namespace(w, globals) == Py_None &&
-        !is_script_name(w->state, PyDict_GetItem(globals, w->state->text.__name__))) {
+        !is_script_name(w->state, dict_item(globals, w->state->text.__name__))) {
         return false;
     }
     PyObject *entry = PyTuple_Pack(4, function, subject->found.origin, name, value);
@@ -238,7 +238,7 @@ static void add_attributes(Program *program, const Subject *subject) {
     add_if_changed(program, state->text.set_doc, function_doc(function),
                    may_differ ? NULL : code_docstring(code));
     add_if_changed(program, state->text.set_module, PyFunction_GET_MODULE(function),
-                   PyDict_GetItem(PyFunction_GET_GLOBALS(function), state->text.__name__));
+                   dict_item(PyFunction_GET_GLOBALS(function), state->text.__name__));
     add_if_set(program, subject, state->text.set_defaults, PyFunction_GET_DEFAULTS(function));
     add_if_set(program, subject, state->text.set_kwdefaults, PyFunction_GET_KW_DEFAULTS(function));
     add_if_set(program, subject, state->text.set_dict, function_dict(function));

@@ -74,9 +74,9 @@ static int is_registered_by_value(State *state, PyObject *module_name) {
 /* The import system is asked once per spec, since it looks at the disk. */
 static int can_be_imported(State *state, PyObject *module, PyObject *name) {
     PyObject *spec = PyModule_Check(module)
-                         ? PyDict_GetItemWithError(PyModule_GetDict(module), state->text.__spec__)
+                         ? dict_item_or_error(PyModule_GetDict(module), state->text.__spec__)
                          : NULL;
-    if (spec && spec == PyDict_GetItemWithError(state->importable_specs, name)) {
+    if (spec && spec == dict_item_or_error(state->importable_specs, name)) {
         return 1;
     }
     if (PyErr_Occurred()) {
@@ -111,7 +111,7 @@ int module_goes_by_name(State *state, PyObject *module) {
 
 int is_off_the_path(State *state, PyObject *name, PyObject *globals) {
     PyObject *module =
-        name && PyUnicode_CheckExact(name) ? PyDict_GetItem(PyImport_GetModuleDict(), name) : NULL;
+        name && PyUnicode_CheckExact(name) ? dict_item(PyImport_GetModuleDict(), name) : NULL;
     if (!module || !PyModule_Check(module) || PyModule_GetDict(module) != globals) {
         return 0;
     }

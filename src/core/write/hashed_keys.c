@@ -43,7 +43,7 @@ static int visit_part(PyObject *part, void *argument) {
     Search *search = argument;
     PyObject *own_dict = search->own_dict;
     if (own_dict && part == own_dict && PyDict_CheckExact(part)) {
-        return Py_TYPE(part)->tp_traverse(part, visit_part, search);
+        return visit_referents(part, visit_part, search);
     }
     if (!hash_may_need_state(part) || PyType_Check(part)) {
         return 0;
@@ -63,7 +63,7 @@ static int visit_part(PyObject *part, void *argument) {
     }
     search->level++;
     search->own_dict = view.dict;
-    int status = Py_TYPE(part)->tp_traverse(part, visit_part, search);
+    int status = visit_referents(part, visit_part, search);
     search->own_dict = own_dict;
     search->level--;
     return status;
@@ -75,7 +75,9 @@ static void search_key(Search *search, const Writer *w, PyObject *key) {
     search->own_dict = NULL;
     search->level = search->count = 0;
     search->parts_left = MOST_PARTS;
-    (void)visit_part(key, search);
+    if (has_unbuilt_key(w)) {
+        (void)visit_part(key, search);
+    }
 }
 
 static void add_early_attributes(Program *program, Py_ssize_t depth) {

@@ -4,7 +4,7 @@
 /* Returns 1 where copyreg has a code for the name, which was then written; 0 or -1. */
 static int put_extension(Writer *w, PyObject *module, PyObject *name) {
     PyObject *key = enter_python(w) < 0 ? NULL : PyTuple_Pack(2, module, name);
-    PyObject *found = key ? PyDict_GetItemWithError(w->state->extension_codes, key) : NULL;
+    PyObject *found = key ? dict_item_or_error(w->state->extension_codes, key) : NULL;
     long code = found ? PyLong_AsLong(found) : 0;
     Py_XDECREF(key);
     if (!found || PyErr_Occurred()) {

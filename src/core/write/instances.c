@@ -34,7 +34,7 @@ static ALWAYS_INLINE int write_plain(Writer *w, PyObject *obj, const DictView *v
         return -1;
     }
     /* A dict that others hold is walked more than once, and may have been already. */
-    bool shared = view->dict && Py_REFCNT(view->dict) > 1;
+    bool shared = !FREE_THREADED && view->dict && Py_REFCNT(view->dict) > 1;
     if (unlikely(shared) && memo_settle(&w->memo) < 0) {
         return -1;
     }
@@ -48,7 +48,7 @@ enum { FOR_ITS_RECIPE = DECLINED + 1 };
 static ALWAYS_INLINE int write_direct(Writer *w, PyObject *obj, const Plan *plan,
                                       Py_ssize_t class_index, bool was_asked) {
     DictView view;
-    if (view_attributes(&view, obj) < 0) {
+    if (view_attributes(&view, obj) < 0 || view_freeze(&view) < 0) {
         return -1;
     }
     if (!was_asked && !view.size && plan->recipe_scope == IF_IT_HAS_NONE && w->unique != obj) {
@@ -186,11 +186,11 @@ static int find_in_table(Writer *w, PyObject *table, PyTypeObject *type, PyObjec
         if (!PyDict_GET_SIZE(table) || (!inert && enter_python(w) < 0)) {
             return PyErr_Occurred() ? -1 : 0;
         }
-        *reducer = Py_XNewRef(PyDict_GetItemWithError(table, (PyObject *)type));
+        *reducer = Py_XNewRef(dict_item_or_error(table, (PyObject *)type));
         return *reducer ? 1 : PyErr_Occurred() ? -1 : 0;
     }
     /* Any other mapping runs Python code, so it is asked once per stream about a type it lacks. */
-    Plan *plan = known_plan(w->state, type);
+    Plan *plan = known_plan(w, type);
     if (plan && plan->stream == w->stream) {
         return 0;
     }
@@ -199,7 +199,7 @@ static int find_in_table(Writer *w, PyObject *table, PyTypeObject *type, PyObjec
         return *reducer ? 1 : -1;
     }
     PyErr_Clear();
-    if ((plan = known_plan(w->state, type))) {
+    if ((plan = known_plan(w, type))) {
         plan->stream = w->stream;
     }
     return 0;
@@ -256,7 +256,7 @@ static int write_if_described(Writer *w, PyObject *obj) {
     if (is_described) {
         return is_described < 0 ? -1 : write_described(w, obj);
     }
-    if ((plan = known_plan(w->state, Py_TYPE(obj)))) {
+    if ((plan = known_plan(w, Py_TYPE(obj)))) {
         plan->stream = w->stream;
     }
     return DECLINED;
@@ -301,7 +301,7 @@ static NEVER_INLINE int write_after_asking(Writer *w, PyObject *obj) {
 }
 
 int write_instance(Writer *w, PyObject *obj) {
-    const Plan *plan = known_plan(w->state, Py_TYPE(obj));
+    const Plan *plan = known_plan(w, Py_TYPE(obj));
     if (unlikely(!plan || plan->epoch != w->epoch)) {
         return write_after_asking(w, obj);
     }

@@ -22,11 +22,12 @@ static int write_cell(Writer *w, PyObject *cell) {
     open_call(&program, NAME_CELL);
     close_call(&program);
     add_created(&program, true);
-    if (PyCell_GET(cell)) {
+    PyObject *content = cell_content(cell);
+    if (content) {
         open_call(&program, NAME_SETATTR);
         add_self(&program);
         add_text(&program, w->state->text.cell_contents);
-        add_value(&program, PyCell_GET(cell));
+        add_value(&program, content);
         close_statement(&program);
     }
     return program_run(&program, cell);

@@ -27,7 +27,7 @@ static ALWAYS_INLINE char *store_get(char *cursor, Py_ssize_t index) {
 
 static ALWAYS_INLINE char *store_text(Memo *memo, char *cursor, PyObject *text, bool trusted) {
     MemoSlot *slot = NULL;
-    if (!trusted || Py_REFCNT(text) != 1) {
+    if (!trusted || !has_one_reference(text)) {
         slot = memo_slot(memo, text);
         if (slot->index_plus_one) {
             return store_get(cursor, (Py_ssize_t)slot->index_plus_one - 1);

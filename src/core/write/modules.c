@@ -12,7 +12,7 @@ PyObject *namespace_token(Writer *w, PyObject *globals) {
     if (!address) {
         return NULL;
     }
-    PyObject *token = Py_XNewRef(PyDict_GetItem(w->namespaces, address));
+    PyObject *token = Py_XNewRef(dict_item(w->namespaces, address));
     if (!token) {
         token = Py_BuildValue("[O]", globals); /* keeps the address from being used again */
         if (token && PyDict_SetItem(w->namespaces, address, token) < 0) {
@@ -35,7 +35,7 @@ void add_namespace(Program *program, PyObject *token) {
     add_empty_dict(program);
     add_step(program, STEP_REMEMBER, token);
     for (size_t i = 0; i < sizeof implicit / sizeof *implicit; i++) {
-        PyObject *value = PyDict_GetItem(PyList_GET_ITEM(token, 0), implicit[i]);
+        PyObject *value = dict_item(PyList_GET_ITEM(token, 0), implicit[i]);
         if (value) {
             add_text(program, implicit[i]);
             add_text(program, value);
@@ -45,13 +45,13 @@ void add_namespace(Program *program, PyObject *token) {
 }
 
 static PyObject *name_of_module(State *state, PyObject *module) {
-    PyObject *name = PyDict_GetItem(PyModule_GetDict(module), state->text.__name__);
+    PyObject *name = dict_item(PyModule_GetDict(module), state->text.__name__);
     return name && PyUnicode_CheckExact(name) ? name : NULL;
 }
 
 /* The module `package.name`, borrowed, if the package holds it under that name; or NULL. */
 static PyObject *submodule_of(State *state, PyObject *package, PyObject *name) {
-    PyObject *child = PyDict_GetItem(PyModule_GetDict(package), name);
+    PyObject *child = dict_item(PyModule_GetDict(package), name);
     if (!child || !PyModule_Check(child)) {
         return NULL;
     }
@@ -66,7 +66,7 @@ static PyObject *submodule_of(State *state, PyObject *package, PyObject *name) {
 /* The recursion ends, since each level has a longer name. */
 void add_submodules(Program *program, PyObject *value, PyObject *described) {
     State *state = program->w->state;
-    if (!PyModule_Check(value) || !PyDict_GetItem(PyModule_GetDict(value), state->text.__path__)) {
+    if (!PyModule_Check(value) || !dict_item(PyModule_GetDict(value), state->text.__path__)) {
         return;
     }
     for (int kind = SENT_ATTRIBUTES; kind <= SENT_STRINGS; kind++) {
@@ -91,10 +91,10 @@ void add_submodules(Program *program, PyObject *value, PyObject *described) {
 /* The name under which sys.modules holds `module`, or NULL without an error. */
 static PyObject *listed_name(State *state, PyObject *module) {
     PyObject *modules = PyImport_GetModuleDict(), *name = name_of_module(state, module), *value;
-    if (name && PyDict_GetItem(modules, name) == module) {
+    if (name && dict_item(modules, name) == module) {
         return Py_NewRef(name);
     }
-    for (Py_ssize_t position = 0; PyDict_Next(modules, &position, &name, &value);) {
+    for (Py_ssize_t position = 0; dict_next(modules, &position, &name, &value);) {
         if (value == module && PyUnicode_CheckExact(name)) {
             return Py_NewRef(name);
         }
@@ -106,7 +106,7 @@ static PyObject *contents_of(Writer *w, PyObject *module, PyObject *origin) {
     PyObject *const left_out[] = {w->state->text.__builtins__, w->state->text.__farpickle__};
     PyObject *contents = PyDict_Copy(PyModule_GetDict(module));
     for (size_t i = 0; contents && i < sizeof left_out / sizeof *left_out; i++) {
-        if (PyDict_GetItem(contents, left_out[i]) && PyDict_DelItem(contents, left_out[i]) < 0) {
+        if (dict_item(contents, left_out[i]) && PyDict_DelItem(contents, left_out[i]) < 0) {
             Py_CLEAR(contents);
         }
     }

@@ -40,7 +40,7 @@ static void forget_memo(Pickler *self) {
     }
 }
 
-static int pickler_init(Pickler *self, PyObject *args, PyObject *keywords) {
+static int initialize(Pickler *self, PyObject *args, PyObject *keywords) {
     State *state = state_of_instance((PyObject *)self);
     PyObject *names[] = {state->text.file, state->text.protocol, state->text.fix_imports,
                          state->text.buffer_callback, KEYWORD_ONLY_NAMES(state)};
@@ -83,6 +83,14 @@ static int pickler_init(Pickler *self, PyObject *args, PyObject *keywords) {
     Py_XDECREF(old.buffer_callback);
     Py_XDECREF(old.omit);
     return 0;
+}
+
+static int pickler_init(Pickler *self, PyObject *args, PyObject *keywords) {
+    int status;
+    BEGIN_LOCKED(self);
+    status = initialize(self, args, keywords);
+    END_LOCKED();
+    return status;
 }
 
 static PyObject *no_reducer(PyObject *self, PyObject *obj) { Py_RETURN_NOTIMPLEMENTED; }
@@ -143,6 +151,7 @@ static int read_hooks(Pickler *self, State *state, WriteHooks *hooks) {
 static PyObject *pickler_dump(Pickler *self, PyObject *obj) {
     WriteHooks hooks;
     PyObject *result = NULL;
+    BEGIN_LOCKED(self);
     Writer *w = read_hooks(self, state_of_instance((PyObject *)self), &hooks) < 0
                     ? NULL
                     : idle_writer(self);
@@ -154,6 +163,7 @@ static PyObject *pickler_dump(Pickler *self, PyObject *obj) {
         result = writer_dump(w, obj, self->write, true);
         self->running = false;
     }
+    END_LOCKED();
     drop_hooks(&hooks);
     return result;
 }
@@ -174,8 +184,11 @@ PyObject *farpickle_set_policy(PyObject *module, PyObject *const *args, Py_ssize
     if (!self || policy_read(&fresh, state, args[1]) < 0) {
         return NULL;
     }
-    Policy old = self->policy;
+    Policy old;
+    BEGIN_LOCKED(self);
+    old = self->policy;
     self->policy = fresh;
+    END_LOCKED();
     policy_clear(&old);
     Py_RETURN_NONE;
 }
@@ -194,6 +207,8 @@ PyObject *farpickle_dumps_with(PyObject *module, PyObject *const *args, Py_ssize
         parse_write_options(values + 1, &options) < 0) {
         return NULL;
     }
+    int status;
+    BEGIN_LOCKED(self);
     options.fix_imports = self->options.fix_imports;
     options.by_value = self->options.by_value;
     options.rebuild = self->options.rebuild;
@@ -201,20 +216,22 @@ PyObject *farpickle_dumps_with(PyObject *module, PyObject *const *args, Py_ssize
     options.standalone = self->options.standalone;
     options.local_modules = self->options.local_modules;
     options.omit = Py_XNewRef(self->options.omit);
-    PyObject *result = read_hooks(self, state, &hooks) < 0
-                           ? NULL
-                           : dump_once(state, values[0], NULL, &options, &hooks);
+    status = read_hooks(self, state, &hooks);
+    END_LOCKED();
+    PyObject *result = status < 0 ? NULL : dump_once(state, values[0], NULL, &options, &hooks);
     drop_hooks(&hooks);
     Py_XDECREF(options.omit);
     return result;
 }
 
 static PyObject *pickler_clear_memo(Pickler *self, PyObject *unused) {
-    if (check_idle(self) < 0) {
-        return NULL;
+    int status;
+    BEGIN_LOCKED(self);
+    if ((status = check_idle(self)) == 0) {
+        forget_memo(self);
     }
-    forget_memo(self);
-    Py_RETURN_NONE;
+    END_LOCKED();
+    return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 /* A hook may call this: the memo is settled whenever Python code runs. */
@@ -255,7 +272,7 @@ static int replace_memo(PyObject *owner, PyObject *entries) {
     }
     forget_memo(self);
     PyObject *entry;
-    for (Py_ssize_t position = 0; PyDict_Next(entries, &position, NULL, &entry);) {
+    for (Py_ssize_t position = 0; dict_next(entries, &position, NULL, &entry);) {
         if (enter_in_memo(&w->memo, entry) < 0) {
             return -1;
         }
@@ -288,9 +305,7 @@ static int pickler_clear(Pickler *self) {
     Py_CLEAR(self->options.buffer_callback);
     Py_CLEAR(self->options.omit);
     policy_clear(&self->policy);
-    if (w) {
-        writer_free(w);
-    }
+    writer_free(w);
     return 0;
 }
 

@@ -11,19 +11,19 @@
 
 /* The record that restore/functions.c keeps in globals that arrived. Borrowed, or NULL. */
 static PyObject *record_of(State *state, PyObject *globals) {
-    PyObject *record = PyDict_GetItem(globals, state->text.__farpickle__);
+    PyObject *record = dict_item(globals, state->text.__farpickle__);
     return record && PyDict_CheckExact(record) ? record : NULL;
 }
 
 static PyObject *find_origin(State *state, PyObject *globals) {
     PyObject *record = record_of(state, globals);
-    PyObject *recorded = record ? PyDict_GetItem(record, Py_None) : NULL;
+    PyObject *recorded = record ? dict_item(record, Py_None) : NULL;
     if (recorded) {
         return Py_NewRef(recorded);
     }
-    PyObject *name = PyDict_GetItem(globals, state->text.__name__);
+    PyObject *name = dict_item(globals, state->text.__name__);
     int has_origin = is_script_name(state, name) ? globals == script_globals(state) ||
-                                                       PyDict_GetItem(globals, state->text.__file__)
+                                                       dict_item(globals, state->text.__file__)
                                                  : is_off_the_path(state, name, globals);
     return has_origin < 0 ? NULL
            : has_origin   ? ASK_SEND(state, origin_of, globals)
@@ -53,7 +53,7 @@ static PyObject *namespace_named(State *state, PyObject *name) {
         return script_globals(state);
     }
     PyObject *module =
-        name && PyUnicode_CheckExact(name) ? PyDict_GetItem(PyImport_GetModuleDict(), name) : NULL;
+        name && PyUnicode_CheckExact(name) ? dict_item(PyImport_GetModuleDict(), name) : NULL;
     return module && PyModule_Check(module) ? PyModule_GetDict(module) : NULL;
 }
 
@@ -106,7 +106,7 @@ static int name_in(Writer *w, PyObject *namespace, PyObject *name, Whereabouts *
 static int name_from_record(State *state, PyObject *function, Whereabouts *found) {
     PyObject *record = record_of(state, PyFunction_GET_GLOBALS(function)), *origin;
     PyObject *reference = record ? PyWeakref_NewRef(function, NULL) : NULL;
-    PyObject *entry = reference ? PyDict_GetItem(record, reference) : NULL;
+    PyObject *entry = reference ? dict_item(record, reference) : NULL;
     Py_XDECREF(reference);
     if (!entry || !PyArg_ParseTuple(entry, "Oi", &origin, &found->flags)) {
         return PyErr_Occurred() ? -1 : 0;
@@ -122,7 +122,7 @@ static int name_function(Writer *w, PyObject *function, Whereabouts *found) {
     State *state = w->state;
     bool has_own_globals = found->origin != Py_None;
     PyObject *module = has_own_globals
-                           ? PyDict_GetItem(PyFunction_GET_GLOBALS(function), state->text.__name__)
+                           ? dict_item(PyFunction_GET_GLOBALS(function), state->text.__name__)
                            : PyFunction_GET_MODULE(function);
     PyObject *namespace = Py_XNewRef(namespace_named(state, module));
     PyObject *name = Py_NewRef(function_qualname(function));
@@ -151,7 +151,7 @@ int locate_function(Writer *w, PyObject *function, Whereabouts *found) {
 
 static PyObject *namespace_of_class(State *state, PyObject *cls) {
     return namespace_named(state,
-                           PyDict_GetItem(((PyTypeObject *)cls)->tp_dict, state->text.__module__));
+                           dict_item(((PyTypeObject *)cls)->tp_dict, state->text.__module__));
 }
 
 int locate_class(Writer *w, PyObject *cls, Whereabouts *found) {
@@ -181,7 +181,7 @@ void forget_whereabouts(Whereabouts *found) {
 /* What stands for the scope in the memo: a list of the origin. Borrowed. */
 static PyObject *scope_token(Writer *w, PyObject *origin) {
     PyObject *tokens = on_first_use(&w->namespaces, &PyDict_Type);
-    PyObject *token = tokens ? PyDict_GetItemWithError(tokens, origin) : NULL;
+    PyObject *token = tokens ? dict_item_or_error(tokens, origin) : NULL;
     if (token || PyErr_Occurred()) {
         return token;
     }
@@ -391,5 +391,5 @@ PyObject *place_of_class(PyObject *module, PyObject *const *args, Py_ssize_t cou
     }
     forget_whereabouts(&found);
     writer_free(w);
-    return place;
+    return without_loans(place);
 }

@@ -10,7 +10,7 @@
  * good. */
 static PyObject *entry_named(PyObject *dict, const char *name) {
     PyObject *key = PyUnicode_FromString(name);
-    PyObject *value = key ? PyDict_GetItemWithError(dict, key) : NULL;
+    PyObject *value = key ? dict_item_or_error(dict, key) : NULL;
     Py_XDECREF(key);
     return value;
 }

@@ -59,18 +59,24 @@ typedef struct Plan {
 
 enum { PLAN_COUNT = 4096 };
 
+typedef struct PlanCache {
+    uint64_t last_epoch;
+    uint64_t generation;        /* the state's, when it was last empty */
+    Plan plans[PLAN_COUNT + 1]; /* the last is for a type that has no version */
+} PlanCache;
+
 /* What `obj` holds in the slot whose name or offset is at `position` in a plan's `slots`. */
 static ALWAYS_INLINE PyObject *slot_value(PyObject *obj, PyObject *slots, Py_ssize_t position) {
     int32_t offset = 0;
     (void)small_int_value(PyTuple_GET_ITEM(slots, position | 1), &offset);
-    return *slot_at_offset(obj, offset);
+    return slot_content(obj, offset);
 }
 
-static ALWAYS_INLINE Plan *known_plan(const State *state, PyTypeObject *type) {
+static ALWAYS_INLINE Plan *known_plan(const Writer *w, PyTypeObject *type) {
     unsigned int version = type_version(type);
-    Plan *plan = &state->plans[version % PLAN_COUNT];
+    Plan *plan = &w->plans->plans[version % PLAN_COUNT];
     if (unlikely(plan->version != version)) {
-        plan = &state->plans[(version % PLAN_COUNT) ^ 1];
+        plan = &w->plans->plans[(version % PLAN_COUNT) ^ 1];
     }
     return likely(plan->version == version && version) ? plan : NULL;
 }
@@ -81,11 +87,17 @@ Plan *plan_for(Writer *w, PyTypeObject *type);
 /* Fills an empty plan, which holds references after a failure too. Runs Python code. */
 int decide_plan(State *state, PyTypeObject *type, Plan *plan);
 
-/* Makes the empty cache. */
-int plans_init(State *state);
+/* The cache for one stream, or NULL. */
+PlanCache *plans_acquire(State *state);
 
-/* Empties the cache, for when a reducer or recipe has changed. */
+/* Hands it back. Finalizers may run. */
+void plans_release(State *state, PlanCache *cache);
+
+/* Empties the caches, for when a reducer or recipe has changed. */
 void plans_forget(State *state);
+
+/* Frees the caches that no writer has. */
+void plans_free(State *state);
 
 /* For the module's tp_traverse. */
 int plans_traverse(State *state, visitproc visit, void *arg);

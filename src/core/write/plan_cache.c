@@ -1,15 +1,6 @@
-/* The plans that have been decided, by version of the type. */
+/* The plans that have been decided, by version of the type. With the GIL, all writers share one
+ * cache. Without it, each takes one for itself for as long as it writes a stream. */
 #include "write/plan.h"
-
-/* A last slot holds the plan of a type that has no version. */
-int plans_init(State *state) {
-    state->plans = PyMem_Calloc(PLAN_COUNT + 1, sizeof(Plan));
-    if (!state->plans) {
-        PyErr_NoMemory();
-        return -1;
-    }
-    return 0;
-}
 
 static void drop(Plan plan) {
     Py_XDECREF(plan.slots);
@@ -24,39 +15,87 @@ static void vacate(Plan *plan) {
     }
 }
 
+static void empty(State *state, PlanCache *cache) {
+    cache->generation = load_count(&state->plan_generation);
+    for (int i = 0; i <= PLAN_COUNT; i++) {
+        vacate(&cache->plans[i]);
+    }
+}
+
+static void free_cache(State *state, PlanCache *cache) {
+    if (cache) {
+        empty(state, cache);
+        PyMem_Free(cache);
+    }
+}
+
+PlanCache *plans_acquire(State *state) {
+    PlanCache *cache =
+        FREE_THREADED ? swap_spare(state->plan_caches, NULL) : state->plan_caches[0].item;
+    if (unlikely(!cache)) {
+        if (!(cache = PyMem_Calloc(1, sizeof *cache))) {
+            PyErr_NoMemory();
+            return NULL;
+        }
+        cache->generation = load_count(&state->plan_generation);
+        (void)(FREE_THREADED || swap_spare(state->plan_caches, cache));
+    }
+    return cache;
+}
+
+void plans_release(State *state, PlanCache *cache) {
+    if (FREE_THREADED) {
+        free_cache(state, swap_spare(state->plan_caches, cache));
+    }
+}
+
+void plans_free(State *state) {
+    for (int i = 0; i < SPARE_PLACES; i++) {
+        free_cache(state, swap_shared(&state->plan_caches[i].item, NULL));
+    }
+}
+
 void plans_forget(State *state) {
-    for (int i = 0; state->plans && i <= PLAN_COUNT; i++) {
-        vacate(&state->plans[i]);
+    raise_count(&state->plan_generation);
+    if (FREE_THREADED) {
+        plans_free(state); /* those in use notice the generation */
+    } else if (state->plan_caches[0].item) {
+        empty(state, state->plan_caches[0].item);
     }
 }
 
 int plans_traverse(State *state, visitproc visit, void *arg) {
-    for (int i = 0; state->plans && i <= PLAN_COUNT; i++) {
-        Py_VISIT(state->plans[i].slots);
-        Py_VISIT(state->plans[i].recipe);
+    for (int place = 0; place < SPARE_PLACES; place++) {
+        const PlanCache *cache = state->plan_caches[place].item;
+        for (int i = 0; cache && i <= PLAN_COUNT; i++) {
+            Py_VISIT(cache->plans[i].slots);
+            Py_VISIT(cache->plans[i].recipe);
+        }
     }
     return 0;
 }
 
 Plan *plan_for(Writer *w, PyTypeObject *type) {
-    State *state = w->state;
-    Plan *place = known_plan(state, type), plan = {0};
+    Plan *plans = w->plans->plans, plan = {0};
+    if (FREE_THREADED && w->plans->generation != load_count(&w->state->plan_generation)) {
+        empty(w->state, w->plans);
+    }
+    Plan *place = known_plan(w, type);
     if (place) {
         return place;
     }
     Py_INCREF(type);
-    int status = enter_python(w) < 0 ? -1 : decide_plan(state, type, &plan);
+    int status = enter_python(w) < 0 ? -1 : decide_plan(w->state, type, &plan);
     Py_DECREF(type);
     if (status < 0) {
         drop(plan);
         return NULL;
     }
     size_t at = plan.version ? plan.version % PLAN_COUNT : PLAN_COUNT;
-    if (plan.version && state->plans[at].version > state->plans[at ^ 1].version) {
+    if (plan.version && plans[at].version > plans[at ^ 1].version) {
         at ^= 1;
     }
-    place = &state->plans[at];
-    vacate(place);
-    *place = plan;
-    return place;
+    vacate(&plans[at]);
+    plans[at] = plan;
+    return &plans[at];
 }

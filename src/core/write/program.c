@@ -82,6 +82,7 @@ static int mark_created(Writer *w, Frame *frame, int flags) {
     }
     if (flags & CREATED_EMPTY) {
         frame->flags |= FRAME_UNBUILT;
+        note_unbuilt(w);
     }
     if (flags & CREATED_KEEPS_PARTS) {
         w->last_consumer = frame->cursor;

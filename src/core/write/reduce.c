@@ -127,7 +127,7 @@ static void add_state_by_calls(Program *program, PyObject *state) {
         close_statement(program);
     }
     Py_ssize_t position = 0;
-    while (dict != state && PyDict_Next(PyTuple_GET_ITEM(state, 1), &position, &name, &value)) {
+    while (dict != state && dict_next(PyTuple_GET_ITEM(state, 1), &position, &name, &value)) {
         open_call(program, NAME_SETATTR);
         add_self(program);
         add_value(program, name);

@@ -4,6 +4,8 @@
 
 enum { PREFETCH_DISTANCE = 8, LARGE_GRAPH = 16 * 1024 /* objects written so far */ };
 
+enum { LONGEST_SNAPSHOT = 1 << 20 };
+
 /* Writes leaves from `at` on, and returns the index of the first item that is none. */
 static ALWAYS_INLINE Py_ssize_t put_leaves(Writer *w, PyObject **items, Py_ssize_t at,
                                            Py_ssize_t end, bool trusted) {
@@ -20,7 +22,16 @@ static ALWAYS_INLINE Py_ssize_t put_leaves(Writer *w, PyObject **items, Py_ssize
 }
 
 static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
-    Py_ssize_t size = PyList_GET_SIZE(list);
+    if (FREE_THREADED && PyList_GET_SIZE(list) > LONGEST_SNAPSHOT) {
+        put_opcode(&w->out, OP_MARK);
+        return push_frame(w, &(Frame){list, .size = LONGEST_SNAPSHOT, .kind = FRAME_LIST});
+    }
+    PyObject *snapshot = FREE_THREADED ? on_loan(PyList_AsTuple(list)) : NULL;
+    if (FREE_THREADED && !snapshot) {
+        return -1;
+    }
+    PyObject **items = snapshot ? &PyTuple_GET_ITEM(snapshot, 0) : list_items(list);
+    Py_ssize_t size = Py_SIZE(snapshot ? snapshot : list);
     if (!size) {
         return DONE;
     }
@@ -28,12 +39,12 @@ static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
     if (size > 1) {
         put_opcode(&w->out, OP_MARK);
     }
-    Py_ssize_t done = put_leaves(w, list_items(list), 0, Py_MIN(size, BATCH_SIZE), true);
+    Py_ssize_t done = put_leaves(w, items, 0, Py_MIN(size, BATCH_SIZE), true);
     if (done == size) {
         put_opcode(&w->out, size > 1 ? OP_APPENDS : OP_APPEND);
         return DONE;
     }
-    if (size > 1 && w->memo.count > LARGE_GRAPH) {
+    if (!snapshot && size > 1 && w->memo.count > LARGE_GRAPH) {
         prefetch_items(list);
         if (has_inline_values(PyList_GET_ITEM(list, done))) {
             for (Py_ssize_t i = 0; i < Py_MIN(size, SIBLINGS); i++) {
@@ -43,7 +54,11 @@ static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
         }
     }
     Frame frame = {list, NULL, done, size, .batch = (uint16_t)done, .kind = FRAME_LIST};
-    return push_frame(w, &frame);
+    int status = push_frame(w, &frame);
+    if (status > 0) {
+        set_snapshot(&w->frames[w->depth - 1], snapshot);
+    }
+    return status;
 }
 
 int write_list_items(Writer *w, PyObject *list) { return begin_items(w, list); }
@@ -58,18 +73,50 @@ int write_list(Writer *w, PyObject *list) {
     return memoize(w, list) < 0 ? -1 : begin_items(w, list);
 }
 
+static ALWAYS_INLINE void make_room_in_batch(Writer *w, Frame *frame) {
+    if (frame->batch == BATCH_SIZE) {
+        put_opcode(&w->out, OP_APPENDS);
+        put_opcode(&w->out, OP_MARK);
+        frame->batch = 0;
+    }
+}
+
+static ALWAYS_INLINE int end_list(Writer *w, const Frame *frame) {
+    if (frame->size > 1 || frame->cursor) {
+        put_opcode(&w->out, frame->size > 1 ? OP_APPENDS : OP_APPEND);
+    }
+    return pop_frame(w);
+}
+
+/* Without the GIL, once Python code may have changed the list, or if it is too long to copy. */
+static int step_changing_list(Writer *w, Frame *frame) {
+    PyObject *item;
+    while ((frame->size > 1 || !frame->cursor) &&
+           (item = list_item_ref(frame->object, frame->cursor))) {
+        make_room_in_batch(w, frame);
+        frame->cursor++;
+        frame->batch++;
+        int status = write_object(w, item, false);
+        Py_DECREF(item);
+        if (status) {
+            return status;
+        }
+    }
+    return end_list(w, frame);
+}
+
 int step_list(Writer *w, Frame *frame) {
-    PyObject **items = list_items(frame->object);
-    Py_ssize_t size = PyList_GET_SIZE(frame->object);
+    PyObject *snapshot = snapshot_of(frame);
+    if (FREE_THREADED && (!snapshot || python_may_have_run(w, frame))) {
+        return step_changing_list(w, frame);
+    }
+    PyObject **items = snapshot ? &PyTuple_GET_ITEM(snapshot, 0) : list_items(frame->object);
+    Py_ssize_t size = Py_SIZE(snapshot ? snapshot : frame->object);
     if (frame->size == 1) {
         size = Py_MIN(size, 1);
     }
     while (frame->cursor < size) {
-        if (frame->batch == BATCH_SIZE) {
-            put_opcode(&w->out, OP_APPENDS);
-            put_opcode(&w->out, OP_MARK);
-            frame->batch = 0;
-        }
+        make_room_in_batch(w, frame);
         Py_ssize_t first = frame->cursor, end = Py_MIN(size, first + BATCH_SIZE - frame->batch);
         Py_ssize_t at = put_leaves(w, items, first, end, true);
         frame->cursor = at + (at < end);
@@ -82,10 +129,7 @@ int step_list(Writer *w, Frame *frame) {
             }
         }
     }
-    if (frame->size > 1 || frame->cursor) {
-        put_opcode(&w->out, frame->size > 1 ? OP_APPENDS : OP_APPEND);
-    }
-    return pop_frame(w);
+    return end_list(w, frame);
 }
 
 static ALWAYS_INLINE bool tuple_is_marked(const Writer *w, Py_ssize_t size) {
@@ -131,7 +175,7 @@ int step_tuple(Writer *w, Frame *frame) {
     }
     put_tuple_end(w, frame->size, frame->flags);
     int status;
-    if (trusted && Py_REFCNT(tuple) == 2) { /* its parent and the frame */
+    if (!FREE_THREADED && trusted && Py_REFCNT(tuple) == 2) { /* its parent and the frame */
         w->unique = tuple;
         status = memoize(w, tuple);
     } else {

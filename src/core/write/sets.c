@@ -3,7 +3,11 @@
 #include "write/program.h"
 
 static int push_members(Writer *w, Frame *frame) {
-    return set_begin(frame->object, &frame->held) < 0 ? -1 : push_frame(w, frame);
+    if (set_begin(frame->object, &frame->held) < 0) {
+        return -1;
+    }
+    frame->size = frame->held ? PyTuple_GET_SIZE(frame->held) : frame->size;
+    return push_frame(w, frame);
 }
 
 static int refuse_change(const char *what) {
@@ -13,7 +17,7 @@ static int refuse_change(const char *what) {
 
 int write_set(Writer *w, PyObject *set) {
     bool frozen = PyFrozenSet_CheckExact(set);
-    Frame frame = {set, .size = PySet_GET_SIZE(set), .kind = FRAME_SET};
+    Frame frame = {set, .size = PySet_Size(set), .kind = FRAME_SET};
     if (w->options.protocol < 4) {
         if (enter_python(w) < 0) {
             return -1;
@@ -42,7 +46,8 @@ int write_set(Writer *w, PyObject *set) {
 int step_set(Writer *w, Frame *frame) {
     PyObject *set = frame->object, *item;
     bool frozen = frame->flags & FRAME_FROZEN, trusted = frame->flags & FRAME_TRUSTS_ITEMS;
-    if (PySet_GET_SIZE(set) != frame->size) {
+    bool may_have_changed = !FREE_THREADED || python_may_have_run(w, frame);
+    if (may_have_changed && PySet_Size(set) != frame->size) {
         return refuse_change("size");
     }
     /* A new table has another order, so the walk would skip some members and repeat others. */
@@ -66,7 +71,7 @@ int step_set(Writer *w, Frame *frame) {
             return status;
         }
     }
-    int changed = frame->last.key ? set_has_left_snapshot(set, frame->held) : 0;
+    int changed = may_have_changed && frame->last.key ? set_has_left_snapshot(set, frame->held) : 0;
     if (changed) {
         return changed < 0 ? -1 : refuse_change("members");
     }

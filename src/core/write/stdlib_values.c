@@ -45,7 +45,7 @@ bool value_is_simple(Writer *w, PyObject *obj, const Plan *plan) {
         return part && PyLong_CheckExact(part) &&
                slot_at(obj, plan, 1) == PyTuple_GET_ITEM(plan->slots, 2);
     case PLAN_ORDERED_DICT:
-        return !w->canon && ordered_dict_is_in_order(obj);
+        return !FREE_THREADED && !w->canon && ordered_dict_is_in_order(obj);
     case PLAN_PATH:
         return !w->canon && are_path_parts(slot_at(obj, plan, 0));
     case PLAN_NUMPY_FLOAT: /* a cast may change the bits of a NaN */

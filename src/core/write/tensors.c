@@ -212,7 +212,7 @@ typedef struct {
 } TensorParts;
 
 static bool is_strided(State *state, PyObject *tensor) {
-    PyObject *torch = PyDict_GetItemWithError(PyImport_GetModuleDict(), state->text.torch);
+    PyObject *torch = dict_item_or_error(PyImport_GetModuleDict(), state->text.torch);
     PyObject *strided = torch ? PyObject_GetAttr(torch, state->text.strided) : NULL;
     PyObject *layout = strided ? PyObject_GetAttr(tensor, state->text.layout) : NULL;
     bool same = layout && layout == strided;
@@ -238,7 +238,7 @@ static bool is_ordinary(State *state, PyObject *tensor) {
 
 static bool has_only_names(PyObject *attributes) {
     PyObject *name;
-    for (Py_ssize_t position = 0; PyDict_Next(attributes, &position, &name, NULL);) {
+    for (Py_ssize_t position = 0; dict_next(attributes, &position, &name, NULL);) {
         if (!PyUnicode_Check(name)) {
             return false;
         }
@@ -273,10 +273,7 @@ static void drop_parts(TensorParts *parts) {
 
 /* What stands in the memo for the maker of empty tensors of `dtype`. Borrowed. */
 static PyObject *maker_key(State *state, PyObject *dtype) {
-    if (!state->torch_parts) {
-        state->torch_parts = PyDict_New();
-    }
-    PyObject *key = state->torch_parts ? PyDict_GetItemWithError(state->torch_parts, dtype) : NULL;
+    PyObject *key = dict_item_or_error(state->torch_parts, dtype);
     if (key || PyErr_Occurred()) {
         return key;
     }
@@ -305,7 +302,7 @@ static void add_empty_tensor(Program *program, PyObject *dtype, PyObject *key) {
 /* Not BUILD: Tensor.__setstate__ means something else. */
 static void add_attributes(Program *program, PyObject *attributes) {
     PyObject *name, *value;
-    for (Py_ssize_t position = 0; PyDict_Next(attributes, &position, &name, &value);) {
+    for (Py_ssize_t position = 0; dict_next(attributes, &position, &name, &value);) {
         open_call(program, NAME_SETATTR);
         add_self(program);
         add_keyword(program, name, value);

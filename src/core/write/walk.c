@@ -155,7 +155,7 @@ static ALWAYS_INLINE int write_any(Writer *w, PyObject *obj, bool trusted) {
         put_bool(w, obj == Py_True);
         return DONE;
     }
-    if (trusted && Py_REFCNT(obj) == 1) {
+    if (trusted && has_one_reference(obj)) {
         w->unique = obj;
     } else {
         Py_ssize_t index = memo_find(&w->memo, obj);
@@ -249,12 +249,25 @@ static NEVER_INLINE int write_with_checks(Writer *w, PyObject *obj) {
     return epoch != w->epoch || depth != w->depth;
 }
 
-int write_object(Writer *w, PyObject *obj, bool trusted) {
+static ALWAYS_INLINE int write_item(Writer *w, PyObject *obj, bool trusted) {
     if (unlikely(w->out.cursor >= w->out.limit)) {
         return w->canon && !w->omitted_ids ? write_canonical(w, obj, trusted)
                                            : write_with_checks(w, obj);
     }
     return write_any(w, obj, trusted);
+}
+
+/* `obj` may be one of them. Its MOVED tells the caller that the others are gone. */
+static NEVER_INLINE int write_after_returning_loans(Writer *w, PyObject *obj) {
+    Py_INCREF(obj);
+    return_loans();
+    int status = write_item(w, obj, false);
+    Py_DECREF(obj);
+    return status < 0 ? -1 : MOVED;
+}
+
+int write_object(Writer *w, PyObject *obj, bool trusted) {
+    return loans_are_many() ? write_after_returning_loans(w, obj) : write_item(w, obj, trusted);
 }
 
 static ALWAYS_INLINE int step(Writer *w, Frame *frame) {
@@ -280,6 +293,9 @@ static ALWAYS_INLINE int step(Writer *w, Frame *frame) {
 /* `status` is that of the call that pushed the first frame. */
 static int run_frames(Writer *w, int status) {
     while (status >= 0 && w->depth && !w->failed) {
+        if (loans_are_many()) {
+            return_loans();
+        }
         status = output_reserve(&w->out, 0) < 0 ? -1 : step(w, &w->frames[w->depth - 1]);
     }
     return status < 0 || w->failed ? -1 : output_reserve(&w->out, 0);

@@ -1,5 +1,6 @@
 /* The life of a writer, and of one stream. */
 #include "write/canonical.h"
+#include "write/plan.h"
 #include "write/program.h"
 
 enum { KEPT_FRAMES = 1024, KEPT_STEPS = 4096 };
@@ -12,6 +13,7 @@ Writer *writer_new(State *state) {
     }
     memset(w, 0, offsetof(Writer, out) + offsetof(Output, scratch));
     w->state = w->out.state = state;
+    w->last_epoch = &w->epoch;
     if (memo_init(&w->memo) < 0) {
         PyMem_Free(w);
         return NULL;
@@ -27,6 +29,9 @@ void writer_forget(Writer *w) {
 }
 
 void writer_free(Writer *w) {
+    if (!w) {
+        return;
+    }
     Py_CLEAR(w->namespaces);
     memo_free(&w->memo);
     PyMem_Free(w->frames);
@@ -39,6 +44,7 @@ static void drop_stacks(Writer *w) {
     drop_steps(w, 0);
     while (w->depth) {
         Frame *frame = &w->frames[--w->depth];
+        set_snapshot(frame, NULL);
         Py_XDECREF(frame->held);
         Py_DECREF(frame->object);
     }
@@ -67,8 +73,8 @@ static int begin_stream(Writer *w, PyObject *obj, PyObject *write) {
     w->root = obj;
     w->failed = w->key_is_unbuilt = w->measuring = false;
     w->unique = NULL;
-    w->epoch = w->stream = ++w->state->last_epoch;
-    w->last_consumer = 0;
+    w->epoch = w->stream = new_epoch(w);
+    w->last_consumer = w->first_unbuilt_key = 0;
     w->enclosure.definition = NULL;
     /* persistent_id must see the very objects that pickle would show it. */
     w->uses_plans = options->protocol >= 2 && !options->fast && !w->hooks.persistent_id;
@@ -99,6 +105,10 @@ static PyObject *end_stream(Writer *w) {
 }
 
 PyObject *writer_dump(Writer *w, PyObject *obj, PyObject *write, bool keeps_memo) {
+    if (!(w->plans = plans_acquire(w->state))) {
+        return NULL;
+    }
+    w->last_epoch = &w->plans->last_epoch;
     Py_ssize_t known = w->memo.count;
     int status = begin_stream(w, obj, write) < 0 ? -1 : walk(w, obj);
     assert(status < 0 || (!w->depth && !w->step_count && !PyErr_Occurred()));
@@ -114,23 +124,20 @@ PyObject *writer_dump(Writer *w, PyObject *obj, PyObject *write, bool keeps_memo
     }
     output_release(&w->out);
     drop_stacks(w);
-    return result;
+    w->last_epoch = &w->epoch;
+    plans_release(w->state, w->plans);
+    return without_loans(result);
 }
 
 PyObject *dump_once(State *state, PyObject *obj, PyObject *write, const WriteOptions *options,
                     const WriteHooks *hooks) {
-    Writer *w = state->spare_writer ? state->spare_writer : writer_new(state);
-    if (!w) {
+    Writer *w = swap_spare(state->writers, NULL);
+    if (!w && !(w = writer_new(state))) {
         return NULL;
     }
-    state->spare_writer = NULL;
     w->options = *options;
     w->hooks = *hooks;
     PyObject *result = writer_dump(w, obj, write, false);
-    if (state->spare_writer) {
-        writer_free(w);
-    } else {
-        state->spare_writer = w;
-    }
+    writer_free(swap_spare(state->writers, w));
     return result;
 }

@@ -46,7 +46,27 @@ typedef struct {
     uint8_t kind;
     uint8_t flags;
     Bookmark last; /* of a dict or set: the key before the cursor */
+#if FREE_THREADED
+    PyObject *snapshot;
+#endif
 } Frame;
+
+/* Without the GIL, the walk reads a copy of a list or dict until it has run Python code. So plain
+ * data is written as it was at one moment, whatever other threads do. Borrowed, or NULL. */
+static ALWAYS_INLINE PyObject *snapshot_of(const Frame *frame) {
+#if FREE_THREADED
+    return frame->snapshot;
+#else
+    return NULL;
+#endif
+}
+
+/* Takes a reference to `snapshot`, which may be NULL, and drops the earlier one. */
+static ALWAYS_INLINE void set_snapshot(Frame *frame, PyObject *snapshot) {
+#if FREE_THREADED
+    Py_XSETREF(frame->snapshot, Py_XNewRef(snapshot));
+#endif
+}
 
 typedef struct {
     int protocol;
@@ -101,10 +121,13 @@ typedef struct Writer {
     PyObject *unique; /* the object being written, while nothing else can reach it */
     uint64_t epoch;   /* changes whenever Python code may have run */
     uint64_t stream;  /* the first epoch of this stream */
+    uint64_t *last_epoch; /* of its cache of plans, while it has one */
     /* Frames up to the last program that passes its parts to code. A program's `cursor` holds the
      * value before it. */
     Py_ssize_t last_consumer;
     Py_ssize_t smallest_measured;
+    Py_ssize_t first_unbuilt_key; /* a depth: see has_unbuilt_key() */
+    struct PlanCache *plans;      /* while a stream is being written */
     bool failed;         /* an error was set where it could not be returned */
     bool key_is_unbuilt; /* from defer_if_unbuilt() to write_hashed() */
     bool uses_plans;
@@ -133,7 +156,7 @@ typedef struct Writer {
 /* A writer with an empty memo, or NULL. Its options and hooks are the caller's to set. */
 Writer *writer_new(State *state);
 
-/* Frees an idle writer. Finalizers of what its memo held may run. */
+/* Frees an idle writer, or takes NULL. Finalizers of what its memo held may run. */
 void writer_free(Writer *w);
 
 /* Empties the memo, so that the next stream stands alone. */
@@ -147,9 +170,12 @@ PyObject *writer_dump(Writer *w, PyObject *obj, PyObject *write, bool keeps_memo
 PyObject *dump_once(State *state, PyObject *obj, PyObject *write, const WriteOptions *options,
                     const WriteHooks *hooks);
 
+/* A number that no plan of the writer's cache has seen. */
+static ALWAYS_INLINE uint64_t new_epoch(Writer *w) { return ++*w->last_epoch; }
+
 static inline int enter_python(Writer *w) {
     w->unique = NULL;
-    w->epoch = ++w->state->last_epoch;
+    w->epoch = new_epoch(w);
     return w->memo.settled == w->memo.count ? 0 : memo_settle(&w->memo);
 }
 
@@ -157,7 +183,7 @@ static inline int enter_python(Writer *w) {
 static inline bool may_run_python(const Writer *w) { return memo_is_settled(&w->memo); }
 
 static ALWAYS_INLINE void release(Writer *w, PyObject *obj) {
-    if (unlikely(Py_REFCNT(obj) == 1) && enter_python(w) < 0) {
+    if (unlikely(has_one_reference(obj)) && enter_python(w) < 0) {
         w->failed = true;
     }
     Py_DECREF(obj);
@@ -187,6 +213,30 @@ int write_by_type(Writer *w, PyObject *obj);
 /* Makes room for the frame of `obj`, or raises for a walk that would never end. */
 int grow_frames(Writer *w, PyObject *obj);
 
+static ALWAYS_INLINE bool hash_may_need_state(PyObject *key) {
+    PyTypeObject *type = Py_TYPE(key);
+    return PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE)
+               ? type->tp_hash != PyBaseObject_Type.tp_hash
+               : type == &PyTuple_Type || type == &PyFrozenSet_Type;
+}
+
+static ALWAYS_INLINE bool is_unbuilt_key(const Frame *frame) {
+    return frame->flags & FRAME_UNBUILT && hash_may_need_state(frame->object);
+}
+
+/* Whether the receiver has any object by now that it could not hash yet. Mostly it has none. */
+static ALWAYS_INLINE bool has_unbuilt_key(const Writer *w) {
+    return w->first_unbuilt_key < w->depth && is_unbuilt_key(&w->frames[w->first_unbuilt_key]);
+}
+
+/* For when the top frame has got FRAME_UNBUILT. */
+static ALWAYS_INLINE void note_unbuilt(Writer *w) {
+    if (unlikely(is_unbuilt_key(&w->frames[w->depth - 1])) &&
+        !(has_unbuilt_key(w) && w->first_unbuilt_key < w->depth - 1)) {
+        w->first_unbuilt_key = w->depth - 1;
+    }
+}
+
 /* Takes a reference to the frame's object, and steals its `held`. */
 static ALWAYS_INLINE int push_frame(Writer *w, const Frame *frame) {
     if (unlikely(w->depth == w->frame_capacity) && grow_frames(w, frame->object) < 0) {
@@ -198,6 +248,9 @@ static ALWAYS_INLINE int push_frame(Writer *w, const Frame *frame) {
     Frame *top = &w->frames[w->depth++];
     *top = *frame;
     top->memo_mark = (uint32_t)w->memo.count;
+    if (top->flags & FRAME_UNBUILT) {
+        note_unbuilt(w);
+    }
     Py_INCREF(top->object);
     return MOVED;
 }
@@ -213,6 +266,7 @@ int pop_special_frame(Writer *w);
 static ALWAYS_INLINE int pop_frame(Writer *w) {
     assert(w->depth > 0);
     Frame *top = &w->frames[w->depth - 1];
+    set_snapshot(top, NULL);
     if (unlikely(top->held || top->flags & FRAME_HAS_DEFERRED || w->watches_frames)) {
         return pop_special_frame(w);
     }
@@ -438,13 +492,6 @@ int write_deferred(Writer *w, PyObject *record);
 /* Writes a key that was not put off. What it needs to be hashed is then set ahead of its time. */
 static ALWAYS_INLINE int write_hashed(Writer *w, PyObject *key, bool trusted) {
     return unlikely(w->key_is_unbuilt) ? write_primed(w, key) : write_object(w, key, trusted);
-}
-
-static ALWAYS_INLINE bool hash_may_need_state(PyObject *key) {
-    PyTypeObject *type = Py_TYPE(key);
-    return PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE)
-               ? type->tp_hash != PyBaseObject_Type.tp_hash
-               : type == &PyTuple_Type || type == &PyFrozenSet_Type;
 }
 
 /* ---- early_attributes.c ---- */
