@@ -29,7 +29,7 @@ tidy = printf '%s\n' $(1) | xargs -P $(JOBS) -I {} $(call bin,lint)/clang-tidy -
 WERROR = --config-settings=setup-args=-Dwerror=true
 WITH_TORCH = test libraries engines-oldest engines-between bench bench-checkpoints
 
-.PHONY: demo check test test-huge test-sanitizers fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
+.PHONY: demo check test test-huge test-sanitizers test-races fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
 .PHONY: bench-fingerprints bench-safety test-libraries test-reports test-older-engines test-rasa lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
@@ -91,6 +91,12 @@ test-huge: $(VENVS)/test/.ready
 test-sanitizers: $(VENVS)/sanitizers/.ready
 	JOBS='$(JOBS)' tools/test-sanitizers $(call bin,sanitizers)/python $(VENVS)/sanitizers/package \
 		-n $(JOBS) tests/core tests/fingerprint/test_graphs.py tests/safe/test_gate.py $(PYTEST_ARGS)
+
+# PYTHON must be a CPython that was configured with --disable-gil --with-thread-sanitizer, by clang.
+test-races: $(VENVS)/races/.ready
+	SANITIZERS=thread JOBS='$(JOBS)' tools/build-sanitized $(call bin,races)/python $(VENVS)/races/package
+	PYTHONPATH=$(abspath $(VENVS)/races/package) TSAN_OPTIONS="halt_on_error=1 $$TSAN_OPTIONS" \
+		$(call bin,races)/python -m pytest --capture=sys tests/core/test_threads.py $(PYTEST_ARGS)
 
 # Without trace-cmp, since libFuzzer would forge the checksums of bytecode, which CPython then runs.
 fuzz: $(VENVS)/test/.ready

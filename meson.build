@@ -68,6 +68,7 @@ sources = files(
     'src/core/read/load.c',
     'src/core/read/machine.c',
     'src/core/read/memo.c',
+    'src/core/read/numbers.c',
     'src/core/read/payloads.c',
     'src/core/read/placing.c',
     'src/core/read/raw_arrays.c',

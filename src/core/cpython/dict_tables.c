@@ -1,4 +1,4 @@
-/* Fills the hash table of a dict with str keys in place: sized once for a whole batch, with no
+/* Fills the hash table of a dict with plain keys in place: sized once for a whole batch, with no
  * call per entry, and with the references of the stack. */
 #include "cpython/dicts.h"
 #include "cpython/sequences.h"
@@ -102,9 +102,46 @@ end:
     return done;
 }
 
-static ALWAYS_INLINE PyDictKeysObject *new_table(int exponent) {
+/* Appends an entry to a table for any keys, unless its hash is there already. */
+static ALWAYS_INLINE bool insert_entry(PyDictKeysObject *table, PyDictKeyEntry entry,
+                                       bool distinct) {
+    PyDictKeyEntry *entries = DK_ENTRIES(table);
+    int shift = index_shift(table->dk_log2_size);
+    size_t mask = ((size_t)1 << table->dk_log2_size) - 1;
+    size_t perturb = (size_t)entry.me_hash, slot = perturb & mask;
+    for (Py_ssize_t other; (other = index_at(table, shift, slot)) >= 0;) {
+        if (!distinct && unlikely(entries[other].me_hash == entry.me_hash)) {
+            return false;
+        }
+        perturb >>= PERTURB_SHIFT;
+        slot = (slot * 5 + perturb + 1) & mask;
+    }
+    set_index(table, shift, slot, table->dk_nentries);
+    entries[table->dk_nentries++] = entry;
+    table->dk_usable--;
+    return true;
+}
+
+static NEVER_INLINE Py_ssize_t insert_entries(PyDictKeysObject *table, PyObject *const *pairs,
+                                              Py_ssize_t count) {
+    Py_ssize_t done = 0;
+    for (; done < count; done++) {
+        PyObject *key = pairs[2 * done];
+        PyDictKeyEntry entry = {Py_TYPE(key)->tp_hash(key), key, pairs[2 * done + 1]};
+        if (unlikely(entry.me_hash == -1)) {
+            PyErr_Clear(); /* the caller tries the rest in its own way */
+            break;
+        }
+        if (!insert_entry(table, entry, false)) {
+            break;
+        }
+    }
+    return done;
+}
+
+static ALWAYS_INLINE PyDictKeysObject *new_table(int exponent, bool only_text) {
     size_t index_bytes = (size_t)1 << (exponent + index_shift(exponent));
-    size_t entry_bytes = (size_t)entries_in(exponent) * sizeof(PyDictUnicodeEntry);
+    size_t entry_bytes = (size_t)entries_in(exponent) * (only_text ? sizeof(PyDictUnicodeEntry) : sizeof(PyDictKeyEntry));
     PyDictKeysObject *table = table_allocate(sizeof *table + index_bytes + entry_bytes);
     if (unlikely(!table)) {
         PyErr_NoMemory();
@@ -114,7 +151,7 @@ static ALWAYS_INLINE PyDictKeysObject *new_table(int exponent) {
     table->dk_refcnt = 1;
     table->dk_log2_size = (uint8_t)exponent;
     table->dk_log2_index_bytes = (uint8_t)(exponent + index_shift(exponent));
-    table->dk_kind = DICT_KEYS_UNICODE;
+    table->dk_kind = only_text ? DICT_KEYS_UNICODE : DICT_KEYS_GENERAL;
     table->dk_version = 0;
     table->dk_usable = entries_in(exponent);
     table->dk_nentries = 0;
@@ -123,13 +160,16 @@ static ALWAYS_INLINE PyDictKeysObject *new_table(int exponent) {
     return table;
 }
 
-static NEVER_INLINE PyDictKeysObject *larger_table(PyDictKeysObject *old, Py_ssize_t size) {
+static NEVER_INLINE PyDictKeysObject *larger_table(PyDictKeysObject *old, Py_ssize_t size, bool only_text) {
     int exponent = SMALLEST_TABLE;
     while (entries_in(exponent) < size) {
         exponent++;
     }
-    PyDictKeysObject *table = new_table(exponent);
-    if (table && old->dk_nentries) {
+    PyDictKeysObject *table = new_table(exponent, only_text);
+    for (Py_ssize_t i = 0; table && !only_text && i < old->dk_nentries; i++) {
+        (void)insert_entry(table, DK_ENTRIES(old)[i], true);
+    }
+    if (table && only_text && old->dk_nentries) {
         (void)insert_pairs(table, index_shift(exponent), &DK_UNICODE_ENTRIES(old)->me_key,
                            old->dk_nentries, true);
     }
@@ -139,7 +179,7 @@ static NEVER_INLINE PyDictKeysObject *larger_table(PyDictKeysObject *old, Py_ssi
 /* Whether nothing but the stack and the memo can know about the table, and it has no gaps. */
 static ALWAYS_INLINE bool is_ours_to_fill(PyDictObject *dict, Py_ssize_t count) {
     PyDictKeysObject *table = dict->ma_keys;
-    return Py_REFCNT(dict) <= 2 && table->dk_kind == DICT_KEYS_UNICODE &&
+    return Py_REFCNT(dict) <= 2 && table->dk_kind != DICT_KEYS_SPLIT &&
            table->dk_nentries == dict->ma_used && (!table->dk_version || table->dk_refcnt != 1) &&
            !dict_is_watched(dict) && dict->ma_used + count <= entries_in(LARGEST_TABLE);
 }
@@ -149,21 +189,24 @@ Py_ssize_t move_into_dict(PyObject *obj, PyObject *const *pairs, Py_ssize_t coun
     if (unlikely(!count || !is_ours_to_fill(dict, count))) {
         return 0;
     }
-    bool needs_collector = false;
+    PyDictKeysObject *table = dict->ma_keys;
+    bool needs_collector = false, only_text = DK_IS_UNICODE(table);
     for (Py_ssize_t i = 0; i < count; i++) {
         PyObject *key = pairs[2 * i];
         if (unlikely(!PyUnicode_CheckExact(key))) {
-            return 0;
-        }
-        if (known_hash(key) == -1 && unlikely(PyUnicode_Type.tp_hash(key) == -1)) {
+            if (!is_plain_key(key, KEY_DEPTH) || (only_text && dict->ma_used)) {
+                return 0;
+            }
+            only_text = false;
+            needs_collector |= may_join_cycle(key);
+        } else if (known_hash(key) == -1 && unlikely(PyUnicode_Type.tp_hash(key) == -1)) {
             return -1;
         }
         needs_collector |= may_join_cycle(pairs[2 * i + 1]);
     }
-    PyDictKeysObject *table = dict->ma_keys;
-    if (table->dk_usable < count) {
-        bool smallest = !dict->ma_used && count <= entries_in(SMALLEST_TABLE);
-        table = smallest ? new_table(SMALLEST_TABLE) : larger_table(table, dict->ma_used + count);
+    if (table->dk_usable < count || only_text != DK_IS_UNICODE(table)) {
+        bool smallest = only_text && !dict->ma_used && count <= entries_in(SMALLEST_TABLE);
+        table = smallest ? new_table(SMALLEST_TABLE, true) : larger_table(table, dict->ma_used + count, only_text);
         if (unlikely(!table)) {
             return -1;
         }
@@ -174,7 +217,7 @@ Py_ssize_t move_into_dict(PyObject *obj, PyObject *const *pairs, Py_ssize_t coun
         untrack_if_empty(obj);
     }
     int shift = index_shift(table->dk_log2_size);
-    Py_ssize_t moved = likely(shift == 0) ? insert_pairs(table, 0, pairs, count, false)
+    Py_ssize_t moved = !only_text ? insert_entries(table, pairs, count) : likely(shift == 0) ? insert_pairs(table, 0, pairs, count, false)
                                           : insert_pairs(table, shift, pairs, count, false);
     dict->ma_used += moved;
     assert(table->dk_usable >= 0 && table->dk_nentries == dict->ma_used);

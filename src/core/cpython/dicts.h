@@ -251,25 +251,28 @@ static inline bool ordered_dict_is_in_order(PyObject *obj) {
  * 3.14 a dict is not tracked until it holds a container. */
 #define TRACKS_DICTS_EARLY (PRIVATE_LAYOUTS && !SINCE_3_14)
 
-/* An empty dict, which is tracked at once if `items_follow`. */
-static ALWAYS_INLINE PyObject *new_dict(bool items_follow) {
-    PyObject *dict = PyDict_New();
-    if (TRACKS_DICTS_EARLY && items_follow && likely(dict)) {
+/* An empty dict, which is tracked at once if `items_follow`. Takes `*spare`, if that is one. */
+static ALWAYS_INLINE PyObject *new_dict(PyObject **spare, bool items_follow) {
+    PyObject *dict = *spare ? *spare : PyDict_New();
+    *spare = NULL;
+#if TRACKS_DICTS_EARLY
+    if (items_follow && likely(dict) && !_PyObject_GC_IS_TRACKED(dict)) {
         PyObject_GC_Track(dict);
     }
+#endif
     return dict;
 }
 
 /* Takes that back from a dict that is still empty. Filling it tracks it again if need be. */
 static ALWAYS_INLINE void untrack_if_empty(PyObject *dict) {
 #if TRACKS_DICTS_EARLY
-    if (!PyDict_GET_SIZE(dict) && !((PyDictObject *)dict)->ma_values) {
+    if (PyDict_CheckExact(dict) && !PyDict_GET_SIZE(dict) && !((PyDictObject *)dict)->ma_values) {
         PyObject_GC_UnTrack(dict);
     }
 #endif
 }
 
-/* Moves leading pairs with new str keys into an exact dict, and steals those. `pairs` alternates
+/* Moves leading pairs with new, plain keys into a dict, and steals those. `pairs` alternates
  * keys and values. Returns how many it moved, which may be none, or -1 if it moved none. */
 Py_ssize_t move_into_dict(PyObject *dict, PyObject *const *pairs, Py_ssize_t count);
 

@@ -40,9 +40,6 @@
 #include <internal/pycore_dict.h>
 #include <internal/pycore_long.h>
 #include <internal/pycore_object.h>
-#if SINCE_3_13
-#include <internal/pycore_setobject.h>
-#endif
 #undef Py_BUILD_CORE
 #define INIT_MODULE PyInit__core_private
 #else
@@ -153,6 +150,22 @@ static ALWAYS_INLINE bool is_atom(PyObject *obj) {
     return type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
            type == &PyBytes_Type || type == &PyBool_Type || obj == Py_None;
 }
+
+/* The same, also for tuples of such objects, down to `depth` levels. */
+static inline bool is_plain_key(PyObject *key, int depth) {
+    if (!PyTuple_CheckExact(key)) {
+        return is_atom(key);
+    }
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(key); i++) {
+        PyObject *item = PyTuple_GET_ITEM(key, i);
+        if (!is_atom(item) && !(depth > 1 && is_plain_key(item, depth - 1))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+enum { KEY_DEPTH = 3 };
 
 /* False where no signal handler needs to run yet. Runs no Python code. */
 bool signals_may_be_pending(void);

@@ -25,8 +25,34 @@ static inline PyObject *set_members(PyObject *set) {
     return members;
 }
 
+/* Gives a new set the table that adding `count` members would end with. It is only a short cut. */
+static inline void set_reserve(PyObject *obj, Py_ssize_t count) {
+#if PRIVATE_LAYOUTS
+    enum { MOST_RESERVED = 50 * 1000 };
+    PySetObject *set = (PySetObject *)obj;
+    Py_ssize_t size = PySet_MINSIZE;
+    while (count <= MOST_RESERVED && count * 5 >= (size - 1) * 3) {
+        size *= 4;
+    }
+    setentry *table = size > PySet_MINSIZE && !set->fill && set->table == set->smalltable
+                          ? PyMem_Calloc((size_t)size, sizeof(setentry))
+                          : NULL;
+    if (table) {
+        set->table = table;
+        set->mask = size - 1;
+    }
+#endif
+}
+
 /* Gets ready for set_next(). `*snapshot` is a new reference, or NULL if none is needed. */
 static ALWAYS_INLINE int set_begin(PyObject *set, PyObject **snapshot) {
+#if PRIVATE_LAYOUTS
+    enum { MOST_PREFETCHED = 128 };
+    const PySetObject *table = (PySetObject *)set;
+    for (Py_ssize_t i = 0; i <= table->mask && i < MOST_PREFETCHED; i++) {
+        prefetch(table->table[i].key ? table->table[i].key : set);
+    }
+#endif
     *snapshot = PRIVATE_LAYOUTS ? NULL : set_members(set);
     return PRIVATE_LAYOUTS || *snapshot ? 0 : -1;
 }
@@ -35,8 +61,15 @@ static ALWAYS_INLINE int set_begin(PyObject *set, PyObject **snapshot) {
 static inline bool set_next(PyObject *set, PyObject *snapshot, Py_ssize_t *position,
                             PyObject **member) {
 #if PRIVATE_LAYOUTS
-    Py_hash_t hash;
-    return _PySet_NextEntry(set, position, member, &hash) == 1;
+    const PySetObject *table = (PySetObject *)set;
+    while (*position <= table->mask) {
+        const setentry *entry = &table->table[(*position)++];
+        if (entry->key && entry->hash != -1) { /* that is the hash of a deleted one */
+            *member = entry->key;
+            return true;
+        }
+    }
+    return false;
 #else
     bool has_more = *position < PyTuple_GET_SIZE(snapshot);
     *member = has_more ? PyTuple_GET_ITEM(snapshot, (*position)++) : NULL;

@@ -126,7 +126,7 @@ static ALWAYS_INLINE Stored store(Reader *r, PyObject *obj, PyObject *const *pai
     if (unlikely(count > MOST_ATTRIBUTES)) {
         return NOT_STORED;
     }
-    uint16_t flags = type_info(r, Py_TYPE(obj)).flags;
+    uint8_t flags = type_info(r, Py_TYPE(obj)).flags;
     if (in_slots) {
         if (!(flags & TYPE_PLAIN_SLOTS)) {
             return NOT_STORED;
@@ -158,6 +158,7 @@ int build_from_stack(Reader *r, PyObject **first) {
         return 0;
     }
     PyObject **above_instance = first - 1 - in_slots, **end = r->top;
+    note_filling(r, above_instance[-1]);
     Stored stored = store(r, above_instance[-1], first, (end - first) / 2, in_slots, first[-1]);
     if (stored == NOT_STORED && Py_REFCNT(first[-1]) > 1) {
         /* The instance has taken the empty dict, so the state needs another. */
@@ -176,7 +177,12 @@ int build_from_stack(Reader *r, PyObject **first) {
             Py_DECREF(pair[1]);
         }
     }
-    Py_DECREF(first[-1]);
+    if (!r->spare_dict && Py_REFCNT(first[-1]) == 1) {
+        r->spare_dict = first[-1];
+        untrack_if_empty(r->spare_dict);
+    } else {
+        Py_DECREF(first[-1]);
+    }
     if (in_slots) {
         Py_DECREF(first[-2]);
     }

@@ -62,6 +62,11 @@ static int learn_uuid_safety(Reader *r, PyObject *obj, PyObject *state) {
 static int set_state(Reader *r, PyObject *obj, PyObject *state) {
     PyObject *method;
     resume_collector(r);
+    if (type_info(r, Py_TYPE(obj)).flags & TYPE_OWN_STATE) { /* without making a bound method */
+        PyObject *result = PyObject_CallMethodOneArg(obj, r->state->text.__setstate__, state);
+        Py_XDECREF(result);
+        return result ? 0 : -1;
+    }
     int found = optional_attribute(obj, r->state->text.__setstate__, &method);
     if (found < 0) {
         return -1;
@@ -94,6 +99,7 @@ int load_build(Reader *r) {
     if (unlikely(r->array_class) && is_array_description(r, obj)) {
         return load_raw_array(r);
     }
+    note_filling(r, obj);
     int built = unlikely(r->gate) ? guard_build(r) : 0;
     built = built ? built : build_from_state(r, obj, state);
     if (built < 0 || (!built && set_state(r, obj, state) < 0)) {

@@ -93,16 +93,19 @@ int load_reduce(Reader *r) {
         return reject_as(r, PyExc_TypeError, "REDUCE needs a tuple of arguments, not %.100s",
                          Py_TYPE(arguments)->tp_name);
     }
-    int flags = PyType_CheckExact(callable) ? type_info(r, (PyTypeObject *)callable).flags : 0;
-    if (flags & TYPE_INERT_CALL && are_simple(arguments)) {
+    TypeInfo info = PyType_CheckExact(callable) ? type_info(r, (PyTypeObject *)callable) : (TypeInfo){0};
+    PyObject *made = NULL;
+    if (info.number && make_number((PyTypeObject *)callable, info.number, arguments, &made)) {
+        return replace_inert_call(r, made);
+    }
+    if (info.flags & TYPE_INERT_CALL && are_simple(arguments)) {
         pause_collector(r);
         return replace_inert_call(r, PyType_Type.tp_call(callable, arguments, NULL));
     }
-    PyObject *path = NULL;
-    if (flags & TYPE_PATH) {
+    if (info.flags & TYPE_PATH) {
         pause_collector(r);
-        if (make_path((PyTypeObject *)callable, r->path_layout, arguments, &path)) {
-            return replace_inert_call(r, path);
+        if (make_path((PyTypeObject *)callable, r->path_layout, arguments, &made)) {
+            return replace_inert_call(r, made);
         }
     }
     return replace_from(r, r->top - 2, call_function(r, callable, arguments));

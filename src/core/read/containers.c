@@ -51,6 +51,9 @@ static ALWAYS_INLINE PyObject *target_below(Reader *r, PyObject **first) {
         (void)stack_underflow(r);
         return NULL;
     }
+    if (likely(first)) {
+        note_filling(r, first[-1]);
+    }
     return likely(first) ? first[-1] : NULL;
 }
 
@@ -108,16 +111,9 @@ int load_appends(Reader *r, PyObject **first) {
 }
 
 static bool is_inert_key(PyObject *key) {
-    if (!PyTuple_CheckExact(key)) {
-        return is_atom(key) || (Py_TYPE(key)->tp_hash == PyBaseObject_Type.tp_hash &&
-                                Py_TYPE(key)->tp_richcompare == PyBaseObject_Type.tp_richcompare);
-    }
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(key); i++) {
-        if (!is_atom(PyTuple_GET_ITEM(key, i))) {
-            return false;
-        }
-    }
-    return true;
+    return is_plain_key(key, KEY_DEPTH) ||
+           (Py_TYPE(key)->tp_hash == PyBaseObject_Type.tp_hash &&
+            Py_TYPE(key)->tp_richcompare == PyBaseObject_Type.tp_richcompare);
 }
 
 static ALWAYS_INLINE void prepare_to_hash(Reader *r, PyObject *key) {
@@ -184,19 +180,10 @@ static NEVER_INLINE int set_items_of_object(Reader *r, PyObject *target, PyObjec
     bool is_mapping = type->tp_as_mapping && type->tp_as_mapping->mp_ass_subscript;
     if (PyDict_Check(target) && is_mapping &&
         type->tp_as_mapping->mp_ass_subscript == PyDict_Type.tp_as_mapping->mp_ass_subscript) {
-        int status = store_pairs(r, target, first);
-        drop_from(r, first);
-        return status;
+        return move_pairs(r, target, first);
     }
-    bool inert = PyODict_CheckExact(target);
+    resume_collector(r);
     for (PyObject **pair = first; pair < r->top; pair += 2) {
-        if (COLLECTS_ON_ALLOCATION &&
-            !(inert && is_atom(pair[0]) && PyDict_Contains(target, pair[0]) == 0)) {
-            resume_collector(r);
-        }
-        if (PyErr_Occurred()) {
-            return -1;
-        }
         if (PyObject_SetItem(target, pair[0], pair[1]) < 0) {
             return blame_stream_unless_user(r);
         }
@@ -230,6 +217,7 @@ int load_setitems(Reader *r, PyObject **first) {
 }
 
 static int fill_set(Reader *r, PyObject *set, PyObject **first) {
+    set_reserve(set, r->top - first);
     for (PyObject **item = first; item < r->top; item++) {
         prepare_to_hash(r, *item);
         if (PySet_Add(set, *item) < 0) {

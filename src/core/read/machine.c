@@ -78,6 +78,13 @@ static ALWAYS_INLINE PyObject *short_int(Reader *r, uint16_t value) {
     return new_int(value);
 }
 
+/* Whether the next two opcodes only allocate an instance of `cls`. The class then stays off the
+ * stack, so that threads do not contend for its reference count. */
+static ALWAYS_INLINE bool makes_empty_instance(Reader *r, PyObject *cls, const char *next) {
+    return load_little(next, 2) == (OP_EMPTY_TUPLE | OP_NEWOBJ << 8) && !r->gate &&
+           PyType_Check(cls) && type_info(r, (PyTypeObject *)cls).flags & TYPE_PLAIN_NEW;
+}
+
 static PyObject *stop(Reader *r) {
     return_loans();
     resume_collector(r);
@@ -218,7 +225,7 @@ PyObject *run_machine(Reader *r) {
             break;
         case OP_EMPTY_DICT:
             pause_collector(r);
-            obj = new_dict((uintptr_t)cursor < horizon &&
+            obj = new_dict(&r->spare_dict, (uintptr_t)cursor < horizon &&
                            (cursor[0] == (char)OP_MARK || cursor[1] == (char)OP_MARK));
             break;
         case OP_BINGET:
@@ -226,16 +233,23 @@ PyObject *run_machine(Reader *r) {
             if (unlikely(number >= (size_t)r->memo.length || !r->memo.items[number])) {
                 goto slow;
             }
-            *top++ = Py_NewRef(r->memo.items[number]);
             cursor++;
-            continue;
+            goto push_from_memo;
         case OP_LONG_BINGET:
             number = (size_t)load_little(cursor, 4);
             if (unlikely(number >= (size_t)r->memo.length || !r->memo.items[number])) {
                 goto slow;
             }
-            *top++ = Py_NewRef(r->memo.items[number]);
             cursor += 4;
+        push_from_memo:
+            obj = r->memo.items[number];
+            if ((uintptr_t)cursor < horizon && makes_empty_instance(r, obj, cursor)) {
+                pause_collector(r);
+                obj = ((PyTypeObject *)obj)->tp_new((PyTypeObject *)obj, r->state->empty_tuple, NULL);
+                cursor += 2;
+                break;
+            }
+            *top++ = Py_NewRef(obj);
             continue;
         case OP_MEMOIZE:
             if (unlikely(top == r->floor || r->memo.length >= r->memo.room)) {

@@ -45,7 +45,8 @@ Reader *reader_acquire(State *state, const ReadOptions *options, bool reads_file
     r->unpickler = r->persistent = NULL;
     r->gate = (Gate *)options->gate;
     r->protocol = 0;
-    r->mapped = r->is_malformed = false;
+    r->mapped = r->is_malformed = r->has_cycle = false;
+    r->moved_past_collector = 0;
     r->load = (Loading){.code = options->code, .reads_file = reads_file};
     return r;
 }
@@ -62,8 +63,9 @@ static void forget_short_ints(Reader *r) {
 }
 
 void reader_release(Reader *r) {
-    resume_collector(r);
+    end_pause(r);
     drop_from(r, r->stack);
+    Py_CLEAR(r->spare_dict);
     r->floor = r->stack;
     r->mark_count = 0;
     read_memo_empty(&r->memo);

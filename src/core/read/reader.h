@@ -5,6 +5,7 @@
 #ifndef FARPICKLE_READER_H
 #define FARPICKLE_READER_H
 
+#include "cpython/collector.h"
 #include "cpython/paths.h"
 #include "gate/gate.h"
 #include "read/memo.h"
@@ -44,12 +45,14 @@ typedef enum {
     TYPE_PLAIN_SLOTS = 16, /* and no __setattr__ */
     TYPE_UUID = 32,
     TYPE_PATH = 64,
+    TYPE_OWN_STATE = 128, /* its __setstate__ is a function */
 } TypeFlag;
 
 /* What is known about the type that has this version. */
 typedef struct {
     unsigned int version;
-    uint16_t flags;
+    uint8_t flags;
+    uint8_t number;  /* what number_kind() says */
     uint16_t fields; /* of a named tuple */
 } TypeInfo;
 
@@ -90,6 +93,9 @@ typedef struct Reader {
     PyObject *marker_class, *marker_cause, *foreign_cause;
     PyObject *array_class; /* owned, or NULL: that of joblib's descriptions of arrays */
     Collector collector;
+    Py_ssize_t moved_past_collector;
+    bool has_cycle;
+    PyObject *spare_dict; /* owned, or NULL: an empty one that only this reader has had */
     PathLayout path_layout; /* of every type with TYPE_PATH */
     PyObject *uuid_safety;  /* what UUID.__setstate__ makes of a missing `is_safe` */
     PyObject **short_ints;  /* by value, once a stream has had many */
@@ -144,12 +150,27 @@ static ALWAYS_INLINE void pause_collector(Reader *r) {
     }
 }
 
-static ALWAYS_INLINE void resume_collector(Reader *r) {
+static ALWAYS_INLINE void end_pause(Reader *r) {
     if (COLLECTS_ON_ALLOCATION) {
         if (r->collector == COLLECTOR_PAUSED) {
             PyGC_Enable();
         }
         r->collector = COLLECTOR_UNTOUCHED;
+    }
+}
+
+static ALWAYS_INLINE void resume_collector(Reader *r) {
+    end_pause(r);
+    if (CAN_SKIP_COLLECTIONS && r->memo.length > LARGE_CALL && !r->has_cycle) {
+        skip_young_collection(&r->moved_past_collector);
+    }
+}
+
+/* For an object that is about to be filled. Only a young collection frees a dropped cycle soon. */
+static ALWAYS_INLINE void note_filling(Reader *r, PyObject *target) {
+    enum { STACK_AND_MEMO = 2 };
+    if (CAN_SKIP_COLLECTIONS && unlikely(Py_REFCNT(target) > STACK_AND_MEMO)) {
+        r->has_cycle = true;
     }
 }
 
@@ -315,6 +336,14 @@ static ALWAYS_INLINE TypeInfo type_info(Reader *r, PyTypeObject *type) {
     TypeInfo info = r->types[version % TYPE_INFO_SLOTS];
     return likely(info.version == version && version) ? info : study_type(r, type);
 }
+
+enum { NO_NUMBER, NUMBER_FLOAT64, NUMBER_FLOAT32, NUMBER_DURATION /* and the ints */ };
+
+/* numbers.c: the `kind` for make_number(), or NO_NUMBER. */
+uint8_t number_kind(PyTypeObject *type);
+
+/* What a call of `type` gives, without Python code. Returns 1, 0 where the call is needed, or -1. */
+int make_number(PyTypeObject *type, uint8_t kind, PyObject *arguments, PyObject **made);
 
 /* globals.c: imports the module and looks up the name, as pickle's find_class does. */
 PyObject *find_global(State *state, PyObject *module_name, PyObject *name, int protocol,

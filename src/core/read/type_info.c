@@ -81,14 +81,14 @@ static bool is_uuid_setstate(PyObject *method) {
            text_is(function_first_qualname(method), "UUID.__setstate__");
 }
 
-static uint16_t state_flags(State *state, PyTypeObject *type) {
+static uint8_t state_flags(State *state, PyTypeObject *type) {
     if (type->tp_getattro != PyObject_GenericGetAttr) {
         return 0;
     }
     PyObject *setstate = type_lookup(type, state->text.__setstate__);
     PyObject *dict = type_lookup(type, state->text.__dict__);
     if (setstate) {
-        return !dict && is_uuid_setstate(setstate) ? TYPE_UUID : 0;
+        return !dict && is_uuid_setstate(setstate) ? TYPE_UUID : PyFunction_Check(setstate) ? TYPE_OWN_STATE : 0;
     }
     /* Instances that hold a dict which __dict__ does not show, or the other way round, are out. */
     bool has_dict = instances_have_dict(type);
@@ -99,12 +99,13 @@ static uint16_t state_flags(State *state, PyTypeObject *type) {
 }
 
 TypeInfo study_type(Reader *r, PyTypeObject *type) {
-    TypeInfo info = {type_assign_version(type, r->state->text.unused_name), 0, 0};
+    TypeInfo info = {type_assign_version(type, r->state->text.unused_name), 0, NO_NUMBER, 0};
     if (!info.version) {
         return info;
     }
     PathLayout layout;
     info.flags = state_flags(r->state, type);
+    info.number = number_kind(type);
     if (new_only_allocates(type)) {
         info.flags |= TYPE_PLAIN_NEW;
     }

@@ -1,6 +1,6 @@
 #include "write/memo.h"
 
-enum { FIRST_SLOTS = 128, KEPT_OBJECTS = 1 << 18 };
+enum { FIRST_SLOTS = 128, KEPT_OBJECTS = 1 << 18, TRUSTED_GUESS = 16 };
 
 int memo_init(Memo *memo) {
     *memo = (Memo){.slots = PyMem_Calloc(FIRST_SLOTS, sizeof(MemoSlot)), .mask = FIRST_SLOTS - 1};
@@ -12,6 +12,7 @@ int memo_init(Memo *memo) {
 }
 
 static void empty_table(Memo *memo) {
+    memo->last_size = (size_t)memo->mask + 1;
     if (memo->mask >= FIRST_SLOTS) {
         MemoSlot *smaller = PyMem_Malloc(FIRST_SLOTS * sizeof(MemoSlot));
         if (smaller) {
@@ -98,6 +99,7 @@ static int make_room_in_table(Memo *memo, Py_ssize_t entries) {
     while (size / 2 <= (size_t)entries) {
         size *= size < (1 << 15) ? 4 : 2;
     }
+    size = size >= memo->last_size / TRUSTED_GUESS ? Py_MAX(size, memo->last_size) : size;
     MemoSlot *slots = size - 1 <= UINT32_MAX ? PyMem_Calloc(size, sizeof(MemoSlot)) : NULL;
     if (!slots) {
         PyErr_NoMemory();

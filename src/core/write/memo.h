@@ -21,6 +21,7 @@ typedef struct {
     MemoSlot *slots;
     uint32_t mask;
     Py_ssize_t hashed;
+    size_t last_size; /* of the previous stream's table, as a guess for this one */
 } Memo;
 
 enum { MEMO_LOGGED = 1 };

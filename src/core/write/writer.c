@@ -74,7 +74,7 @@ static int begin_stream(Writer *w, PyObject *obj, PyObject *write) {
     w->failed = w->key_is_unbuilt = w->measuring = false;
     w->unique = NULL;
     w->epoch = w->stream = new_epoch(w);
-    w->last_consumer = w->first_unbuilt_key = 0;
+    w->last_consumer = w->first_unbuilt_key = w->moved_past_collector = 0;
     w->enclosure.definition = NULL;
     /* persistent_id must see the very objects that pickle would show it. */
     w->uses_plans = options->protocol >= 2 && !options->fast && !w->hooks.persistent_id;

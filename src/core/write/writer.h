@@ -6,6 +6,7 @@
 #ifndef FARPICKLE_WRITER_H
 #define FARPICKLE_WRITER_H
 
+#include "cpython/collector.h"
 #include "restore/scope.h"
 #include "wire/output.h"
 #include "write/memo.h"
@@ -126,6 +127,8 @@ typedef struct Writer {
      * value before it. */
     Py_ssize_t last_consumer;
     Py_ssize_t smallest_measured;
+    Py_ssize_t moved_past_collector;
+    int nesting; /* of write_object() on the C stack */
     Py_ssize_t first_unbuilt_key; /* a depth: see has_unbuilt_key() */
     struct PlanCache *plans;      /* while a stream is being written */
     bool failed;         /* an error was set where it could not be returned */
@@ -176,6 +179,9 @@ static ALWAYS_INLINE uint64_t new_epoch(Writer *w) { return ++*w->last_epoch; }
 static inline int enter_python(Writer *w) {
     w->unique = NULL;
     w->epoch = new_epoch(w);
+    if (CAN_SKIP_COLLECTIONS && w->memo.count > LARGE_CALL) {
+        skip_young_collection(&w->moved_past_collector);
+    }
     return w->memo.settled == w->memo.count ? 0 : memo_settle(&w->memo);
 }
 
