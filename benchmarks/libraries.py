@@ -71,7 +71,12 @@ def loader_batches(scale: float) -> Workload:
     import torch
 
     rows = [
-        {"ids": torch.arange(i, i + 64), "mask": torch.ones(64, dtype=torch.bool), "label": i % 5, "key": f"k{i}"}
+        {
+            "ids": torch.arange(i, i + 64),
+            "mask": torch.ones(64, dtype=torch.bool),
+            "label": i % 5,
+            "key": f"k{i}",
+        }
         for i in range(int(3200 * scale))
     ]
     batches = list(torch.utils.data.DataLoader(rows, batch_size=16))  # type: ignore[arg-type, var-annotated]
@@ -99,7 +104,9 @@ def optimizer(scale: float) -> Workload:
     adam = torch.optim.AdamW(model.parameters())
     model(torch.ones(32)).sum().backward()
     adam.step()
-    return Workload(adam.state_dict(), lambda a, b: torch.equal(a["state"][0]["exp_avg"], b["state"][0]["exp_avg"]))
+    return Workload(
+        adam.state_dict(), lambda a, b: torch.equal(a["state"][0]["exp_avg"], b["state"][0]["exp_avg"])
+    )
 
 
 @library
@@ -135,7 +142,9 @@ def text_pipeline(scale: float) -> Workload:
 
     texts = documents(max(2, int(3000 * scale)))
     model = make_pipeline(TfidfVectorizer(), MultinomialNB()).fit(texts, [i % 2 for i in range(len(texts))])
-    return Workload(model, lambda a, b: bool((a.predict_proba(texts[:9]) == b.predict_proba(texts[:9])).all()))
+    return Workload(
+        model, lambda a, b: bool((a.predict_proba(texts[:9]) == b.predict_proba(texts[:9])).all())
+    )
 
 
 @library

@@ -32,7 +32,8 @@ bool numpy_attach(State *state) {
         PyObject *capsule = PyDict_GetItemString(PyModule_GetDict(module), "_ARRAY_API");
         if (capsule && PyCapsule_IsValid(capsule, NULL)) {
             void **api = (void **)PyCapsule_GetPointer(capsule, NULL);
-            (void)(major_version(api) <= 2 && set_once(state, (void **)&state->numpy_api, (void *)api));
+            (void)(major_version(api) <= 2 &&
+                   set_once(state, (void **)&state->numpy_api, (void *)api));
         }
     }
     return numpy_is_attached(state);

@@ -22,7 +22,9 @@ typedef struct {
     int flags;
 } Array;
 
-static inline bool numpy_is_attached(State *state) { return load_shared(&state->numpy_api) != NULL; }
+static inline bool numpy_is_attached(State *state) {
+    return load_shared(&state->numpy_api) != NULL;
+}
 
 /* Finds NumPy's function table if NumPy is imported. Returns whether it is usable; no error. */
 bool numpy_attach(State *state);

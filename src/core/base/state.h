@@ -104,7 +104,7 @@ typedef struct State {
     Spares plan_caches, writers, readers;
     uint64_t plan_generation; /* how often the plans were forgotten */
     void **numpy_api;         /* set once, as is `instruction_kinds` */
-    size_t unswept; /* bytes loaded since the collector last had a turn */
+    size_t unswept;           /* bytes loaded since the collector last had a turn */
     Py_ssize_t code_extra;
     Py_ssize_t classes_at_last_sweep;
     uint32_t bytecode_magic;

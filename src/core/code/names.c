@@ -12,9 +12,8 @@ PyObject *native_global(PyObject *module_name, PyObject *name) {
         return NULL;
     }
     PyObject *module = dict_item(PyImport_GetModuleDict(), module_name);
-    PyObject *found = module && PyModule_CheckExact(module)
-                          ? dict_item(PyModule_GetDict(module), name)
-                          : NULL;
+    PyObject *found =
+        module && PyModule_CheckExact(module) ? dict_item(PyModule_GetDict(module), name) : NULL;
     bool is_native = found && (PyCFunction_CheckExact(found) ||
                                (PyType_CheckExact(found) &&
                                 !PyType_HasFeature((PyTypeObject *)found, Py_TPFLAGS_HEAPTYPE)));

@@ -10,7 +10,7 @@
 #define CAN_SKIP_COLLECTIONS (PRIVATE_LAYOUTS && !SINCE_3_14)
 
 enum {
-    LARGE_CALL = 512,               /* objects in its memo */
+    LARGE_CALL = 512,                 /* objects in its memo */
     MOVED_PER_COLLECTION = 25 * 1000, /* count as one young collection, as do a call's first */
 };
 

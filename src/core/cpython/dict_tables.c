@@ -141,7 +141,8 @@ static NEVER_INLINE Py_ssize_t insert_entries(PyDictKeysObject *table, PyObject 
 
 static ALWAYS_INLINE PyDictKeysObject *new_table(int exponent, bool only_text) {
     size_t index_bytes = (size_t)1 << (exponent + index_shift(exponent));
-    size_t entry_bytes = (size_t)entries_in(exponent) * (only_text ? sizeof(PyDictUnicodeEntry) : sizeof(PyDictKeyEntry));
+    size_t entry_bytes = (size_t)entries_in(exponent) *
+                         (only_text ? sizeof(PyDictUnicodeEntry) : sizeof(PyDictKeyEntry));
     PyDictKeysObject *table = table_allocate(sizeof *table + index_bytes + entry_bytes);
     if (unlikely(!table)) {
         PyErr_NoMemory();
@@ -160,7 +161,8 @@ static ALWAYS_INLINE PyDictKeysObject *new_table(int exponent, bool only_text) {
     return table;
 }
 
-static NEVER_INLINE PyDictKeysObject *larger_table(PyDictKeysObject *old, Py_ssize_t size, bool only_text) {
+static NEVER_INLINE PyDictKeysObject *larger_table(PyDictKeysObject *old, Py_ssize_t size,
+                                                   bool only_text) {
     int exponent = SMALLEST_TABLE;
     while (entries_in(exponent) < size) {
         exponent++;
@@ -206,7 +208,8 @@ Py_ssize_t move_into_dict(PyObject *obj, PyObject *const *pairs, Py_ssize_t coun
     }
     if (table->dk_usable < count || only_text != DK_IS_UNICODE(table)) {
         bool smallest = only_text && !dict->ma_used && count <= entries_in(SMALLEST_TABLE);
-        table = smallest ? new_table(SMALLEST_TABLE, true) : larger_table(table, dict->ma_used + count, only_text);
+        table = smallest ? new_table(SMALLEST_TABLE, true)
+                         : larger_table(table, dict->ma_used + count, only_text);
         if (unlikely(!table)) {
             return -1;
         }
@@ -217,8 +220,9 @@ Py_ssize_t move_into_dict(PyObject *obj, PyObject *const *pairs, Py_ssize_t coun
         untrack_if_empty(obj);
     }
     int shift = index_shift(table->dk_log2_size);
-    Py_ssize_t moved = !only_text ? insert_entries(table, pairs, count) : likely(shift == 0) ? insert_pairs(table, 0, pairs, count, false)
-                                          : insert_pairs(table, shift, pairs, count, false);
+    Py_ssize_t moved = !only_text           ? insert_entries(table, pairs, count)
+                       : likely(shift == 0) ? insert_pairs(table, 0, pairs, count, false)
+                                            : insert_pairs(table, shift, pairs, count, false);
     dict->ma_used += moved;
     assert(table->dk_usable >= 0 && table->dk_nentries == dict->ma_used);
     if (needs_collector && !_PyObject_GC_IS_TRACKED(obj)) {

@@ -32,7 +32,8 @@ static inline bool os_error_matches_its_arguments(PyObject *obj, PyObject *argum
 #endif
     bool matches;
     BEGIN_LOCKED(obj);
-    matches = PyTuple_GET_SIZE(arguments) == 2 && PyTuple_GET_ITEM(arguments, 0) == error->myerrno &&
+    matches = PyTuple_GET_SIZE(arguments) == 2 &&
+              PyTuple_GET_ITEM(arguments, 0) == error->myerrno &&
               PyTuple_GET_ITEM(arguments, 1) == error->strerror &&
               (!error->filename || PyUnicode_CheckExact(error->filename)) && !error->filename2 &&
               error->written == -1;

@@ -6,7 +6,8 @@
 
 /* A tuple of them, whatever __iter__ a subclass has. */
 static inline PyObject *set_members(PyObject *set) {
-    if (FREE_THREADED) { /* only a copy is made in one step, and that of a subclass has no __iter__ */
+    if (FREE_THREADED) { /* only a copy is made in one step, and that of a subclass has no __iter__
+                          */
         PyObject *exact = PyAnySet_CheckExact(set) ? Py_NewRef(set) : PySet_New(set);
         PyObject *list = exact ? PySequence_List(exact) : NULL;
         PyObject *tuple = list ? PyList_AsTuple(list) : NULL;
@@ -46,13 +47,6 @@ static inline void set_reserve(PyObject *obj, Py_ssize_t count) {
 
 /* Gets ready for set_next(). `*snapshot` is a new reference, or NULL if none is needed. */
 static ALWAYS_INLINE int set_begin(PyObject *set, PyObject **snapshot) {
-#if PRIVATE_LAYOUTS
-    enum { MOST_PREFETCHED = 128 };
-    const PySetObject *table = (PySetObject *)set;
-    for (Py_ssize_t i = 0; i <= table->mask && i < MOST_PREFETCHED; i++) {
-        prefetch(table->table[i].key ? table->table[i].key : set);
-    }
-#endif
     *snapshot = PRIVATE_LAYOUTS ? NULL : set_members(set);
     return PRIVATE_LAYOUTS || *snapshot ? 0 : -1;
 }

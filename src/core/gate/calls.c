@@ -119,8 +119,8 @@ static bool is_of_kind(State *state, PyObject *obj, char kind) {
     case 'd':
         return PyDict_CheckExact(obj);
     case 'y':
-        return numpy_attach(state) &&
-               PyObject_TypeCheck(obj, numpy_dtype_type(state)) && dtype_is_plain(state, obj);
+        return numpy_attach(state) && PyObject_TypeCheck(obj, numpy_dtype_type(state)) &&
+               dtype_is_plain(state, obj);
     default:
         return kind == '.' && !is_name(state, obj);
     }

@@ -93,7 +93,8 @@ int load_reduce(Reader *r) {
         return reject_as(r, PyExc_TypeError, "REDUCE needs a tuple of arguments, not %.100s",
                          Py_TYPE(arguments)->tp_name);
     }
-    TypeInfo info = PyType_CheckExact(callable) ? type_info(r, (PyTypeObject *)callable) : (TypeInfo){0};
+    TypeInfo info =
+        PyType_CheckExact(callable) ? type_info(r, (PyTypeObject *)callable) : (TypeInfo){0};
     PyObject *made = NULL;
     if (info.number && make_number((PyTypeObject *)callable, info.number, arguments, &made)) {
         return replace_inert_call(r, made);

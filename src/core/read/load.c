@@ -182,9 +182,9 @@ PyObject *load_from_source(Reader *r, const Source *source) {
     State *state = r->state;
     PyObject *file = source->file, *address = PyLong_FromVoidPtr(file), *result = NULL;
     int is_first = address ? note_load(state, file, address) : -1;
-    PyObject *rest = is_first < 0                                 ? NULL
+    PyObject *rest = is_first < 0                            ? NULL
                      : dict_item(state->unfinished, address) ? ASK_FILES(state, resume, file)
-                                                                  : Py_NewRef(Py_None);
+                                                             : Py_NewRef(Py_None);
     if (rest) {
         input_from_file(&r->in, source);
         result = rest == Py_None ? load_from(r, file, is_first) : load_rest(r, rest);

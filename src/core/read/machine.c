@@ -225,8 +225,9 @@ PyObject *run_machine(Reader *r) {
             break;
         case OP_EMPTY_DICT:
             pause_collector(r);
-            obj = new_dict(&r->spare_dict, (uintptr_t)cursor < horizon &&
-                           (cursor[0] == (char)OP_MARK || cursor[1] == (char)OP_MARK));
+            obj = new_dict(&r->spare_dict,
+                           (uintptr_t)cursor < horizon &&
+                               (cursor[0] == (char)OP_MARK || cursor[1] == (char)OP_MARK));
             break;
         case OP_BINGET:
             number = (uint8_t)*cursor;
@@ -245,7 +246,8 @@ PyObject *run_machine(Reader *r) {
             obj = r->memo.items[number];
             if ((uintptr_t)cursor < horizon && makes_empty_instance(r, obj, cursor)) {
                 pause_collector(r);
-                obj = ((PyTypeObject *)obj)->tp_new((PyTypeObject *)obj, r->state->empty_tuple, NULL);
+                obj =
+                    ((PyTypeObject *)obj)->tp_new((PyTypeObject *)obj, r->state->empty_tuple, NULL);
                 cursor += 2;
                 break;
             }

@@ -39,7 +39,8 @@ static int make_duration(PyTypeObject *type, PyObject *arguments, PyObject **mad
     enum { MOST_DAYS = 999999999, DAY = 24 * 60 * 60, SECOND = 1000 * 1000 };
     int32_t parts[3];
     for (Py_ssize_t i = 0; i < 3; i++) {
-        if (PyTuple_GET_SIZE(arguments) != 3 || !PyLong_CheckExact(PyTuple_GET_ITEM(arguments, i)) ||
+        if (PyTuple_GET_SIZE(arguments) != 3 ||
+            !PyLong_CheckExact(PyTuple_GET_ITEM(arguments, i)) ||
             !small_int_value(PyTuple_GET_ITEM(arguments, i), &parts[i])) {
             return 0;
         }
@@ -79,5 +80,6 @@ int make_number(PyTypeObject *type, uint8_t kind, PyObject *arguments, PyObject 
         return 0;
     }
     size_t size = NUMBERS[kind].size;
-    return make_scalar(type, (char *)&value + (PY_BIG_ENDIAN ? sizeof value - size : 0), size, made);
+    return make_scalar(type, (char *)&value + (PY_BIG_ENDIAN ? sizeof value - size : 0), size,
+                       made);
 }

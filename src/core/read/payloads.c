@@ -22,8 +22,9 @@ static bool array_is_being_made(Reader *r) {
     PyObject *callable = callable_below_mark(r, 2);
     State *state = r->state;
     if (!callable || !PyType_CheckExact(callable) ||
-        (!numpy_is_attached(state) && (strcmp(((PyTypeObject *)callable)->tp_name, "numpy.ndarray") != 0 ||
-                               !numpy_attach(state)))) {
+        (!numpy_is_attached(state) &&
+         (strcmp(((PyTypeObject *)callable)->tp_name, "numpy.ndarray") != 0 ||
+          !numpy_attach(state)))) {
         return false;
     }
     return callable == (PyObject *)numpy_array_type(state) && PyTuple_CheckExact(r->floor[0]) &&

@@ -95,7 +95,7 @@ typedef struct Reader {
     Collector collector;
     Py_ssize_t moved_past_collector;
     bool has_cycle;
-    PyObject *spare_dict; /* owned, or NULL: an empty one that only this reader has had */
+    PyObject *spare_dict;   /* owned, or NULL: an empty one that only this reader has had */
     PathLayout path_layout; /* of every type with TYPE_PATH */
     PyObject *uuid_safety;  /* what UUID.__setstate__ makes of a missing `is_safe` */
     PyObject **short_ints;  /* by value, once a stream has had many */
@@ -342,7 +342,8 @@ enum { NO_NUMBER, NUMBER_FLOAT64, NUMBER_FLOAT32, NUMBER_DURATION /* and the int
 /* numbers.c: the `kind` for make_number(), or NO_NUMBER. */
 uint8_t number_kind(PyTypeObject *type);
 
-/* What a call of `type` gives, without Python code. Returns 1, 0 where the call is needed, or -1. */
+/* What a call of `type` gives, without Python code. Returns 1, 0 where the call is needed, or -1.
+ */
 int make_number(PyTypeObject *type, uint8_t kind, PyObject *arguments, PyObject **made);
 
 /* globals.c: imports the module and looks up the name, as pickle's find_class does. */

@@ -88,7 +88,9 @@ static uint8_t state_flags(State *state, PyTypeObject *type) {
     PyObject *setstate = type_lookup(type, state->text.__setstate__);
     PyObject *dict = type_lookup(type, state->text.__dict__);
     if (setstate) {
-        return !dict && is_uuid_setstate(setstate) ? TYPE_UUID : PyFunction_Check(setstate) ? TYPE_OWN_STATE : 0;
+        return !dict && is_uuid_setstate(setstate) ? TYPE_UUID
+               : PyFunction_Check(setstate)        ? TYPE_OWN_STATE
+                                                   : 0;
     }
     /* Instances that hold a dict which __dict__ does not show, or the other way round, are out. */
     bool has_dict = instances_have_dict(type);

@@ -101,8 +101,8 @@ static PyObject *unpickler_find_class(PyObject *obj, PyObject *const *args, Py_s
         return PyErr_Format(PyExc_TypeError, "find_class() takes 2 arguments (%zd given)", count);
     }
     int protocol = self->running ? self->running->protocol : self->protocol;
-    return without_loans(find_global(state_of_instance(obj), args[0], args[1], protocol,
-                       self->options.fix_imports));
+    return without_loans(
+        find_global(state_of_instance(obj), args[0], args[1], protocol, self->options.fix_imports));
 }
 
 static PyObject *unpickler_persistent_load(PyObject *obj, PyObject *id) {

@@ -44,20 +44,25 @@ WITH_ONE(restore_code) WITH_ONE(own_class) WITH_ONE(class_id) WITH_ONE(find_clas
 #define FAST(function) (PyCFunction)(void (*)(void))call_##function, METH_FASTCALL
 
 PyMethodDef restore_methods[] = {
-    /* clang-format on */
-    {"code", call_restore_code, METH_O, "Load a code object, if this Python can run it."},
-    {"scope", FAST(restore_scope), "Find out how this program stands to the one that sent code."},
-    {"function", FAST(restore_function), "Make a function that has no state yet."},
-    {"fill_function", FAST(fill_function), "Give a function its cells, globals and attributes."},
-    {"skeleton", FAST(restore_skeleton), "Find a class, or make it without its attributes."},
-    {"fill_class", FAST(fill_class), "Give a class its attributes, unless it is the receiver's."},
-    {"finish_class", FAST(finish_class), "Like fill_class, with all that the class is to have."},
-    {"module", FAST(restore_module), "Find a module, or make it around its globals."},
-    {"own_class", call_own_class, METH_O, "The receiver's class for a place, or None."},
-    {"class_id", call_class_id, METH_O, "The id under which a class travels by value."},
-    {"class_with_id", call_find_class_with_id, METH_O, "The living class that has this id, or None."},
-    {"track_class", FAST(track_class), "Let a class that arrived be found under this id."},
-    {NULL, NULL, 0, NULL},
+        /* clang-format on */
+        {"code", call_restore_code, METH_O, "Load a code object, if this Python can run it."},
+        {"scope", FAST(restore_scope),
+         "Find out how this program stands to the one that sent code."},
+        {"function", FAST(restore_function), "Make a function that has no state yet."},
+        {"fill_function", FAST(fill_function),
+         "Give a function its cells, globals and attributes."},
+        {"skeleton", FAST(restore_skeleton), "Find a class, or make it without its attributes."},
+        {"fill_class", FAST(fill_class),
+         "Give a class its attributes, unless it is the receiver's."},
+        {"finish_class", FAST(finish_class),
+         "Like fill_class, with all that the class is to have."},
+        {"module", FAST(restore_module), "Find a module, or make it around its globals."},
+        {"own_class", call_own_class, METH_O, "The receiver's class for a place, or None."},
+        {"class_id", call_class_id, METH_O, "The id under which a class travels by value."},
+        {"class_with_id", call_find_class_with_id, METH_O,
+         "The living class that has this id, or None."},
+        {"track_class", FAST(track_class), "Let a class that arrived be found under this id."},
+        {NULL, NULL, 0, NULL},
 };
 
 PyObject *refuse_arguments(State *state, const char *function) {

@@ -32,8 +32,8 @@ static int set_class_attribute(State *state, PyObject *cls, PyObject *name, PyOb
     }
     int status;
     BEGIN_LOCKED(state->lock);
-    /* Taken out first, so that the attributes end up in the sender's order. Without the GIL, a thread
-     * that has the class would miss it meanwhile. */
+    /* Taken out first, so that the attributes end up in the sender's order. Without the GIL, a
+     * thread that has the class would miss it meanwhile. */
     PyObject *old = Py_XNewRef(dict_item(type->tp_dict, name));
     bool is_in_use = FREE_THREADED && tracked_field(state, cls, TRACKED_NAMES) != Py_None;
     PyType_Modified(type);

@@ -11,8 +11,7 @@ static int reads_lost_global(Scope *scope, PyObject *function) {
     PyObject *names = described ? PyTuple_GET_ITEM(described, SENT_GLOBALS) : NULL;
     for (Py_ssize_t i = 0; !is_lost && i < PyTuple_GET_SIZE(names); i++) {
         PyObject *name = PyTuple_GET_ITEM(names, i);
-        if (dict_item(scope->live, name) ||
-            dict_item(function_builtins(function), name)) {
+        if (dict_item(scope->live, name) || dict_item(function_builtins(function), name)) {
             continue;
         }
         is_lost = truth_of(ASK_LOAD(scope->state, is_lost, scope->live, name));
@@ -108,8 +107,7 @@ PyObject *restore_function(PyObject *module, PyObject *const *args, Py_ssize_t c
     if (parse_place(state, load, given, &place) < 0) {
         return NULL;
     }
-    if (place.file_name &&
-        !is_script_name(state, dict_item(namespace, state->text.__name__))) {
+    if (place.file_name && !is_script_name(state, dict_item(namespace, state->text.__name__))) {
         place.flags |= PLACE_OTHER_GLOBALS;
     }
     PyObject *function = placed_function(&place, namespace);

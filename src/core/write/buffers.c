@@ -53,7 +53,8 @@ int write_bytearray(Writer *w, PyObject *obj) {
         int status;
         BEGIN_LOCKED(obj);
         payload = (Payload){PyByteArray_AS_STRING(obj), PyByteArray_GET_SIZE(obj), obj, false};
-        status = payload_calls_python(&w->out, payload.size) ? DECLINED : put_payload(w, &payload, true);
+        status =
+            payload_calls_python(&w->out, payload.size) ? DECLINED : put_payload(w, &payload, true);
         END_LOCKED();
         if (status != DECLINED) {
             return status < 0 ? -1 : memoize(w, obj);

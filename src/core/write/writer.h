@@ -119,20 +119,19 @@ typedef struct Writer {
     struct Step *steps;
     Py_ssize_t step_count;
     Py_ssize_t step_capacity;
-    PyObject *unique; /* the object being written, while nothing else can reach it */
-    uint64_t epoch;   /* changes whenever Python code may have run */
-    uint64_t stream;  /* the first epoch of this stream */
+    PyObject *unique;     /* the object being written, while nothing else can reach it */
+    uint64_t epoch;       /* changes whenever Python code may have run */
+    uint64_t stream;      /* the first epoch of this stream */
     uint64_t *last_epoch; /* of its cache of plans, while it has one */
     /* Frames up to the last program that passes its parts to code. A program's `cursor` holds the
      * value before it. */
     Py_ssize_t last_consumer;
     Py_ssize_t smallest_measured;
     Py_ssize_t moved_past_collector;
-    int nesting; /* of write_object() on the C stack */
     Py_ssize_t first_unbuilt_key; /* a depth: see has_unbuilt_key() */
     struct PlanCache *plans;      /* while a stream is being written */
-    bool failed;         /* an error was set where it could not be returned */
-    bool key_is_unbuilt; /* from defer_if_unbuilt() to write_hashed() */
+    bool failed;                  /* an error was set where it could not be returned */
+    bool key_is_unbuilt;          /* from defer_if_unbuilt() to write_hashed() */
     bool uses_plans;
     bool measuring;
     bool watches_frames; /* for `measuring` or `canon` */
