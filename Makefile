@@ -30,7 +30,7 @@ WERROR = --config-settings=setup-args=-Dwerror=true
 WITH_TORCH = test libraries engines-oldest engines-between bench bench-checkpoints
 
 .PHONY: demo check test test-huge test-sanitizers test-races fuzz test-matrix test-windows bench bench-compare bench-scaling bench-engines bench-checkpoints
-.PHONY: bench-fingerprints bench-safety test-libraries test-reports test-older-engines test-rasa lint lint-python lint-c format clean
+.PHONY: bench-limit bench-threads bench-fingerprints bench-safety test-libraries test-reports test-older-engines test-rasa lint lint-python lint-c format clean
 
 demo: $(VENVS)/demo/.ready
 	$(call pip,demo) .
@@ -131,6 +131,16 @@ bench-compare: $(VENVS)/bench/.ready
 bench-scaling: $(VENVS)/bench/.ready
 	$(call pip,bench) .
 	$(call bin,bench)/python benchmarks/scaling.py $(BENCH_ARGS)
+
+bench-limit: $(VENVS)/bench/.ready
+	$(call pip,bench) .
+	$(call bin,bench)/python benchmarks/limit.py $(BENCH_ARGS)
+
+# make bench-threads PYTHON=python3.14t
+bench-threads:
+	$(PYTHON) -m venv $(VENVS)/bench-threads
+	$(call pip,bench-threads) .
+	$(call bin,bench-threads)/python benchmarks/threads.py $(BENCH_ARGS)
 
 bench-engines: $(VENVS)/bench-engines/.ready
 	$(call pip,bench-engines) .

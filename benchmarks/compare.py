@@ -1,4 +1,4 @@
-"""Times farpickle beside pickle, cloudpickle, dill, pyfory and larch-pickle: one table and one chart.
+"""Times farpickle beside pickle, cloudpickle, dill, pyfory, larch-pickle and msgspec: a table and a chart.
 
 Each library runs in its own fork of the process that built the workload, so one that crashes or hangs
 loses only its own cell. A round trip is checked first. The libraries then take turns, and one that has
@@ -23,8 +23,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from speed import SHORTEST_SAMPLE_S, sample
-from workloads import WORKLOADS, Workload
+from speed import BUILDERS, SHORTEST_SAMPLE_S, sample
+from workloads import Workload
 
 SUBJECT = "farpickle"
 COLORS = {
@@ -34,8 +34,9 @@ COLORS = {
     "dill": "#999999",
     "pyfory": "#009e73",
     "larch-pickle": "#cc79a7",
+    "msgspec": "#56b4e9",
 }
-MARKERS = dict(zip(COLORS, "oxsv^D", strict=True))
+MARKERS = dict(zip(COLORS, "oxsv^DP", strict=True))
 OPERATIONS = ("dumps", "loads")
 SHARE_S = 0.8  # of timing, for one library on one workload
 PATIENCE_S = 10  # for one answer
@@ -61,6 +62,8 @@ def functions(library: str) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]
         # Two, since one would read a class from its own table, which no receiver has.
         sender, receiver = (module.Fory(xlang=False, ref=True, strict=False) for _ in range(2))
         return sender.serialize, receiver.deserialize
+    if library == "msgspec":  # it keeps neither, so it takes part only where the data has none
+        return module.msgpack.encode, module.msgpack.decode
     if library == "larch-pickle":
         return module.dumps, module.loads
     return partial(module.dumps, protocol=5), module.loads
@@ -173,7 +176,7 @@ def draw(rows: dict[str, Row], peers: list[str], path: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-    chart = Figure(figsize=(10, 1.7 + 0.3 * len(rows)), layout="constrained")
+    chart = Figure(figsize=(10, 1.7 + 0.24 * len(rows)), layout="constrained")
     panels = chart.subplots(1, 2, sharey=True)
     for axes, operation in zip(panels, OPERATIONS, strict=True):
         axes.axvline(1, color=COLORS[SUBJECT], linewidth=2, label=SUBJECT)
@@ -219,7 +222,7 @@ def installed() -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), metavar="WORKLOAD")
+    parser.add_argument("--only", nargs="+", choices=BUILDERS, default=list(BUILDERS), metavar="WORKLOAD")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--chart", type=Path, default=Path(__file__).parent.parent / "docs/performance.png")
@@ -234,7 +237,7 @@ def main() -> None:
     for name in args.only:
         print(f"{time.perf_counter() - start:4.0f} s  {name}", file=sys.stderr)
         try:
-            work = WORKLOADS[name](args.scale)
+            work = BUILDERS[name](args.scale)
         except ModuleNotFoundError as missing:
             print(f"  skipped: needs {missing.name}", file=sys.stderr)
             continue

@@ -31,14 +31,14 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from libraries import LIBRARIES
 from shapes import SHAPES
-from speed import SHORTEST_SAMPLE_S, sample
+from speed import BUILDERS, SHORTEST_SAMPLE_S, sample
 from workloads import WORKLOADS
 
-BUILDERS = WORKLOADS | SHAPES
 ONE_SIZE = ("message", "closure", "script_class")
 BY_VALUE = ("closure", "script_class", "closures")
-TARGETS = {"memory": 1.2, "growth": 1.5, "import": 1.0}
+TARGETS = {"memory": 1.1, "growth": 1.4, "import": 1.0}
 SMALLEST_RESIDENT = 10**6
 
 
@@ -176,6 +176,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=TARGETS, default=list(TARGETS))
     parser.add_argument("--only", nargs="+", choices=BUILDERS, default=list(WORKLOADS), metavar="WORKLOAD")
     parser.add_argument("--shapes", action="store_const", dest="only", const=list(SHAPES), help="shapes.py's")
+    parser.add_argument("--libraries", action="store_const", dest="only", const=list(LIBRARIES))
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--library", default="farpickle", help="whose growth to measure")
