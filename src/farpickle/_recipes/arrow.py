@@ -14,6 +14,8 @@ _VIEW_TYPES = {"string_view": "large_string", "binary_view": "large_binary"}
 
 
 def _compacted(obj: Any) -> Any:
+    if not obj.offset and obj.get_total_buffer_size() <= _SLACK_BYTES:
+        return obj
     if plain := _VIEW_TYPES.get(str(obj.type)):
         # Concatenating alone would keep the buffers that the views point into.
         rows = _compacted(obj.cast(plain)).cast(obj.type)

@@ -15,7 +15,6 @@ def _package(cls: type) -> str:
     return str(cls.__module__).partition(".")[0].lstrip("_")
 
 
-@functools.cache
 def _names_in_constants(cls: type) -> frozenset[str]:
     """Private ones, as in `self.__dict__.update(_mask=mask)`."""
     codes = [getattr(member, "__code__", None) for base in cls.__mro__ for member in vars(base).values()]
@@ -24,12 +23,17 @@ def _names_in_constants(cls: type) -> frozenset[str]:
     return frozenset(text for text in texts if type(text) is str and text.startswith("_"))
 
 
+@functools.cache
+def _names_known_to(cls: type) -> frozenset[str]:
+    return _names_in_constants(cls).union(names_used_by(cls))
+
+
 def _own_attributes(obj: object, native: type) -> dict[str, Any]:
     """For the library's own subclasses, its reducer decides what is state."""
     found = added_attributes(obj)
-    for base in type(obj).__mro__[:-1]:
+    for base in type(obj).__mro__[:-1] if found else ():
         if _package(base) == _package(native):
-            used = names_used_by(base) | _names_in_constants(base)
+            used = _names_known_to(base)
             is_exact = base is type(obj)
             return {
                 name: value
