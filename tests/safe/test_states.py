@@ -94,3 +94,11 @@ def test_columns_of_an_isolation_forest():
     forest = pytest.importorskip("sklearn.ensemble").IsolationForest(n_estimators=2).fit(X)
     forest.estimators_features_[0] = np.arange(1)
     assert_refused(forest, "outside")
+
+
+@pytest.mark.parametrize("row", [(1, None, "no date"), (2**70, None, 0), ("a", None, 0), (1, None)])
+def test_record_that_does_not_fit_its_dtype(row):
+    records = np.zeros(2, "i1,O,M8[D]")
+    assert (farpickle.safe_loads(pickle.dumps(records)) == records).all()
+    make, arguments, state = records.__reduce__()
+    assert_refused(Call(make, arguments, (*state[:4], [row, state[4][1]])), "does not fit")

@@ -166,6 +166,11 @@ def _check_array(gate: Any, array: Any, state: Any) -> Any:
         require(type(data) is list, _RAW_OBJECTS)
         require(len(data) == math.prod(shape), "has fewer objects than its shape")
         gate.count_nesting(array, _objects_in(data, dtype))
+        if dtype.kind != "O" and data:  # __setstate__ would go on past an item that does not fit
+            try:
+                numpy.fromiter(data, dtype, len(data))
+            except (ArithmeticError, TypeError, ValueError) as error:
+                raise Misuse("has an item that does not fit its dtype") from error
     else:
         require(
             type(data) in (bytes, str) and len(data) == math.prod(shape) * dtype.itemsize, "has too few bytes"
