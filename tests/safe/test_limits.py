@@ -118,3 +118,20 @@ def test_fill_value_of_an_empty_masked_array():
     np = pytest.importorskip("numpy")
     make, arguments, state = np.ma.array([], dtype="S1").__reduce__()
     assert_refused_at_once(pickle.dumps(Call(make, arguments, (*state[:2], np.dtype(f"S{GB}"), *state[3:]))))
+
+
+def test_header_of_a_checkpoint_cannot_choose_a_codec(processes):
+    processes.run("""
+        import pathlib, sys, farpickle
+
+        farpickle.save([1], "a.pkl")
+        data = pathlib.Path("a.pkl").read_bytes()
+        assert farpickle.safe_loads(data) == [1]
+        for start in b"\\0\\0\\0{", b"\\0{\\0a", b"\\xef\\xbb\\xbf{":
+            try:
+                farpickle.safe_loads(data.replace(b'{"fo', start, 1))
+            except farpickle.CorruptError:
+                continue
+            raise AssertionError(start)
+        assert not {"encodings.utf_32_be", "encodings.utf_16_be", "encodings.utf_8_sig"} & set(sys.modules)
+    """)

@@ -50,7 +50,7 @@ def read_header(stream: Any, start: bytes) -> tuple[bytes, dict[str, Any]]:
     length = START.unpack(start)[-1] if len(start) == START.size else 0
     rest = read_up_to(stream, length + len(pickle.POP)) if length <= _LARGEST_HEADER else b""
     try:
-        fields = json.loads(rest[:length])
+        fields = json.loads(rest[:length].decode())  # given bytes, json would import the codec they suggest
     except (ValueError, RecursionError):
         fields = None
     kinds = {"format": int, "python": str, "farpickle": str, "libraries": dict}

@@ -38,7 +38,7 @@ class Index(NamedTuple):
 
     def listed(self) -> list[Any]:
         try:
-            rows = json.loads(self.catalog or b"[]")
+            rows = json.loads(str(self.catalog or b"[]", "utf-8"))
         except (ValueError, RecursionError):
             return []
         return rows if isinstance(rows, list) else []
