@@ -95,7 +95,7 @@ test-sanitizers: $(VENVS)/sanitizers/.ready
 # PYTHON must be a CPython that was configured with --disable-gil --with-thread-sanitizer, by clang.
 test-races: $(VENVS)/races/.ready
 	SANITIZERS=thread JOBS='$(JOBS)' tools/build-sanitized $(call bin,races)/python $(VENVS)/races/package
-	PYTHONPATH=$(abspath $(VENVS)/races/package) TSAN_OPTIONS="halt_on_error=1 $$TSAN_OPTIONS" \
+	PYTHONPATH=$(abspath $(VENVS)/races/package) TSAN_OPTIONS="halt_on_error=1 suppressions=$(abspath tools/races.supp)" \
 		$(call bin,races)/python -m pytest --capture=sys tests/core/test_threads.py $(PYTEST_ARGS)
 
 # Without trace-cmp, since libFuzzer would forge the checksums of bytecode, which CPython then runs.

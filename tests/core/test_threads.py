@@ -18,6 +18,11 @@ import farpickle
 from tests.core.meddling import Empty, Meddler, Plain, Slots, check_graph, graph
 from tests.support import HANG_S, round_trip, run_as_cell
 
+needs_locks = pytest.mark.skipif(
+    bool(sysconfig.get_config_var("Py_GIL_DISABLED")) and sys.version_info < (3, 14),
+    reason="Python 3.13 itself changes exceptions, bytearrays and cells without a lock",
+)
+
 THREADS = 8
 SLICE = 64 << 20  # longer payloads are copied piece by piece
 needs_no_gil = pytest.mark.skipif(
@@ -282,7 +287,9 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("protocol", [2, 5])
-@pytest.mark.parametrize("kind", CHANGES)
+@pytest.mark.parametrize(
+    "kind", [pytest.param(kind, marks=[needs_locks] * (kind == "exception")) for kind in CHANGES]
+)
 def test_an_object_that_changes_arrives_with_values_that_it_had(kind, protocol):
     make, change, values = CHANGES[kind]
     obj = make()
@@ -290,6 +297,7 @@ def test_an_object_that_changes_arrives_with_values_that_it_had(kind, protocol):
     assert all(is_fresh(value) for copy in [*copies, round_trip(obj)] for value in values(copy))
 
 
+@needs_locks
 @pytest.mark.parametrize("protocol", [4, 5])
 def test_a_bytearray_that_is_resized_arrives_whole(protocol):
     data = bytearray()
@@ -302,6 +310,7 @@ def test_a_bytearray_that_is_resized_arrives_whole(protocol):
     assert all(copy == copy[:1] * (50 * copy[0]) for copy in copies if copy)
 
 
+@needs_locks
 def test_globals_and_cells_may_be_rebound():
     script = run_as_cell("""
         shared = None
