@@ -13,7 +13,7 @@ import sys
 import pytest
 
 import farpickle
-from tests.support import every_protocol, round_trip
+from tests.support import every_protocol, needs_private_layouts, round_trip
 
 np = pytest.importorskip("numpy")
 
@@ -163,6 +163,7 @@ def test_memory_mapped_array_still_travels_as_its_values(tmp_path):
     assert round_trip(array).tolist() == [0, 0, 0]
 
 
+@needs_private_layouts
 def test_csv_reader_goes_on_at_its_row(processes):
     source = """
         import csv

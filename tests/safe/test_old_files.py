@@ -97,7 +97,8 @@ def test_moves_that_are_built_in(load, old, new):
         data = pickle.dumps(np.arange(3), 2).replace(b"numpy._core.", b"numpy.core.")
         assert load(data).tolist() == [0, 1, 2]
     else:
-        assert load(f"c{module}\n{name}\n.".encode()) is getattr(pytest.importorskip(new), name)
+        moved = getattr(pytest.importorskip(new), name)
+        assert load(f"c{module}\n{name}\n.".encode()) is moved
 
 
 @pytest.mark.parametrize("load", [farpickle.loads, farpickle.safe_loads])

@@ -26,12 +26,12 @@ def _of_file(path: str) -> bytes:
     return contents_digest(path, os.path.getsize(path))
 
 
-def _of_sqlite(path: str) -> bytes:
+def _of_sqlite(path: str, mode: str) -> bytes:
     """A backup holds what has been committed, also to a write-ahead log, and none of the file's counters."""
     import sqlite3
 
     with tempfile.TemporaryDirectory() as folder:
-        source = sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", uri=True)
+        source = sqlite3.connect(f"{Path(path).as_uri()}?mode={mode}", uri=True)
         with contextlib.closing(source), contextlib.closing(sqlite3.connect(f"{folder}/copy")) as copy:
             source.execute(
                 "PRAGMA schema_version"
@@ -50,8 +50,9 @@ def _of_locked_file(path: str) -> bytes:
 
 @functools.lru_cache(maxsize=64)
 def _of_database(path: str, database: str, *stamps: object) -> bytes:
-    if database == "sqlite":
-        return _of_sqlite(path)
+    if database != "locked":
+        # SQLite may keep our descriptor open, and the public module tells a connection's mode by those.
+        return _of_sqlite(path, "ro" if database == "sqlite" else "rw")
     return b"".join(_of_locked_file(each) for each in (path, f"{path}.wal") if os.path.exists(each))
 
 

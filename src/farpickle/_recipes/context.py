@@ -67,7 +67,7 @@ class Context(Protocol):
     def reads(self, paths: Iterable[str], database: str | None = None) -> None:
         """Says that a fingerprint counts what these files or folders hold.
 
-        `database` is "sqlite", or "locked" for another kind on which this process has a lock.
+        `database` is "sqlite", "writable sqlite", or "locked" for another kind that this process has locked.
         """
 
     def reads_server(self) -> None:

@@ -76,6 +76,7 @@ def _databases(db: sqlite3.Connection, view: sqlite3.Connection, context: Contex
     for name, path in sqlite_settings.databases(view).items():
         if path and os.path.exists(path):
             options = sqlite_handles.uri_options(view, name, path)
+            context.reads([path], "writable sqlite" if options["mode"] == "rw" else "sqlite")
             found.append((name, path, urllib.parse.urlencode(options, quote_via=urllib.parse.quote)))
             continue
         if path and rows(view, f"PRAGMA {restore.quoted(name)}.journal_mode") != [("memory",)]:
@@ -121,7 +122,6 @@ def connection(db: sqlite3.Connection, context: Context) -> Any:
     arguments = type(db), databases, detect_types, list(pragmas.items()), options
     value = restore.connection, arguments, (attributes, calls), None, None, restore.configure
     paths = [source for _, source, _ in databases if isinstance(source, str)]
-    context.reads(paths, "sqlite")
     return context.reopens(f"the SQLite database {', '.join(paths)}", value) if paths else value
 
 

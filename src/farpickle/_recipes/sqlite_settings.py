@@ -108,9 +108,9 @@ def _additions(view: sqlite3.Connection) -> dict[str, Any]:
         if not is_built_in and name != "like":
             found.setdefault(f"function {name!r}", set()).add(tuple(signature))
     for _, name in rows(view, "PRAGMA collation_list"):
-        query = f"SELECT (?1 > ?2 COLLATE {quoted(name)}) - (?1 < ?2 COLLATE {quoted(name)})"
+        query = f"SELECT (? > ? COLLATE {quoted(name)}) - (? < ? COLLATE {quoted(name)})"
         is_standard = name.upper() in ("BINARY", "NOCASE", "RTRIM")
-        found[f"collation {name!r}"] = [rows(view, query, *pair) for pair in _PAIRS if is_standard]
+        found[f"collation {name!r}"] = [rows(view, query, *pair, *pair) for pair in _PAIRS if is_standard]
     likes = [rows(view, "SELECT ? LIKE ?", *pair) for pair in (*_PAIRS[1:], ("ab", "a%"), ("ab", "_b"))]
     found["own LIKE"] = likes
     for (name,) in rows(view, "PRAGMA module_list"):
