@@ -56,6 +56,15 @@ def test_torch_file(tmp_path, state, is_zip):
     assert_damaged(path)
 
 
+@pytest.mark.parametrize("opcodes", [b"Lnine\n.", b"}]Ns.", b"N)R.", b"NQ.", b"\xff"])
+def test_legacy_torch_file_with_a_malformed_pickle(tmp_path, opcodes):
+    magic = pickle.dumps(0x1950A86A20F9469CFC6C, 2)
+    (tmp_path / "a.pt").write_bytes(magic + pickle.dumps(1001, 2) + opcodes + bytes(100))
+    assert_damaged(tmp_path / "a.pt")
+    with pytest.raises(farpickle.CorruptError, match=r"torch\.save"):
+        farpickle.load(tmp_path / "a.pt")
+
+
 def test_flipped_bit_in_a_torch_archive(tmp_path, state):
     import torch
 

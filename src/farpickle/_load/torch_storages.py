@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from farpickle import _core
 from farpickle._errors import CorruptError
+from farpickle._interruptions import is_interruption
 from farpickle._load.gates import Survey
 
 # A class of storages -> its dtype, and the size of an item.
@@ -103,8 +104,10 @@ def read_legacy(file: Any, map_location: Any) -> tuple[bytes, Storages]:
 
     try:
         _, _, (_, start), (_, end), (keys, position) = (pass_one() for _ in range(5))
-    except (CorruptError, EOFError):
-        raise CorruptError("it was written by torch.save, and is damaged or cut short") from None
+    except Exception as error:  # nothing of the file has run, so its bytes are to blame
+        if isinstance(error, OSError) or is_interruption(error):
+            raise
+        raise CorruptError("it was written by torch.save, and is damaged or cut short") from error
     if (
         type(keys) is not list
         or not all(type(key) is str for key in keys)
