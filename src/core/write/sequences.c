@@ -90,9 +90,11 @@ static ALWAYS_INLINE int end_list(Writer *w, const Frame *frame) {
 
 /* Without the GIL, once Python code may have changed the list, or if it is too long to copy. */
 static int step_changing_list(Writer *w, Frame *frame) {
-    PyObject *item;
-    while ((frame->size > 1 || !frame->cursor) &&
-           (item = list_item_ref(frame->object, frame->cursor))) {
+    while (frame->size > 1 || !frame->cursor) {
+        PyObject *item = list_item_ref(frame->object, frame->cursor);
+        if (!item) {
+            break;
+        }
         make_room_in_batch(w, frame);
         frame->cursor++;
         frame->batch++;
