@@ -218,8 +218,8 @@ static int find_sole_holder(Reader *r, PyObject *obj, PyObject ***place) {
 
 /* Plain bytes for an array that is still empty. NumPy compares their size before it allocates. */
 static bool fills_plain_array(State *state, PyObject *obj, PyObject *given) {
-    return numpy_is_attached(state) && Py_IS_TYPE(obj, numpy_array_type(state)) &&
-           PyTuple_CheckExact(given) && PyTuple_GET_SIZE(given) == 5 &&
+    return PyTuple_CheckExact(given) && PyTuple_GET_SIZE(given) == 5 && numpy_attach(state) &&
+           Py_IS_TYPE(obj, numpy_array_type(state)) &&
            PyTuple_CheckExact(PyTuple_GET_ITEM(given, 1)) &&
            PyObject_TypeCheck(PyTuple_GET_ITEM(given, 2), numpy_dtype_type(state)) &&
            dtype_is_plain(state, PyTuple_GET_ITEM(given, 2)) &&
