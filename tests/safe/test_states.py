@@ -1,5 +1,6 @@
 """A state that native code would use unchecked is refused before anything reads through it."""
 
+import collections
 import pickle
 
 import pytest
@@ -103,3 +104,39 @@ def test_record_that_does_not_fit_its_dtype(row):
     assert (farpickle.safe_loads(pickle.dumps(records)) == records).all()
     make, arguments, state = records.__reduce__()
     assert_refused(Call(make, arguments, (*state[:4], [row, state[4][1]])), "does not fit")
+
+
+@pytest.mark.parametrize("index", ["Index", "CategoricalIndex"])
+def test_label_cannot_give_a_series_an_address(index):
+    pd = pytest.importorskip("pandas")
+    labels = getattr(pd, index)
+    assert_refused(pd.Series([X.__array_interface__], labels(["__array_interface__"])), "mislead")
+    harmless = pd.Series([1], labels(["__index_level_0__"]))
+    assert farpickle.safe_loads(pickle.dumps(harmless)).equals(harmless)
+
+
+def test_dtype_of_a_pandas_array_cannot_be_text():
+    """pandas would open the file that its zone names."""
+    pd = pytest.importorskip("pandas")
+    make, arguments, state = pd.array(pd.date_range("2020", periods=2)).__reduce__()[:3]
+    assert_refused(Call(make, arguments, ("datetime64[ns, dateutil/zone]", *state[1:])), "dtype")
+
+
+def test_factory_cannot_be_set_past_its_check():
+    state = None, {"default_factory": np.polynomial.Polynomial([1])}
+    assert_refused(Call(collections.defaultdict, (), state), "default_factory")
+
+
+@pytest.mark.parametrize(
+    ("cls", "name"), [(collections.UserDict, np.str_("copy")), (collections.OrderedDict, "values")]
+)
+def test_no_kind_of_name_hides_any_kind_of_method(cls, name):
+    obj = cls()
+    vars(obj)[name] = list
+    assert_refused(obj, "mislead")
+
+
+def test_range_is_not_spelled_out_as_a_shape():
+    matrix = pytest.importorskip("scipy.sparse").csr_array(X)
+    vars(matrix)["_shape"] = range(1, 3)
+    assert_refused(matrix, "has no shape")

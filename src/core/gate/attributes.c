@@ -9,6 +9,18 @@ static bool is_special(PyObject *name) {
            PyUnicode_CompareWithASCIIString(name, "__notes__") != 0;
 }
 
+static bool is_method(PyObject *member) {
+    return PyFunction_Check(member) || Py_IS_TYPE(member, &PyMethodDescr_Type) ||
+           Py_IS_TYPE(member, &PyClassMethodDescr_Type) ||
+           Py_IS_TYPE(member, &PyClassMethod_Type) || Py_IS_TYPE(member, &PyStaticMethod_Type);
+}
+
+/* A defaultdict calls it at any lookup, so only the check of its constructor may admit one. */
+static bool is_factory(PyTypeObject *type, PyObject *name) {
+    return PyType_FastSubclass(type, Py_TPFLAGS_DICT_SUBCLASS) &&
+           PyUnicode_CompareWithASCIIString(name, "default_factory") == 0;
+}
+
 static bool is_harmless(PyTypeObject *type, PyObject *name, PyObject *value) {
     if (is_atom(value) || (!PyUnicode_Check(name) && is_atom(name))) {
         return true;
@@ -16,8 +28,11 @@ static bool is_harmless(PyTypeObject *type, PyObject *name, PyObject *value) {
     if (!PyUnicode_Check(name) || is_special(name)) { /* another object could equal any name */
         return false;
     }
-    PyObject *hidden = type && PyUnicode_CheckExact(name) ? type_lookup(type, name) : NULL;
-    return !hidden || !PyFunction_Check(hidden);
+    if (!type || !PyUnicode_CheckExact(name)) {
+        return !type;
+    }
+    PyObject *hidden = type_lookup(type, name);
+    return !hidden || !(is_method(hidden) || is_factory(type, name));
 }
 
 int gate_check_attribute(State *state, Gate *gate, PyObject *owner, bool hides_methods,

@@ -243,7 +243,12 @@ def _fill_seeds(gate: Any, seeds: Any, state: Any) -> Any:
     import numpy
 
     entropy, children, _, size, key = state[:5]
-    require(type(size) is int and size <= 1024 and not isinstance(entropy, range), "has too large a pool")
+    require(type(size) is int and size <= 1024, "has too large a pool")
+    words = entropy if type(entropy) in (list, tuple) else [entropy]
+    kinds = int, numpy.integer, numpy.ndarray
+    require(
+        all(isinstance(word, kinds) and getattr(word, "dtype", 0) != "O" for word in words), "has no seed"
+    )
     require(is_sizes(key), "has no key")
     return numpy.random.SeedSequence(entropy, spawn_key=key, pool_size=size, n_children_spawned=children)
 

@@ -6,6 +6,7 @@ Its constructors are given only values that are made already. As text, a dtype o
 import datetime
 from typing import Any
 
+from farpickle._interruptions import ignoring
 from farpickle._load.gates import CALL, NEW
 from farpickle._trust.entries import (
     ARGUMENT,
@@ -132,9 +133,12 @@ def _fill_manager(gate: Any, manager: Any, state: Any) -> Any:
     """A series has this state today, and a frame had it before pandas 1.3."""
     import pandas
 
+    require(type(state) is tuple and type(state[3]) is dict, _MISFIT)
     parts = state[3]["0.14.1"]
+    require(type(parts) is dict and type(parts["axes"]) is type(parts["blocks"]) is list, _MISFIT)
     axes, blocks = list(parts["axes"]), []
     for block in parts["blocks"]:
+        require(type(block) is dict, _MISFIT)
         values = pandas.core.construction.extract_array(block["values"], extract_numpy=True)
         _block(gate, values, block["mgr_locs"], len(axes))
         blocks.append(pandas._libs.internals._unpickle_block(values, block["mgr_locs"], len(axes)))
@@ -143,6 +147,9 @@ def _fill_manager(gate: Any, manager: Any, state: Any) -> Any:
     require(len(blocks) == 1, _MISFIT)
     _check_manager(made := pandas.core.internals.SingleBlockManager(blocks[0], axes[0]))
     return made
+
+
+_FOR_ADDRESSES = ("__array_interface__", "__array_struct__", "__cuda_array_interface__")
 
 
 def _check_frame(gate: Any, frame: Any, state: Any) -> Any:
@@ -154,6 +161,9 @@ def _check_frame(gate: Any, frame: Any, state: Any) -> Any:
     require(type(manager) is getattr(pandas.core.internals, kind), _MISFIT)
     _check_manager(manager)
     frame.__setstate__(dict(state))
+    for name in _FOR_ADDRESSES:  # a label shows as an attribute
+        with ignoring(TypeError):  # labels that cannot be hashed, so that none can be looked up
+            require(not hasattr(frame, name), f"has the label {name}, which could mislead a library")
 
 
 # ---- Arrays ----
@@ -203,6 +213,14 @@ def _check_values(array: Any) -> None:
         require(array._data.shape == array._mask.shape, _MISFIT)
 
 
+def _require_made_dtype(dtype: Any) -> None:
+    import numpy
+    import pandas
+
+    kinds = numpy.dtype, pandas.api.extensions.ExtensionDtype
+    require(dtype is None or isinstance(dtype, kinds), "has a dtype that is none")
+
+
 def _fill_array(gate: Any, array: Any, state: Any) -> None:
     require(type(state) in (dict, tuple), "has another state than usual")
     parts = [
@@ -229,6 +247,7 @@ def _fill_array(gate: Any, array: Any, state: Any) -> None:
         array.__setstate__(tuple(parts) if type(state) is tuple else parts[0])
     else:
         vars(array).update(parts[0])
+    _require_made_dtype(getattr(array, "_dtype", None))
     if hasattr(type(array), "__arrow_array__") and type(array).__name__.startswith("Arrow"):
         return
     _check_values(array)
@@ -238,6 +257,8 @@ def _check_dtype(gate: Any, dtype: Any, state: Any) -> Any:
     import pandas
 
     require(type(state) is dict and _is_zone(state.get("tz")), "has a zone that is text")
+    for name in ("_dtype", "_subtype", "subtype"):
+        _require_made_dtype(state.get(name))
     if (categories := state.get("categories")) is not None:
         require(isinstance(categories, pandas.Index), _MISFIT)
         _require_values(gate, categories)

@@ -31,7 +31,8 @@ def _check(array: Any) -> None:
     import numpy
 
     parts, form = vars(array), type(array).__name__[:3]
-    shape = [each if type(each) is int else int(numpy.int64(each)) for each in parts["_shape"]]
+    require(type(parts["_shape"]) in (tuple, list), "has no shape")
+    shape = [int(each) if isinstance(each, numpy.integer) else each for each in parts["_shape"]]
     require(is_sizes(shape) and not parts.keys() & {"_format", "format"}, "has no shape")
     require(form == "dok" or type(parts["data"]) is numpy.ndarray, "has no data")
     if form in ("bsr", "csc", "csr"):

@@ -54,6 +54,7 @@ def check_owner_of_trees(model: Any) -> None:
 
     parts = vars(model)
     inner = parts.get("estimators_", [])
+    require(isinstance(inner, list | tuple | numpy.ndarray), _MISFIT)
     owners = [model, *(inner.ravel() if isinstance(inner, numpy.ndarray) else inner)]
     for made in (vars(each)["tree_"] for each in owners if "tree_" in getattr(each, "__dict__", ())):
         width = parts.get("n_features_in_", parts.get("n_features_"))
