@@ -9,16 +9,8 @@ import numpy as np
 import pytest
 
 import farpickle
+from tests.core.test_direct_values import Call
 from tests.support import round_trip
-
-
-class Call:
-    def __init__(self, function, *arguments):
-        self.reduced = function, arguments
-
-    def __reduce__(self):
-        return self.reduced
-
 
 KEYS = {
     "tuples": lambda i: ("part", i, (i % 3, None)),
@@ -74,7 +66,7 @@ EDGES += [0.1, -0.0, 0.5, 1e39, 1e-46, float("inf"), float("nan")]
 @pytest.mark.parametrize("kind", [np.float64, np.float32, np.int64, np.int32, np.uint8])
 def test_numpy_number_is_what_its_constructor_makes(kind):
     for given in EDGES:
-        stream = pickle.dumps([Call(kind, given) for _ in range(3)])
+        stream = pickle.dumps([Call(kind, (given,)) for _ in range(3)])
         assert outcome(farpickle.loads, stream) == outcome(pickle.loads, stream), given
 
 
@@ -94,7 +86,7 @@ def test_numpy_number_is_what_its_constructor_makes(kind):
     ],
 )
 def test_duration_is_what_its_constructor_makes(parts):
-    stream = pickle.dumps([Call(dt.timedelta, *parts) for _ in range(3)])
+    stream = pickle.dumps([Call(dt.timedelta, parts) for _ in range(3)])
     assert outcome(farpickle.loads, stream) == outcome(pickle.loads, stream)
 
 

@@ -55,7 +55,6 @@ static ALWAYS_INLINE int cached_index(void *reader, PyTypeObject *type, PyObject
 /* Copies the values' pointers, and leaves their counts to the caller. */
 static ALWAYS_INLINE bool store_slots(Reader *r, PyObject *obj, PyObject *const *pairs,
                                       Py_ssize_t count) {
-    enum { STACK_AND_MEMO = 2 };
     if (FREE_THREADED && Py_REFCNT(obj) > STACK_AND_MEMO) { /* another thread may have it */
         return false;
     }

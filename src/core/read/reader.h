@@ -166,9 +166,11 @@ static ALWAYS_INLINE void resume_collector(Reader *r) {
     }
 }
 
+/* The references to an object that only this load knows. */
+enum { STACK_AND_MEMO = 2 };
+
 /* For an object that is about to be filled. Only a young collection frees a dropped cycle soon. */
 static ALWAYS_INLINE void note_filling(Reader *r, PyObject *target) {
-    enum { STACK_AND_MEMO = 2 };
     if (CAN_SKIP_COLLECTIONS && unlikely(Py_REFCNT(target) > STACK_AND_MEMO)) {
         r->has_cycle = true;
     }
