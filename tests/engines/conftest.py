@@ -4,6 +4,7 @@ Dask has no such setting, so each test passes it host="127.0.0.1", protocol="tcp
 """
 
 import os
+import tempfile
 
 import pytest
 
@@ -24,7 +25,9 @@ def _loopback_only(tmp_path_factory):
         "SPARK_LOCAL_IP": "127.0.0.1",
         "MASTER_ADDR": "127.0.0.1",
     }
-    with pytest.MonkeyPatch.context() as patch:
+    # Ray notes its latest cluster in this folder, for any later ray.init(). A socket's path must be short.
+    folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    with folder as settings["RAY_TMPDIR"], pytest.MonkeyPatch.context() as patch:
         for name, value in settings.items():
             patch.setenv(name, value)
         yield

@@ -28,7 +28,8 @@ ENGINES = {
         "distributed.",
     ),
     "ray": (
-        "(ray := __import__('ray')).init(num_cpus=1, include_dashboard=False, _node_ip_address='127.0.0.1')",
+        "(ray := __import__('ray')).init("
+        "'local', num_cpus=1, include_dashboard=False, _node_ip_address='127.0.0.1')",
         "ray.get(ray.remote(lambda f, *a: f(*a)).remote(f, *a))",
         "ray.util.queue.Queue|an actor",
     ),
