@@ -124,6 +124,7 @@ sources = files(
     'src/core/write/sequences.c',
     'src/core/write/sets.c',
     'src/core/write/stdlib_values.c',
+    'src/core/write/subtrees.c',
     'src/core/write/tensors.c',
     'src/core/write/walk.c',
     'src/core/write/writer.c',

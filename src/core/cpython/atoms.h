@@ -48,6 +48,22 @@ static ALWAYS_INLINE char *ascii_data(PyObject *text) {
 #endif
 }
 
+/* Copies what ascii_data() gave, and may write up to eight bytes more. */
+static ALWAYS_INLINE void copy_ascii(char *to, const char *from, size_t size) {
+    if (!PRIVATE_LAYOUTS || !PY_LITTLE_ENDIAN || size > 16) {
+        copy_short(to, from, size);
+        return;
+    }
+    /* No branch on the size, which words would mispredict. A short one is read with its header. */
+    size_t first = Py_MIN(size, 8);
+    uint64_t head, tail;
+    memcpy(&head, from + first - 8, 8);
+    memcpy(&tail, from + size - 8, 8);
+    head >>= (64 - 8 * first) & 63;
+    memcpy(to + size - first, &tail, 8);
+    memcpy(to, &head, 8);
+}
+
 /* Whether PyUnicode_DATA() can be read. Python 3.11 still has strings of an older kind. */
 static ALWAYS_INLINE bool text_is_ready(PyObject *text) {
 #if SINCE_3_12

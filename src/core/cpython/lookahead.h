@@ -8,6 +8,25 @@
 
 enum { SIBLINGS = 8 };
 
+/* Objects of one size that were made in a row lie in a row, and are mostly walked in that order.
+ * The processor misses this, as the walk takes turns among several sizes. */
+static ALWAYS_INLINE void prefetch_neighbours(const void *block) {
+    enum { AHEAD = 1024 };
+    prefetch((const char *)block + AHEAD);
+}
+
+/* For a walk through a large dict: the key and value that come some entries later. */
+static ALWAYS_INLINE void prefetch_entry_ahead(const DictView *view, Py_ssize_t cursor) {
+#if PRIVATE_LAYOUTS
+    enum { AHEAD = 16 };
+    PyObject *key;
+    if (cursor + AHEAD < view->positions) {
+        prefetch(*view_entry(view, cursor + AHEAD, &key));
+        prefetch(key);
+    }
+#endif
+}
+
 /* The first items of a list. */
 static ALWAYS_INLINE void prefetch_items(PyObject *list) {
     enum {

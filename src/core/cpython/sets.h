@@ -71,6 +71,39 @@ static inline bool set_next(PyObject *set, PyObject *snapshot, Py_ssize_t *posit
 #endif
 }
 
+enum { SMALL_SET_TABLE = 128 };
+
+/* Whether set_positions() can read it. The public twin cannot read any. */
+static ALWAYS_INLINE bool set_is_small(PyObject *set) {
+#if PRIVATE_LAYOUTS
+    return ((PySetObject *)set)->mask < SMALL_SET_TABLE;
+#else
+    return false;
+#endif
+}
+
+/* Where set_next() would find the members, and how many there are. No branch depends on the gaps. */
+static ALWAYS_INLINE Py_ssize_t set_positions(PyObject *set, uint8_t positions[SMALL_SET_TABLE]) {
+    Py_ssize_t count = 0;
+#if PRIVATE_LAYOUTS
+    const setentry *table = ((PySetObject *)set)->table;
+    for (Py_ssize_t at = 0, mask = ((PySetObject *)set)->mask; at <= mask; at++) {
+        positions[count] = (uint8_t)at;
+        count += (table[at].key != NULL) & (table[at].hash != -1);
+    }
+#endif
+    return count;
+}
+
+/* Borrowed. */
+static ALWAYS_INLINE PyObject *set_member_at(PyObject *set, Py_ssize_t position) {
+#if PRIVATE_LAYOUTS
+    return ((PySetObject *)set)->table[position].key;
+#else
+    return NULL;
+#endif
+}
+
 /* Whether going on would skip or repeat members, as `last` is no longer where set_next() found it.
  */
 static inline bool set_has_moved(PyObject *obj, Py_ssize_t position, const void *last) {

@@ -8,8 +8,13 @@
 
 /* memcpy for the few bytes of a typical string, without the call. Touches no byte outside. */
 static ALWAYS_INLINE void copy_short(char *to, const char *from, size_t size) {
-    if (size > 16) {
+    if (size > 256) {
         memcpy(to, from, size);
+    } else if (size > 16) { /* GCC would make that memcpy a `rep movs`, which is slow to start */
+        for (size_t at = 0; at < size - 16; at += 16) {
+            memcpy(to + at, from + at, 16);
+        }
+        memcpy(to + size - 16, from + size - 16, 16);
     } else if (size >= 8) {
         memcpy(to, from, 8);
         memcpy(to + size - 8, from + size - 8, 8);

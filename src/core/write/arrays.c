@@ -120,10 +120,22 @@ int put_gathered(Writer *w, PyObject *array) {
                : output_pieces(&w->out, gatherer.left, gather, &gatherer);
 }
 
-/* Once the stream has the constructor and the dtype, an array needs neither a frame nor Python. */
-static int write_directly(Writer *w, const Array *array, const Payload *payload) {
+/* A hook may have kept it meanwhile, and a weak reference could lead to it again. */
+static bool is_temporary(const Writer *w, PyObject *array) {
+    enum { PARENT_AND_WALK = 2 };
+    return w->temporary == array && Py_REFCNT(array) == PARENT_AND_WALK &&
+           !((const Array *)array)->weak_references;
+}
+
+int write_array_directly(Writer *w, PyObject *obj) {
+    const Array *array = (const Array *)obj;
     if (w->options.protocol < 5 || w->options.buffer_callback || !(array->flags & ARRAY_C_ORDER) ||
-        payload_calls_python(&w->out, payload->size)) {
+        !(array->flags & ARRAY_WRITABLE) || !dtype_is_plain(w->state, array->dtype) ||
+        array->rank > ARRAY_MAX_RANK) {
+        return DECLINED;
+    }
+    Payload payload = {array->data, byte_count(w->state, array), obj, false};
+    if (payload_calls_python(&w->out, payload.size)) {
         return DECLINED;
     }
     Py_ssize_t constructor = memo_find(&w->memo, PyTuple_GET_ITEM(w->state->names, NAME_ARRAY));
@@ -144,13 +156,13 @@ static int write_directly(Writer *w, const Array *array, const Payload *payload)
         }
     }
     put_opcode(&w->out, tuple_opcode(array->rank));
-    if (put_get(w, dtype) < 0 || put_payload(w, payload, !payload->readonly) < 0 ||
+    if (put_get(w, dtype) < 0 || put_payload(w, &payload, true) < 0 ||
         output_reserve(&w->out, 0) < 0) {
         return -1;
     }
     put_opcode(&w->out, OP_TUPLE);
     put_opcode(&w->out, OP_REDUCE);
-    return memoize(w, payload->owner);
+    return is_temporary(w, obj) ? DONE : memoize(w, obj);
 }
 
 /* `buffer` is what the callback is offered, or NULL. */
@@ -250,7 +262,7 @@ int write_array(Writer *w, PyObject *obj) {
     bool lends = w->options.protocol >= 5;
     Payload payload = {array->data, byte_count(w->state, array), obj,
                        lends && !(array->flags & ARRAY_WRITABLE)};
-    int status = payload.readonly ? DECLINED : write_directly(w, array, &payload);
+    int status = write_array_directly(w, obj);
     if (status != DECLINED) {
         return status;
     }

@@ -134,7 +134,8 @@ char *encode_utf8(char *to, PyObject *text) {
     Py_ssize_t length = PyUnicode_GET_LENGTH(text), size = 0;
     const char *cached = PyUnicode_IS_ASCII(text) ? NULL : cached_utf8(text, &size);
     if (cached) {
-        return (char *)memcpy(to, cached, (size_t)size) + size;
+        copy_short(to, cached, (size_t)size);
+        return to + size;
     }
     const void *data = PyUnicode_DATA(text);
     if (PyUnicode_KIND(text) == PyUnicode_1BYTE_KIND) {
@@ -194,7 +195,11 @@ static int put_sized(Writer *w, const int opcodes[3], const Payload *payload) {
     return output_payload(&w->out, (Opcode)opcodes[choice], choice ? 4 * choice : 1, payload);
 }
 
-static int put_wide_text_in_place(Writer *w, PyObject *text) {
+int put_text_in_place(Writer *w, PyObject *text) {
+    if ((size_t)PyUnicode_GET_LENGTH(text) > UINT32_MAX / 4) {
+        PyErr_SetString(PyExc_OverflowError, "too many digits to pickle");
+        return -1;
+    }
     if (output_reserve(&w->out, 4 * PyUnicode_GET_LENGTH(text)) < 0) {
         return -1;
     }
@@ -245,7 +250,7 @@ int put_text(Writer *w, PyObject *text) {
         return put_sized(w, opcodes, &cached);
     }
     if (length < FRAME_TARGET / 4) {
-        return put_wide_text_in_place(w, text);
+        return put_text_in_place(w, text);
     }
     /* The error handler for surrogates allocates an exception. */
     PyObject *bytes = enter_python(w) < 0 ? NULL

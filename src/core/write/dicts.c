@@ -8,22 +8,34 @@ static ALWAYS_INLINE PyObject *put_entries(Writer *w, Frame *frame, const DictVi
                                            PyObject **value_to_come) {
     bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;
     bool keys_trusted = trusted && view_owns_keys(view);
-    PyObject *key, *value;
-    for (Py_ssize_t before = frame->cursor; view_next(view, &frame->cursor, &key, &value);
-         before = frame->cursor) {
-        count_in_batch(w, frame, OP_SETITEMS);
-        if (!put_leaf(w, key, keys_trusted)) {
-            frame->last = bookmark_at(key, before);
-            *value_to_come = value;
-            return key;
+    PyObject *key, *value, *pending = NULL;
+    char *cursor = w->out.cursor;
+    Py_ssize_t at = frame->cursor;
+    int batch = frame->batch;
+    for (Py_ssize_t before = at; view_next(view, &at, &key, &value); before = at) {
+        prefetch_entry_ahead(view, at);
+        if (unlikely(batch == BATCH_SIZE)) {
+            *cursor++ = (char)OP_SETITEMS;
+            batch = 0;
         }
-        if (!put_leaf(w, value, trusted)) {
-            frame->last = bookmark_at(key, before);
-            *value_to_come = NULL;
-            return value;
+        if (batch++ == 0) {
+            *cursor++ = (char)OP_MARK;
         }
+        char *behind_key = store_leaf(w, cursor, key, keys_trusted);
+        char *next = behind_key ? store_leaf(w, behind_key, value, trusted) : NULL;
+        if (!next) {
+            cursor = behind_key ? behind_key : cursor;
+            frame->last = bookmark_at(key, before);
+            *value_to_come = behind_key ? NULL : value;
+            pending = behind_key ? value : key;
+            break;
+        }
+        cursor = next;
     }
-    return NULL;
+    w->out.cursor = cursor;
+    frame->cursor = at;
+    frame->batch = (uint16_t)batch;
+    return pending;
 }
 
 static ALWAYS_INLINE void put_end(Writer *w, const Frame *frame) {
@@ -55,7 +67,7 @@ static NEVER_INLINE int write_held_value(Writer *w, Frame *frame) {
     uint64_t epoch = w->epoch;
     if (!FREE_THREADED && Py_REFCNT(value) > 1) {
         Py_DECREF(value);
-        return write_object(w, value, frame->flags & FRAME_TRUSTS_ITEMS);
+        return write_object(w, value, trust_in(frame));
     }
     int status = write_object(w, value, false);
     release(w, value);
@@ -172,7 +184,7 @@ int step_dict(Writer *w, Frame *frame) {
     bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;
     while ((pending = put_entries(w, frame, &view, &value))) {
         if (!value) {
-            status = write_object(w, pending, trusted);
+            status = write_object(w, pending, trust_in(frame));
         } else if (!(status =
                          write_key(w, frame, pending, value, trusted && view_owns_keys(&view)))) {
             status = write_held_value(w, frame);

@@ -3,26 +3,6 @@
 #include "write/leaves.h"
 #include "write/program.h"
 
-static NEVER_INLINE bool is_pickling_method(State *state, PyObject *name) {
-    return PyUnicode_Compare(name, state->text.__getstate__) == 0 ||
-           PyUnicode_Compare(name, state->text.__reduce__) == 0 ||
-           PyUnicode_Compare(name, state->text.__reduce_ex__) == 0;
-}
-
-static ALWAYS_INLINE bool overrides_pickling(State *state, const DictView *view) {
-    enum { SHORTEST = sizeof "__reduce__" - 1, LONGEST = sizeof "__reduce_ex__" - 1 };
-    PyObject *key, *value;
-    for (Py_ssize_t at = 0; view_next(view, &at, &key, &value);) {
-        prefetch(value); /* it is written next */
-        if (PyUnicode_CheckExact(key) &&
-            (size_t)(PyUnicode_GET_LENGTH(key) - SHORTEST) <= LONGEST - SHORTEST &&
-            PyUnicode_READ_CHAR(key, 1) == '_' && is_pickling_method(state, key)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static ALWAYS_INLINE int put_empty_instance(Writer *w, PyObject *obj) {
     put_opcode(&w->out, OP_EMPTY_TUPLE);
     put_opcode(&w->out, OP_NEWOBJ);
@@ -74,6 +54,22 @@ static ALWAYS_INLINE int write_direct(Writer *w, PyObject *obj, const Plan *plan
     default:
         return put_value(w, obj, plan);
     }
+}
+
+int write_without_parts(Writer *w, PyObject *obj, const Plan *plan) {
+    if (plan && plan->kind == PLAN_ARRAY) {
+        return plan->recipe ? DECLINED : write_array_directly(w, obj);
+    }
+    if (plan) {
+        bool is_value = plan->kind >= PLAN_DATE && plan->kind <= PLAN_NUMPY_FLOAT;
+        int status = is_value ? write_direct(w, obj, plan, plan->class_index, false) : DECLINED;
+        return Py_MIN(status, DECLINED);
+    }
+    if (PyUnicode_CheckExact(obj) && text_is_ready(obj) &&
+        PyUnicode_GET_LENGTH(obj) < FRAME_TARGET / 4) {
+        return put_text(w, obj) < 0 ? -1 : memoize(w, obj);
+    }
+    return PyLong_CheckExact(obj) ? put_int(w, obj) : DECLINED;
 }
 
 int write_after_class(Writer *w, PyObject *obj, PyObject *cls) {

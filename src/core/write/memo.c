@@ -24,10 +24,27 @@ static void empty_table(Memo *memo) {
     memset(memo->slots, 0, ((size_t)memo->mask + 1) * sizeof(MemoSlot));
 }
 
+/* Where few of many objects are owned, the table finds them sooner. Moves them to the front. */
+static Py_ssize_t gather_owned(const Memo *memo) {
+    enum { FEW = 512 };
+    uintptr_t owned[FEW];
+    Py_ssize_t count = 0;
+    if (memo->mask >= FEW || memo->count < 8 * (Py_ssize_t)memo->mask) {
+        return memo->count;
+    }
+    for (uint32_t i = 0; i <= memo->mask; i++) {
+        if (memo->slots[i].index_plus_one) {
+            owned[count++] = memo->objects[memo->slots[i].index_plus_one - 1];
+        }
+    }
+    memcpy(memo->objects, owned, (size_t)count * sizeof *owned);
+    return count;
+}
+
 void memo_clear(Memo *memo) {
     /* A finalizer may look at the memo, so it is empty before the first reference goes. */
     uintptr_t *objects = memo->objects;
-    Py_ssize_t count = memo->count, capacity = memo->capacity, owned = memo->hashed;
+    Py_ssize_t count = gather_owned(memo), capacity = memo->capacity, owned = memo->hashed;
     memo->objects = NULL;
     memo->count = memo->capacity = memo->settled = memo->hashed = 0;
     if (owned) {

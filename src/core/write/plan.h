@@ -81,6 +81,27 @@ static ALWAYS_INLINE Plan *known_plan(const Writer *w, PyTypeObject *type) {
     return likely(plan->version == version && version) ? plan : NULL;
 }
 
+static inline bool is_pickling_method(State *state, PyObject *name) {
+    return PyUnicode_Compare(name, state->text.__getstate__) == 0 ||
+           PyUnicode_Compare(name, state->text.__reduce__) == 0 ||
+           PyUnicode_Compare(name, state->text.__reduce_ex__) == 0;
+}
+
+/* Whether an instance has such a method among its own attributes, against its type's plan. */
+static ALWAYS_INLINE bool overrides_pickling(State *state, const DictView *view) {
+    enum { SHORTEST = sizeof "__reduce__" - 1, LONGEST = sizeof "__reduce_ex__" - 1 };
+    PyObject *key, *value;
+    for (Py_ssize_t at = 0; view_next(view, &at, &key, &value);) {
+        prefetch(value); /* it is written next */
+        if (PyUnicode_CheckExact(key) &&
+            (size_t)(PyUnicode_GET_LENGTH(key) - SHORTEST) <= LONGEST - SHORTEST &&
+            PyUnicode_READ_CHAR(key, 1) == '_' && is_pickling_method(state, key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Runs Python code where there is no plan yet. The result is valid until Python code runs again. */
 Plan *plan_for(Writer *w, PyTypeObject *type);
 
@@ -101,6 +122,10 @@ void plans_free(State *state);
 
 /* For the module's tp_traverse. */
 int plans_traverse(State *state, visitproc visit, void *arg);
+
+/* instances.c: writes a number, a text, a small array or a value such as a date, where that takes
+ * neither a frame nor Python code. Else it declines. `plan` is one of this epoch, or NULL. */
+int write_without_parts(Writer *w, PyObject *obj, const Plan *plan);
 
 /* ---- exceptions.c ---- */
 

@@ -1,5 +1,6 @@
 /* Turns what a reducer returns into a program. */
 #include "write/globals.h"
+#include "write/leaves.h"
 #include "write/program.h"
 
 typedef struct {
@@ -101,6 +102,52 @@ static int check_new(Writer *w, PyObject *obj, PyObject *arguments, Creation cre
     return same ? 0 : refuse(w, "the first argument to __newobj__ must be the class %s", obj);
 }
 
+/* ---- A program's first steps are done at once, for as long as they are simple ---- */
+
+static ALWAYS_INLINE bool can_put_at_once(const Program *program) {
+    const Writer *w = program->w;
+    return w->step_count == program->first && w->out.cursor < w->out.limit;
+}
+
+static void put_or_add_opcode(Program *program, Opcode opcode) {
+    if (can_put_at_once(program)) {
+        put_opcode(&program->w->out, opcode);
+    } else {
+        add_opcode(program, opcode);
+    }
+}
+
+static void put_or_add_part(Program *program, PyObject *part) {
+    Writer *w = program->w;
+    bool at_once = can_put_at_once(program);
+    if (at_once && put_leaf(w, part, false)) {
+        return;
+    }
+    Py_ssize_t index = at_once ? memo_find(&w->memo, part) : -1;
+    if (index >= 0) {
+        w->out.cursor = store_get(w->out.cursor, index);
+    } else {
+        add_step(program, STEP_PART, part);
+    }
+}
+
+static void put_or_add_arguments(Program *program, PyObject *tuple, Py_ssize_t first) {
+    if (program->w->out.checks_every_item) {
+        add_arguments(program, tuple, first);
+        return;
+    }
+    Opcode closer = tuple_opcode(PyTuple_GET_SIZE(tuple) - first);
+    if (closer == OP_TUPLE) {
+        put_or_add_opcode(program, OP_MARK);
+    }
+    for (Py_ssize_t i = first; i < PyTuple_GET_SIZE(tuple); i++) {
+        put_or_add_part(program, PyTuple_GET_ITEM(tuple, i));
+    }
+    put_or_add_opcode(program, closer);
+}
+
+/* ---- The steps ---- */
+
 static void add_new_with_keywords(Program *program, PyObject *arguments) {
     Writer *w = program->w;
     if (w->options.protocol < 4) {
@@ -139,6 +186,11 @@ static void add_state_by_calls(Program *program, PyObject *state) {
 /* Everything after the object exists. It is `empty` if nothing was passed to make it. */
 static int finish(Program *program, PyObject *obj, const Reduction *parts, bool empty) {
     State *state = program->w->state;
+    bool is_whole = !parts->state && !parts->items && !parts->pairs && !parts->attributes &&
+                    !parts->holds_items;
+    if (is_whole && can_put_at_once(program) && !program->failed) {
+        return memoize_last(program->w, obj, false) < 0 ? -1 : MOVED;
+    }
     bool own_setter = parts->setter || type_lookup(Py_TYPE(obj), state->text.__setstate__);
     bool by_calls = empty && parts->state && !own_setter && is_default_state(parts->state) &&
                     type_lookup(Py_TYPE(obj), state->text.__getattr__);
@@ -164,7 +216,7 @@ static int finish(Program *program, PyObject *obj, const Reduction *parts, bool 
         add_value(program, parts->state);
         close_statement(program);
     } else if (parts->state) {
-        add_value(program, parts->state);
+        add_step(program, STEP_PART, parts->state);
         add_opcode(program, OP_BUILD);
     }
     if (parts->attributes) {
@@ -229,10 +281,10 @@ int write_reduced(Writer *w, PyObject *obj, PyObject *value, bool of_recipe) {
         add_value(&program, parts.arguments);
         add_opcode(&program, OP_REDUCE);
     } else {
-        add_value(&program,
+        put_or_add_part(&program,
                   creation == BY_NEW ? PyTuple_GET_ITEM(parts.arguments, 0) : parts.callable);
-        add_arguments(&program, parts.arguments, creation == BY_NEW);
-        add_opcode(&program, creation == BY_NEW ? OP_NEWOBJ : OP_REDUCE);
+        put_or_add_arguments(&program, parts.arguments, creation == BY_NEW);
+        put_or_add_opcode(&program, creation == BY_NEW ? OP_NEWOBJ : OP_REDUCE);
     }
     bool empty = creation == BY_NEW ? PyTuple_GET_SIZE(parts.arguments) == 1
                                     : reconstructs_empty(obj, parts.arguments);
@@ -300,9 +352,9 @@ int write_with_state(Writer *w, PyObject *obj) {
     Reduction parts = {.state = state == Py_None ? NULL : state,
                        .holds_items = PyList_Check(obj) || PyDict_Check(obj)};
     Program program = begin_reduction(w, obj, &parts);
-    add_value(&program, (PyObject *)Py_TYPE(obj));
-    add_opcode(&program, OP_EMPTY_TUPLE);
-    add_opcode(&program, OP_NEWOBJ);
+    put_or_add_part(&program, (PyObject *)Py_TYPE(obj));
+    put_or_add_opcode(&program, OP_EMPTY_TUPLE);
+    put_or_add_opcode(&program, OP_NEWOBJ);
     int status = finish(&program, obj, &parts, true);
     Py_DECREF(state);
     return status;

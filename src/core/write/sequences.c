@@ -1,15 +1,15 @@
 /* Lists and tuples. Their leaves are written at once; a frame is pushed only for the rest. */
-#include "cpython/lookahead.h"
 #include "write/leaves.h"
 
-enum { PREFETCH_DISTANCE = 8, LARGE_GRAPH = 16 * 1024 /* objects written so far */ };
-
-enum { LONGEST_SNAPSHOT = 1 << 20 };
+enum { PREFETCH_DISTANCE = 8, LONGEST_SNAPSHOT = 1 << 20 };
 
 /* Writes leaves from `at` on, and returns the index of the first item that is none. */
 static ALWAYS_INLINE Py_ssize_t put_leaves(Writer *w, PyObject **items, Py_ssize_t at,
                                            Py_ssize_t end, bool trusted) {
     char *cursor = w->out.cursor;
+    if (end - at >= NUMBERS_AT_ONCE) {
+        at += store_numbers(w, &cursor, items + at, end - at);
+    }
     for (; at < end; at++) {
         char *next = store_leaf(w, cursor, items[at], trusted);
         if (!next) {
@@ -44,14 +44,8 @@ static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
         put_opcode(&w->out, size > 1 ? OP_APPENDS : OP_APPEND);
         return DONE;
     }
-    if (!snapshot && size > 1 && w->memo.count > LARGE_GRAPH) {
-        prefetch_items(list);
-        if (has_inline_values(PyList_GET_ITEM(list, done))) {
-            for (Py_ssize_t i = 0; i < Py_MIN(size, SIBLINGS); i++) {
-                prefetch(&w->memo.slots[memo_tag(PyList_GET_ITEM(list, i)) & w->memo.mask]);
-            }
-            prefetch_parts_of_items(list);
-        }
+    if (!snapshot) {
+        look_ahead_in_list(w, list, done);
     }
     Frame frame = {list, NULL, done, size, .batch = (uint16_t)done, .kind = FRAME_LIST};
     int status = push_frame(w, &frame);
@@ -125,7 +119,7 @@ int step_list(Writer *w, Frame *frame) {
         frame->batch = (uint16_t)(frame->batch + frame->cursor - first);
         if (at < end) {
             prefetch(items[Py_MIN(at + PREFETCH_DISTANCE, size - 1)]);
-            int status = write_object(w, items[at], true);
+            int status = write_object(w, items[at], TRUSTED | trust_in(frame));
             if (status) {
                 return status;
             }
@@ -170,14 +164,16 @@ int step_tuple(Writer *w, Frame *frame) {
     bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;
     while ((frame->cursor = put_leaves(w, items, frame->cursor, frame->size, trusted)) <
            frame->size) {
-        int status = write_object(w, items[frame->cursor++], trusted);
+        int status = write_object(w, items[frame->cursor++], trust_in(frame));
         if (status) {
             return status;
         }
     }
     put_tuple_end(w, frame->size, frame->flags);
     int status;
-    if (!FREE_THREADED && trusted && Py_REFCNT(tuple) == 2) { /* its parent and the frame */
+    if (trust_in(frame) == TEMPORARY) {
+        status = DONE;
+    } else if (!FREE_THREADED && trusted && Py_REFCNT(tuple) == 2) { /* its parent and the frame */
         w->unique = tuple;
         status = memoize(w, tuple);
     } else {

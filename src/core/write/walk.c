@@ -138,7 +138,8 @@ static ALWAYS_INLINE int write_unseen(Writer *w, PyObject *obj) {
     return status ? status : epoch != w->epoch;
 }
 
-static ALWAYS_INLINE int write_any(Writer *w, PyObject *obj, bool trusted) {
+/* `has_room` if the output is below its limit, which it never is with hooks. */
+static ALWAYS_INLINE int write_any(Writer *w, PyObject *obj, bool trusted, bool has_room) {
     PyTypeObject *type = Py_TYPE(obj);
     if (type == &PyLong_Type) {
         uint64_t epoch = w->epoch;
@@ -155,7 +156,13 @@ static ALWAYS_INLINE int write_any(Writer *w, PyObject *obj, bool trusted) {
         put_bool(w, obj == Py_True);
         return DONE;
     }
-    if (trusted && has_one_reference(obj)) {
+    if (!FREE_THREADED && has_room) {
+        int status = write_subtree(w, obj, trusted);
+        if (status != DECLINED) {
+            return status;
+        }
+        w->unique = trusted && has_one_reference(obj) ? obj : NULL;
+    } else if (trusted && has_one_reference(obj)) {
         w->unique = obj;
     } else {
         Py_ssize_t index = memo_find(&w->memo, obj);
@@ -168,12 +175,12 @@ static ALWAYS_INLINE int write_any(Writer *w, PyObject *obj, bool trusted) {
 }
 
 int write_unhooked(Writer *w, PyObject *obj, bool trusted) {
-    return unlikely(w->canon) ? write_canonical(w, obj, trusted) : write_any(w, obj, trusted);
+    return unlikely(w->canon) ? write_canonical(w, obj, trusted) : write_any(w, obj, trusted, false);
 }
 
 int write_by_type(Writer *w, PyObject *obj) {
     bool is_number = is_atom(obj) && !PyUnicode_CheckExact(obj) && !PyBytes_CheckExact(obj);
-    return is_number ? write_any(w, obj, false) : write_unseen(w, obj);
+    return is_number ? write_any(w, obj, false, false) : write_unseen(w, obj);
 }
 
 static int end_frame_if_full(Writer *w) {
@@ -254,7 +261,7 @@ static ALWAYS_INLINE int write_item(Writer *w, PyObject *obj, bool trusted) {
         return w->canon && !w->omitted_ids ? write_canonical(w, obj, trusted)
                                            : write_with_checks(w, obj);
     }
-    return write_any(w, obj, trusted);
+    return write_any(w, obj, trusted, true);
 }
 
 /* `obj` may be one of them. Its MOVED tells the caller that the others are gone. */
@@ -266,8 +273,26 @@ static NEVER_INLINE int write_after_returning_loans(Writer *w, PyObject *obj) {
     return status < 0 ? -1 : MOVED;
 }
 
-int write_object(Writer *w, PyObject *obj, bool trusted) {
-    return loans_are_many() ? write_after_returning_loans(w, obj) : write_item(w, obj, trusted);
+/* It makes room first, so that the bytes do not depend on the size of a buffer. */
+static NEVER_INLINE int write_temporary(Writer *w, PyObject *obj) {
+    uint64_t epoch = w->epoch;
+    if (end_frame_if_full(w) < 0 || (!memo_can_log(&w->memo) && memo_grow(&w->memo) < 0)) {
+        return -1;
+    }
+    int status = write_subtree(w, obj, TEMPORARY);
+    if (status == DECLINED) {
+        w->unique = w->temporary = obj;
+        status = write_unseen(w, obj);
+        w->temporary = NULL;
+    }
+    return status ? status : epoch != w->epoch;
+}
+
+int write_object(Writer *w, PyObject *obj, Trust trust) {
+    if (unlikely(trust == TEMPORARY) && has_one_reference(obj) && !is_atom(obj)) {
+        return write_temporary(w, obj);
+    }
+    return loans_are_many() ? write_after_returning_loans(w, obj) : write_item(w, obj, trust);
 }
 
 static ALWAYS_INLINE int step(Writer *w, Frame *frame) {

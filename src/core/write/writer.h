@@ -11,7 +11,7 @@
 #include "wire/output.h"
 #include "write/memo.h"
 
-enum { BATCH_SIZE = 1000, DEEPEST = 4 * 1000 * 1000 };
+enum { BATCH_SIZE = 1000, DEEPEST = 4 * 1000 * 1000, SUBTREE_LEVELS = 24 };
 
 typedef enum {
     FRAME_LIST,
@@ -28,6 +28,7 @@ enum {
     FRAME_TRUSTS_ITEMS = 1, /* it is walked once, so an item with one reference is met once */
     FRAME_HAS_NODE = 2,     /* its place in the trail is filled in */
     FRAME_PAIRS = 4,        /* an iterator of keys and values */
+    FRAME_IS_TEMPORARY = 4, /* a list, tuple or dict that only the walk has */
     FRAME_NAMED_TUPLE = 8,
     FRAME_FROZEN = 16,
     FRAME_PRIMED = 16,       /* with FRAME_UNBUILT: its object has what its hash needs */
@@ -35,6 +36,15 @@ enum {
     FRAME_HAS_DEFERRED = 64, /* a set or dict waits for its object to be built */
     FRAME_RESUMED = 128,     /* the rest of such a set or dict */
 };
+
+/* What it shows that an item has only one reference. */
+typedef enum {
+    UNTRUSTED,                    /* nothing */
+    TRUSTED = FRAME_TRUSTS_ITEMS, /* its parent is walked once, so it is met once */
+    /* Not even Python code can meet it again, as with a state that a reducer has just made. Such a
+     * list, tuple, dict or array stays out of the memo, so both sides can free it at once. */
+    TEMPORARY = FRAME_TRUSTS_ITEMS | FRAME_IS_TEMPORARY,
+} Trust;
 
 /* An object whose parts are being written. */
 typedef struct {
@@ -51,6 +61,8 @@ typedef struct {
     PyObject *snapshot;
 #endif
 } Frame;
+
+static ALWAYS_INLINE Trust trust_in(const Frame *frame) { return frame->flags & TEMPORARY; }
 
 /* Without the GIL, the walk reads a copy of a list or dict until it has run Python code. So plain
  * data is written as it was at one moment, whatever other threads do. Borrowed, or NULL. */
@@ -120,6 +132,7 @@ typedef struct Writer {
     Py_ssize_t step_count;
     Py_ssize_t step_capacity;
     PyObject *unique;     /* the object being written, while nothing else can reach it */
+    PyObject *temporary;  /* the same, while it is a TEMPORARY one */
     uint64_t epoch;       /* changes whenever Python code may have run */
     uint64_t stream;      /* the first epoch of this stream */
     uint64_t *last_epoch; /* of its cache of plans, while it has one */
@@ -150,6 +163,8 @@ typedef struct Writer {
     Enclosure enclosure;
     Py_ssize_t *starts; /* while measuring: where each frame's bytes began */
     Py_ssize_t start_capacity;
+    int begun_count; /* see subtrees.c */
+    Frame begun[SUBTREE_LEVELS];
     Output out;
 } Writer;
 
@@ -205,9 +220,8 @@ enum { DONE = 0, MOVED = 1 };
  * left. */
 int walk(Writer *w, PyObject *root);
 
-/* Writes one item. It is `trusted` if its parent is walked once, so that one reference means one
- * visit. */
-int write_object(Writer *w, PyObject *obj, bool trusted);
+/* Writes one item. */
+int write_object(Writer *w, PyObject *obj, Trust trust);
 
 /* The same without persistent_id and `omit`. The caller has made room. */
 int write_unhooked(Writer *w, PyObject *obj, bool trusted);
@@ -323,6 +337,9 @@ int put_size(Writer *w, Py_ssize_t value);
 /* Writes a str, and does not memoize it. A large one may run Python code. */
 int put_text(Writer *w, PyObject *text);
 
+/* The same inside the open frame, whatever its size, so that no Python code runs. */
+int put_text_in_place(Writer *w, PyObject *text);
+
 /* The same for bytes. Needs protocol 3, or 5 for a bytearray. */
 int put_payload(Writer *w, const Payload *payload, bool as_bytearray);
 
@@ -394,6 +411,10 @@ int step_program(Writer *w, Frame *frame);
 /* The caller of the rest owns `obj`. Where a function may decline, it returns DECLINED. */
 enum { DECLINED = 2 };
 
+/* Writes what the memo has, a small container or a plain instance, if the output is below its limit.
+ * Runs no Python code, so a borrowed `obj` will do. Not for a build without the GIL. */
+int write_subtree(Writer *w, PyObject *obj, Trust trust);
+
 /* Writes any object that is no atom and no built-in container, as the plan of its type says. */
 int write_instance(Writer *w, PyObject *obj);
 
@@ -454,6 +475,10 @@ bool is_internal_type(PyTypeObject *type);
 
 /* Writes a numpy.ndarray of that very type. Declines unless its bytes are all there is to it. */
 int write_array(Writer *w, PyObject *array);
+
+/* The same for a writable one in C order, once the stream has the constructor and the dtype. It
+ * needs neither a frame nor Python code, and declines otherwise. */
+int write_array_directly(Writer *w, PyObject *array);
 
 /* The same in the canonical mode: its shape, its dtype and the digest of its items in C order. */
 int write_canonical_array(Writer *w, PyObject *array);
