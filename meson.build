@@ -126,6 +126,7 @@ sources = files(
     'src/core/write/stdlib_values.c',
     'src/core/write/subtrees.c',
     'src/core/write/tensors.c',
+    'src/core/write/utf8.c',
     'src/core/write/walk.c',
     'src/core/write/writer.c',
 )
@@ -148,7 +149,7 @@ foreach name, own_flags : modules
         name,
         sources,
         c_args: flags + own_flags,
-        dependencies: python.dependency(include_type: 'system'),
+        dependencies: [python.dependency(include_type: 'system'), dependency('threads')],
         gnu_symbol_visibility: 'hidden',
         include_directories: include_directories('src/core'),
         install: true,

@@ -128,3 +128,10 @@ def test_many_arrays_in_one_stream_keep_their_values_and_flags(in_band):
     for copy, original in zip(farpickle.loads(data, buffers=buffers), originals, strict=True):
         assert (copy.shape, copy.dtype, copy.tolist()) == (original.shape, original.dtype, original.tolist())
         assert copy.flags.writeable == pickle.loads(pickle.dumps(original, 5)).flags.writeable
+
+
+def test_copy_that_two_threads_share_is_whole():
+    data = np.random.default_rng(1).bytes(17 * 2**20 + 3)
+    array = np.frombuffer(bytearray(data), np.uint8)
+    copy = farpickle.loads(farpickle.dumps([data, array], 5))
+    assert copy[0] == data and copy[1].tobytes() == data

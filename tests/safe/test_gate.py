@@ -428,7 +428,7 @@ def test_result_of_a_trusted_function_is_not_taken_for_a_class():
 def test_untrusted_names_a_misused_stand_in():
     np = pytest.importorskip("numpy")
     make = np.ones(1).__reduce__()[0]
-    for arguments in ((np.ndarray, (5,), b"b"), (uuid.UUID, (0,), b"b")):
+    for arguments in ((np.ndarray, (5,), b"b"), (np.ndarray, (1, 5), b"b"), (uuid.UUID, (0,), b"b")):
         with pytest.raises(farpickle.UntrustedError) as caught:
             farpickle.safe_loads(data := pickle.dumps(Call(make, arguments)))
         assert farpickle.untrusted(data) == caught.value.names == [f"{make.__module__}._reconstruct"]

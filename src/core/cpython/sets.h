@@ -82,7 +82,8 @@ static ALWAYS_INLINE bool set_is_small(PyObject *set) {
 #endif
 }
 
-/* Where set_next() would find the members, and how many there are. No branch depends on the gaps. */
+/* Where set_next() would find the members, and how many there are. No branch depends on the gaps.
+ */
 static ALWAYS_INLINE Py_ssize_t set_positions(PyObject *set, uint8_t positions[SMALL_SET_TABLE]) {
     Py_ssize_t count = 0;
 #if PRIVATE_LAYOUTS

@@ -50,7 +50,7 @@ int gate_charge_copy(State *state, Gate *gate, PyObject *obj) {
 /* ---- What is known of an object ---- */
 
 static PyObject *entry_for(PyObject *table, PyObject *obj) {
-    PyObject *address = PyLong_FromVoidPtr(obj);
+    PyObject *address = PyDict_GET_SIZE(table) ? PyLong_FromVoidPtr(obj) : NULL;
     PyObject *entry = address ? PyDict_GetItemWithError(table, address) : NULL;
     Py_XDECREF(address);
     return entry;
@@ -173,7 +173,29 @@ static PyObject *record_call(State *state, Gate *gate, PyObject *name, bool take
     return made;
 }
 
-static PyObject *call_stand_in(Gate *gate, const GatedName *name, PyObject *args) {
+/* Before protocol 5, each plain array starts as _reconstruct(ndarray, (0,), b"b"). */
+static bool makes_empty_array(State *state, Gate *gate, const GatedName *name, PyObject *args) {
+    if (gate->is_dry || PyTuple_GET_SIZE(args) != 3 ||
+        PyUnicode_CompareWithASCIIString(name->name, "numpy._core.multiarray._reconstruct")) {
+        return false;
+    }
+    PyObject *cls = PyTuple_GET_ITEM(args, 0), *shape = PyTuple_GET_ITEM(args, 1);
+    PyObject *code = PyTuple_GET_ITEM(args, 2);
+    int32_t length;
+    return is_name(state, cls) && numpy_attach(state) &&
+           ((GatedName *)cls)->target == (PyObject *)numpy_array_type(state) &&
+           PyTuple_CheckExact(shape) && PyTuple_GET_SIZE(shape) == 1 &&
+           PyLong_CheckExact(PyTuple_GET_ITEM(shape, 0)) &&
+           small_int_value(PyTuple_GET_ITEM(shape, 0), &length) && length == 0 &&
+           PyBytes_CheckExact(code) && PyBytes_GET_SIZE(code) == 1 &&
+           *PyBytes_AS_STRING(code) == 'b';
+}
+
+static PyObject *call_stand_in(State *state, Gate *gate, const GatedName *name, PyObject *args) {
+    if (makes_empty_array(state, gate, name, args)) {
+        return PyObject_Vectorcall((PyObject *)numpy_array_type(state), &PyTuple_GET_ITEM(args, 1),
+                                   2, NULL);
+    }
     PyObject *bound = PyMethod_New(name->stand_in, (PyObject *)gate);
     PyObject *result = bound ? PyObject_Call(bound, args, NULL) : NULL;
     Py_XDECREF(bound);
@@ -192,7 +214,7 @@ static PyObject *check(State *state, Gate *gate, Use use, GatedName *name, PyObj
     }
     if (is_admitted && name->stand_in != Py_None) {
         return gate->is_dry && !(name->uses & REVIEWS) ? Py_NewRef(as_usual(state))
-                                                       : call_stand_in(gate, name, args);
+                                                       : call_stand_in(state, gate, name, args);
     }
     if (name->uses & IS_TRUSTED) {
         return Py_NewRef(as_usual(state));

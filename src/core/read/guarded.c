@@ -138,7 +138,7 @@ enum { BUILT_ALONE = 1, BUILT_BY_ITS_OWN_RULES = 2 };
 
 /* The function is borrowed, and None for the usual way. Returns the flags, -2 for none, or -1. */
 static int rules_for(Reader *r, PyObject *obj, PyObject **function) {
-    int is_foreign = gate_is_foreign(r->gate, obj), flags;
+    int is_foreign = gate_is_foreign(r->gate, obj);
     if (is_foreign || PyType_Check(obj) || is_name(r->state, obj)) {
         return is_foreign < 0 ? -1 : -2;
     }
@@ -146,7 +146,9 @@ static int rules_for(Reader *r, PyObject *obj, PyObject **function) {
     if (!builder || builder == Py_None) {
         return builder ? -2 : -1;
     }
-    return PyArg_Parse(builder, "(Oi)", function, &flags) ? flags : -1;
+    PyObject *flags = PyTuple_GetItem(builder, 1);
+    *function = flags ? PyTuple_GET_ITEM(builder, 0) : Py_None;
+    return flags ? (int)PyLong_AsLong(flags) : -1;
 }
 
 static bool is_of_its_kind(PyObject *target, Opcode opcode) {

@@ -99,60 +99,6 @@ int put_float(Writer *w, double value) {
     return status;
 }
 
-static ALWAYS_INLINE char *encode_code_point(char *to, Py_UCS4 point) {
-    if (point < 0x80) {
-        *to++ = (char)point;
-        return to;
-    }
-    if (point < 0x800) {
-        *to++ = (char)(0xc0 | point >> 6);
-    } else {
-        if (point < 0x10000) {
-            *to++ = (char)(0xe0 | point >> 12);
-        } else {
-            *to++ = (char)(0xf0 | point >> 18);
-            *to++ = (char)(0x80 | (point >> 12 & 0x3f));
-        }
-        *to++ = (char)(0x80 | (point >> 6 & 0x3f));
-    }
-    *to++ = (char)(0x80 | (point & 0x3f));
-    return to;
-}
-
-/* No branch depends on the text. May write one byte past the end. */
-static char *encode_latin1(char *to, const Py_UCS1 *from, Py_ssize_t length) {
-    for (Py_ssize_t i = 0; i < length; i++) {
-        unsigned int point = from[i], high = point >> 7;
-        unsigned int pair = (0xc0 | point >> 6) | (point & 0xbf) << 8;
-        store_little(to, point ^ ((point ^ pair) & (0U - high)), 2);
-        to += 1 + high;
-    }
-    return to;
-}
-
-char *encode_utf8(char *to, PyObject *text) {
-    Py_ssize_t length = PyUnicode_GET_LENGTH(text), size = 0;
-    const char *cached = PyUnicode_IS_ASCII(text) ? NULL : cached_utf8(text, &size);
-    if (cached) {
-        copy_short(to, cached, (size_t)size);
-        return to + size;
-    }
-    const void *data = PyUnicode_DATA(text);
-    if (PyUnicode_KIND(text) == PyUnicode_1BYTE_KIND) {
-        return encode_latin1(to, data, length);
-    }
-    if (PyUnicode_KIND(text) == PyUnicode_2BYTE_KIND) {
-        for (Py_ssize_t i = 0; i < length; i++) {
-            to = encode_code_point(to, ((const Py_UCS2 *)data)[i]);
-        }
-        return to;
-    }
-    for (Py_ssize_t i = 0; i < length; i++) {
-        to = encode_code_point(to, ((const Py_UCS4 *)data)[i]);
-    }
-    return to;
-}
-
 static int put_escaped_text(Writer *w, PyObject *text) {
     enum { LONGEST_ESCAPE = 10 };
     put_opcode(&w->out, OP_UNICODE);
@@ -241,6 +187,15 @@ int put_text(Writer *w, PyObject *text) {
     Py_ssize_t length = PyUnicode_GetLength(text);
     if (length < 0 || w->options.protocol == 0) {
         return length < 0 ? -1 : put_escaped_text(w, text);
+    }
+    if (modern && PyUnicode_IS_ASCII(text) && length <= SHORT_ASCII) {
+        if (output_reserve(&w->out, SHORT_ASCII) < 0) {
+            return -1;
+        }
+        put_number(&w->out, OP_SHORT_BINUNICODE, (uint64_t)length, 1);
+        copy_short(w->out.cursor, PyUnicode_DATA(text), (size_t)length);
+        w->out.cursor += length;
+        return 0;
     }
     if (PyUnicode_IS_ASCII(text)) {
         return put_sized(w, opcodes, &(Payload){PyUnicode_DATA(text), length, text, true});

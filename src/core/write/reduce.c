@@ -282,7 +282,7 @@ int write_reduced(Writer *w, PyObject *obj, PyObject *value, bool of_recipe) {
         add_opcode(&program, OP_REDUCE);
     } else {
         put_or_add_part(&program,
-                  creation == BY_NEW ? PyTuple_GET_ITEM(parts.arguments, 0) : parts.callable);
+                        creation == BY_NEW ? PyTuple_GET_ITEM(parts.arguments, 0) : parts.callable);
         put_or_add_arguments(&program, parts.arguments, creation == BY_NEW);
         put_or_add_opcode(&program, creation == BY_NEW ? OP_NEWOBJ : OP_REDUCE);
     }

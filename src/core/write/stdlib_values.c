@@ -113,7 +113,9 @@ static int put_decimal(Writer *w, PyObject *obj) {
     bool suspended = suspend_collections();
     PyObject *digits = Py_TYPE(obj)->tp_str(obj);
     allow_collections(suspended);
-    int status = !digits ? -1 : PyUnicode_GET_LENGTH(digits) < FRAME_TARGET ? put_text(w, digits) : put_text_in_place(w, digits);
+    int status = !digits                                       ? -1
+                 : PyUnicode_GET_LENGTH(digits) < FRAME_TARGET ? put_text(w, digits)
+                                                               : put_text_in_place(w, digits);
     Py_XDECREF(digits);
     return status < 0 ? -1 : finish_call(w, obj, OP_TUPLE1);
 }

@@ -62,7 +62,8 @@ static ALWAYS_INLINE char *store_list(Writer *w, char *cursor, PyObject *list, T
         if (unlikely(!next)) {
             at += w->begun_count > 0;
             return stop_at(w, cursor, level,
-                           &(Frame){list, NULL, at, size, mark, (uint16_t)at, .kind = FRAME_LIST, .flags = (uint8_t)trust});
+                           &(Frame){list, NULL, at, size, mark, (uint16_t)at, .kind = FRAME_LIST,
+                                    .flags = (uint8_t)trust});
         }
         cursor = next;
     }
@@ -85,9 +86,8 @@ static ALWAYS_INLINE char *store_tuple(Writer *w, char *cursor, PyObject *tuple,
         cursor = next;
     }
     MemoSlot *slot = trust ? NULL : memo_slot(&w->memo, tuple);
-    if (unlikely(at < size ||
-                 (slot ? slot->index_plus_one || !memo_can_hash(&w->memo)
-                       : !memo_can_log(&w->memo)))) {
+    if (unlikely(at < size || (slot ? slot->index_plus_one || !memo_can_hash(&w->memo)
+                                    : !memo_can_log(&w->memo)))) {
         at += w->begun_count > 0;
         flags |= (uint8_t)trust;
         return stop_at(w, cursor, level,
@@ -139,8 +139,9 @@ static ALWAYS_INLINE char *store_entries(Writer *w, char *cursor, PyObject *obj,
         char *next = likely(behind_key) ? store_item(w, behind_key, value, trust, level) : NULL;
         if (unlikely(!next)) {
             uint8_t flags = (uint8_t)(trust | (kind == FRAME_DICT ? 0 : FRAME_UNBUILT));
-            Frame frame = {obj, NULL, at, view->size, mark, count, (uint8_t)kind, flags,
-                           .last = bookmark_at(key, before)};
+            Frame frame = {obj,           NULL,  at,
+                           view->size,    mark,  count,
+                           (uint8_t)kind, flags, .last = bookmark_at(key, before)};
             return stop_in_entry(w, behind_key ? behind_key : cursor, level, &frame, value,
                                  !behind_key);
         }
@@ -186,8 +187,9 @@ static NEVER_INLINE char *store_set(Writer *w, char *cursor, PyObject *set, Trus
         return stop_at(w, cursor, level, &frame);
     }
     *cursor = (char)(frozen ? OP_FROZENSET : OP_ADDITEMS);
-    return frozen ? store_memoize(w, cursor + 1, set, trust ? NULL : memo_slot(&w->memo, set), trust)
-                  : cursor + (size > 0);
+    return frozen
+               ? store_memoize(w, cursor + 1, set, trust ? NULL : memo_slot(&w->memo, set), trust)
+               : cursor + (size > 0);
 }
 
 static ALWAYS_INLINE char *store_slots(Writer *w, char *cursor, PyObject *obj, PyObject *slots,
@@ -210,7 +212,8 @@ static ALWAYS_INLINE char *store_slots(Writer *w, char *cursor, PyObject *obj, P
         char *next = likely(behind_name) ? store_item(w, behind_name, value, TRUSTED, level) : NULL;
         if (unlikely(!next)) {
             at += (behind_name != NULL) + (w->begun_count > 0);
-            Frame frame = {obj, Py_NewRef(slots), at, size, mark, .kind = FRAME_SLOTS, .flags = FRAME_UNBUILT};
+            Frame frame = {
+                obj, Py_NewRef(slots), at, size, mark, .kind = FRAME_SLOTS, .flags = FRAME_UNBUILT};
             return stop_at(w, behind_name ? behind_name : cursor, level, &frame);
         }
         cursor = next;

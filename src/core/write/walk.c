@@ -175,7 +175,8 @@ static ALWAYS_INLINE int write_any(Writer *w, PyObject *obj, bool trusted, bool 
 }
 
 int write_unhooked(Writer *w, PyObject *obj, bool trusted) {
-    return unlikely(w->canon) ? write_canonical(w, obj, trusted) : write_any(w, obj, trusted, false);
+    return unlikely(w->canon) ? write_canonical(w, obj, trusted)
+                              : write_any(w, obj, trusted, false);
 }
 
 int write_by_type(Writer *w, PyObject *obj) {

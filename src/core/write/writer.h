@@ -411,8 +411,8 @@ int step_program(Writer *w, Frame *frame);
 /* The caller of the rest owns `obj`. Where a function may decline, it returns DECLINED. */
 enum { DECLINED = 2 };
 
-/* Writes what the memo has, a small container or a plain instance, if the output is below its limit.
- * Runs no Python code, so a borrowed `obj` will do. Not for a build without the GIL. */
+/* Writes what the memo has, a small container or a plain instance, if the output is below its
+ * limit. Runs no Python code, so a borrowed `obj` will do. Not for a build without the GIL. */
 int write_subtree(Writer *w, PyObject *obj, Trust trust);
 
 /* Writes any object that is no atom and no built-in container, as the plan of its type says. */

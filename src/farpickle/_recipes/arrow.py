@@ -10,17 +10,18 @@ import pyarrow
 from farpickle._recipes.context import Context
 
 _SLACK_BYTES = 256  # padding, for which a copy is not worth making
-_VIEW_TYPES = {"string_view": "large_string", "binary_view": "large_binary"}
+_VIEW_TYPES = {"StringViewArray": "large_string", "BinaryViewArray": "large_binary"}
 
 
 def _compacted(obj: Any) -> Any:
-    if not obj.offset and obj.get_total_buffer_size() <= _SLACK_BYTES:
+    held = obj.get_total_buffer_size()
+    if not obj.offset and held <= _SLACK_BYTES:
         return obj
-    if plain := _VIEW_TYPES.get(str(obj.type)):
+    if plain := _VIEW_TYPES.get(type(obj).__name__):
         # Concatenating alone would keep the buffers that the views point into.
         rows = _compacted(obj.cast(plain)).cast(obj.type)
-        return rows if rows.get_total_buffer_size() < obj.get_total_buffer_size() else obj
-    if not obj.offset and obj.get_total_buffer_size() <= obj.nbytes + _SLACK_BYTES:
+        return rows if rows.get_total_buffer_size() < held else obj
+    if not obj.offset and held <= obj.nbytes + _SLACK_BYTES:
         return obj
     return pyarrow.concat_arrays([obj])
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import sys
-from types import MemberDescriptorType
+from types import GetSetDescriptorType, MemberDescriptorType
 
 from farpickle import _recipes
 from farpickle._recipes import TABLE, full_name, libraries, load
@@ -143,10 +143,11 @@ def _marker(obj: object, context: Context) -> Any:
     return load("sentinels", "marker")(obj, context)
 
 
-def _with_dropped(obj: object, context: Context) -> Any:
-    from farpickle._recipes.subclasses import with_dropped
-
-    return with_dropped(obj, _reducing_base(type(obj)), NotImplemented, context)
+def _shows_its_dict(cls: type) -> bool:
+    for base in cls.__mro__:
+        if "__dict__" in vars(base):
+            return type(vars(base)["__dict__"]) is GetSetDescriptorType
+    return False
 
 
 def _is_written_in_python(method: object) -> bool:
@@ -208,4 +209,8 @@ def rule_for(cls: type) -> tuple[Recipe, int, bool] | None:
             return None
     if package_of(cls) in sys.stdlib_module_names:
         return None
-    return _with_dropped, _recipes.FOR_ALL if _slots_of(cls) else _recipes.IF_IT_HAS_ATTRIBUTES, False
+    from farpickle._recipes import subclasses
+
+    has_slots = bool(_slots_of(cls))
+    recipe = subclasses.recipe_for(base, not has_slots and _shows_its_dict(cls))
+    return recipe, _recipes.FOR_ALL if has_slots else _recipes.IF_IT_HAS_ATTRIBUTES, False

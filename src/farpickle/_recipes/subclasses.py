@@ -28,9 +28,8 @@ def _names_known_to(cls: type) -> frozenset[str]:
     return _names_in_constants(cls).union(names_used_by(cls))
 
 
-def _own_attributes(obj: object, native: type) -> dict[str, Any]:
+def _own_attributes(obj: object, native: type, found: dict[str, Any]) -> dict[str, Any]:
     """For the library's own subclasses, its reducer decides what is state."""
-    found = added_attributes(obj)
     for base in type(obj).__mro__[:-1] if found else ():
         if _package(base) == _package(native):
             used = _names_known_to(base)
@@ -52,7 +51,7 @@ def _holds(value: object, attributes: dict[str, Any], depth: int = _DEEPEST) -> 
 
 def with_dropped(obj: object, native: type, value: Any, context: Context) -> Any:
     """`value`, a reduce value or NotImplemented for the object's own, with what that leaves out."""
-    attributes = _own_attributes(obj, native)
+    attributes = _own_attributes(obj, native, added_attributes(obj))
     has_own_reducer = "__reduce_ex__" in attributes or "__reduce__" in attributes
     if not attributes or has_own_reducer or not (context.rebuild or context.by_value):
         return value
@@ -63,5 +62,16 @@ def with_dropped(obj: object, native: type, value: Any, context: Context) -> Any
     return *(*value, None, None, None, None)[:6], as_default_state(obj, attributes)
 
 
-def recipe_for(native: type) -> Recipe:
-    return lambda obj, context: with_dropped(obj, native, NotImplemented, context)
+def recipe_for(native: type, has_only_a_dict: bool) -> Recipe:
+    """For the instances of one class. It learns which of their attributes are the library's own."""
+    harmless: set[str] = set()
+
+    def recipe(obj: object, context: Context) -> Any:
+        if has_only_a_dict:
+            if harmless.issuperset(object.__getattribute__(obj, "__dict__")):
+                return NotImplemented
+            found = added_attributes(obj)
+            harmless.update(found.keys() - _own_attributes(obj, native, found).keys())
+        return with_dropped(obj, native, NotImplemented, context)
+
+    return recipe
