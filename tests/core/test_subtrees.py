@@ -1,5 +1,6 @@
 """Small subtrees are written without frames, and may be left at any item. The bytes stay the same."""
 
+import collections
 import datetime as dt
 import decimal
 import io
@@ -96,3 +97,11 @@ def test_decimal_of_very_many_digits_in_a_file():
     value, file = [decimal.Decimal(1), [decimal.Decimal("7" * 200_000), "after"]], io.BytesIO()
     farpickle.dump(value, file)
     assert pickle.loads(file.getvalue()) == value
+
+
+def test_key_of_an_ordered_dict_is_shared_with_whatever_else_holds_it():
+    table = collections.OrderedDict((f"key {n}", n) for n in range(3))
+    dict.__setitem__(without_node := collections.OrderedDict(), f"key {len(table)}", 0)
+    value = [table, [*table][1], without_node, *dict.keys(without_node)]
+    copy = pickle.loads(farpickle.dumps(value))
+    assert copy[0] == table and [*copy[0]][1] is copy[1] and copy[3] == "key 3"

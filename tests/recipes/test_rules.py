@@ -208,3 +208,10 @@ def test_memory_map_keeps_its_window_and_position(processes, tmp_path):
     with pytest.raises(OSError, match="contents differ"):
         farpickle.load(tmp_path / "stream.pkl")
     assert "writable" in farpickle.explain(mmap.mmap(-1, 8)).problems[0].reason
+
+
+def test_added_attribute_travels_after_many_instances_without_one():
+    pandas = pytest.importorskip("pandas")
+    columns = [pandas.array(pandas.date_range("2024", periods=n + 1)) for n in range(3)]
+    columns[2].unit_of_work = "shift"
+    assert pickle.loads(farpickle.dumps(columns))[2].unit_of_work == "shift"

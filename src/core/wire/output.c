@@ -49,9 +49,12 @@ void output_release(Output *out) { Py_CLEAR(out->bytes); }
 
 /* A stream is often as long as the one before it. Asking for that size again lets the allocator
  * hand back the same pages, where a larger request would fault in new ones. */
+static Py_ssize_t guessed_capacity(const Output *out) {
+    return out->write ? 0 : out->last_size + 2 * (Py_ssize_t)OUTPUT_SLACK;
+}
+
 static Py_ssize_t next_capacity(const Output *out, Py_ssize_t needed) {
-    Py_ssize_t capacity = out->end - out->start;
-    Py_ssize_t guess = out->write ? 0 : out->last_size + 2 * (Py_ssize_t)OUTPUT_SLACK;
+    Py_ssize_t capacity = out->end - out->start, guess = guessed_capacity(out);
     if (guess >= needed) {
         return guess / 8 > needed ? needed * 4 : guess;
     }
@@ -77,7 +80,11 @@ int output_grow(Output *out, Py_ssize_t size) {
     out->start = PyBytes_AS_STRING(out->bytes);
     out->cursor = out->start + used;
     out->end = out->start + capacity;
-    expect_to_fill(out->start, capacity);
+    /* The end of a huge page may stay unused, which must be a small share of the stream. */
+    if (capacity == guessed_capacity(out) || capacity - (used + size) < capacity / 16 ||
+        capacity >= 12 * (Py_ssize_t)WORTH_HUGE_PAGES) {
+        expect_to_fill(out->start, capacity);
+    }
     set_limit(out);
     return 0;
 }

@@ -3,9 +3,10 @@
 #include "write/plan.h"
 
 /* Writes entries for as long as they are leaves. Returns NULL at the end, or the key or value
- * that needs write_object(); for a key, `*value_to_come` is its value. */
+ * that needs write_object(); for a key, `*value_to_come` is its value. With `has_nodes`, an
+ * OrderedDict's list is known to hold each key a second time. */
 static ALWAYS_INLINE PyObject *put_entries(Writer *w, Frame *frame, const DictView *view,
-                                           PyObject **value_to_come) {
+                                           bool has_nodes, PyObject **value_to_come) {
     bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;
     bool keys_trusted = trusted && view_owns_keys(view);
     PyObject *key, *value, *pending = NULL;
@@ -21,7 +22,8 @@ static ALWAYS_INLINE PyObject *put_entries(Writer *w, Frame *frame, const DictVi
         if (batch++ == 0) {
             *cursor++ = (char)OP_MARK;
         }
-        char *behind_key = store_leaf(w, cursor, key, keys_trusted);
+        char *behind_key = has_nodes && keys_trusted && PyUnicode_CheckExact(key) && cursor < w->out.limit
+            ? store_text(&w->memo, cursor, key, Py_REFCNT(key) == 2) : store_leaf(w, cursor, key, keys_trusted);
         char *next = behind_key ? store_leaf(w, behind_key, value, trusted) : NULL;
         if (!next) {
             cursor = behind_key ? behind_key : cursor;
@@ -75,8 +77,8 @@ static NEVER_INLINE int write_held_value(Writer *w, Frame *frame) {
 }
 
 /* Pushes a frame only where an entry is more than leaves. That entry is then the frame's first. */
-static ALWAYS_INLINE int begin_entries(Writer *w, Frame *frame, const DictView *view) {
-    PyObject *value = NULL, *pending = put_entries(w, frame, view, &value);
+static ALWAYS_INLINE int begin_entries(Writer *w, Frame *frame, const DictView *view, bool has_nodes) {
+    PyObject *value = NULL, *pending = put_entries(w, frame, view, has_nodes, &value);
     if (!pending) {
         put_end(w, frame);
         return DONE;
@@ -97,18 +99,21 @@ static ALWAYS_INLINE int begin_entries(Writer *w, Frame *frame, const DictView *
     return status;
 }
 
-int write_dict_items(Writer *w, PyObject *dict) {
-    if (unlikely(w->options.protocol == 0)) {
-        return write_iterated(w, dict, NULL, true);
-    }
+static ALWAYS_INLINE int begin_dict(Writer *w, PyObject *dict, bool has_nodes) {
     DictView view;
     view_dict(&view, dict);
     if (view_freeze(&view) < 0) {
         return -1;
     }
     Frame frame = {dict, .size = view.size, .kind = FRAME_DICT, .flags = FRAME_TRUSTS_ITEMS};
-    return begin_entries(w, &frame, &view);
+    return begin_entries(w, &frame, &view, has_nodes);
 }
+
+int write_dict_items(Writer *w, PyObject *dict) {
+    return unlikely(w->options.protocol == 0) ? write_iterated(w, dict, NULL, true) : begin_dict(w, dict, false);
+}
+
+int write_ordered_items(Writer *w, PyObject *dict) { return begin_dict(w, dict, true); }
 
 int write_dict(Writer *w, PyObject *dict) {
     if (unlikely(w->options.protocol == 0)) {
@@ -125,7 +130,7 @@ int write_attributes(Writer *w, PyObject *obj, const DictView *view, bool truste
     uint8_t flags = FRAME_UNBUILT | (trusted ? FRAME_TRUSTS_ITEMS : 0);
     Frame frame = {obj, .size = view->size, .kind = FRAME_ATTRIBUTES, .flags = flags};
     put_opcode(&w->out, OP_EMPTY_DICT);
-    return begin_entries(w, &frame, view);
+    return begin_entries(w, &frame, view, false);
 }
 
 /* Makes the cursor, which counts the entries of the snapshot, one of the dict itself. */
@@ -182,7 +187,7 @@ int step_dict(Writer *w, Frame *frame) {
         return -1;
     }
     bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;
-    while ((pending = put_entries(w, frame, &view, &value))) {
+    while ((pending = put_entries(w, frame, &view, false, &value))) {
         if (!value) {
             status = write_object(w, pending, trust_in(frame));
         } else if (!(status =

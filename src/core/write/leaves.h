@@ -75,9 +75,9 @@ static ALWAYS_INLINE char *store_get(char *cursor, Py_ssize_t index) {
     return cursor + (index < 256 ? 2 : 5);
 }
 
-static ALWAYS_INLINE char *store_text(Memo *memo, char *cursor, PyObject *text, bool trusted) {
+static ALWAYS_INLINE char *store_text(Memo *memo, char *cursor, PyObject *text, bool is_unique) {
     MemoSlot *slot = NULL;
-    if (!trusted || !has_one_reference(text)) {
+    if (!is_unique) {
         slot = memo_slot(memo, text);
         if (slot->index_plus_one) {
             return store_get(cursor, (Py_ssize_t)slot->index_plus_one - 1);
@@ -117,7 +117,7 @@ static ALWAYS_INLINE char *store_leaf(Writer *w, char *cursor, PyObject *obj, bo
         return NULL;
     }
     if (type == &PyUnicode_Type) {
-        return store_text(&w->memo, cursor, obj, trusted);
+        return store_text(&w->memo, cursor, obj, trusted && has_one_reference(obj));
     }
     if (type == &PyLong_Type) {
         return small_int_value(obj, &number) ? store_int32(cursor, number) : NULL;

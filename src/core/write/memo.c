@@ -1,5 +1,7 @@
 #include "write/memo.h"
 
+#include "system/pages.h"
+
 enum { FIRST_SLOTS = 128, KEPT_OBJECTS = 1 << 18, TRUSTED_GUESS = 16 };
 
 int memo_init(Memo *memo) {
@@ -117,11 +119,14 @@ static int make_room_in_table(Memo *memo, Py_ssize_t entries) {
         size *= size < (1 << 15) ? 4 : 2;
     }
     size = size >= memo->last_size / TRUSTED_GUESS ? Py_MAX(size, memo->last_size) : size;
-    MemoSlot *slots = size - 1 <= UINT32_MAX ? PyMem_Calloc(size, sizeof(MemoSlot)) : NULL;
+    MemoSlot *slots = size - 1 <= UINT32_MAX && size <= PY_SSIZE_T_MAX / sizeof(MemoSlot) ? PyMem_Malloc(size * sizeof(MemoSlot)) : NULL;
     if (!slots) {
         PyErr_NoMemory();
         return -1;
     }
+    /* Not calloc(): a slot is read before it is written, so each fresh page would fault twice. */
+    expect_to_fill((char *)slots, (ptrdiff_t)(size * sizeof(MemoSlot)));
+    memset(slots, 0, size * sizeof(MemoSlot));
     uint32_t mask = (uint32_t)(size - 1);
     for (size_t i = 0; i <= memo->mask; i++) {
         MemoSlot slot = memo->slots[i];

@@ -173,7 +173,7 @@ int put_value(Writer *w, PyObject *obj, const Plan *plan) {
         if (finish_call(w, obj, OP_EMPTY_TUPLE) < 0) {
             return -1;
         }
-        return PyDict_GET_SIZE(obj) ? write_dict_items(w, obj) : DONE;
+        return PyDict_GET_SIZE(obj) ? write_ordered_items(w, obj) : DONE;
     case PLAN_PATH:
         return put_path(w, obj, plan);
     case PLAN_NUMPY_INT:

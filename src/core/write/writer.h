@@ -373,6 +373,9 @@ int write_dict(Writer *w, PyObject *dict);
 /* Sets the entries of a dict in the object on top of the receiver's stack. */
 int write_dict_items(Writer *w, PyObject *dict);
 
+/* The same for an OrderedDict that ordered_dict_is_in_order() has just accepted. */
+int write_ordered_items(Writer *w, PyObject *dict);
+
 /* Writes the attributes in `view` as the state of `obj`, with BUILD. */
 int write_attributes(Writer *w, PyObject *obj, const DictView *view, bool trusted);
 
