@@ -19,6 +19,27 @@ static ALWAYS_INLINE bool may_join_cycle(PyObject *obj) {
 #endif
 }
 
+/* Steals the items, unless it fails. One that `stays` need not come from the free list. The result
+ * is tracked only if an item needs that, as it would be after its first collection. */
+static ALWAYS_INLINE PyObject *tuple_take_all(PyObject *const *items, Py_ssize_t size, bool stays) {
+    bool is_bare = PRIVATE_LAYOUTS && !SINCE_3_14 && stays && size, needs_collector = false;
+    PyObject *tuple = is_bare ? (PyObject *)PyObject_GC_NewVar(PyTupleObject, &PyTuple_Type, size)
+                              : PyTuple_New(size);
+    if (unlikely(!tuple)) {
+        return NULL;
+    }
+    for (Py_ssize_t i = 0; i < size; i++) {
+        needs_collector |= may_join_cycle(items[i]);
+        PyTuple_SET_ITEM(tuple, i, items[i]);
+    }
+    if (is_bare && needs_collector) {
+        PyObject_GC_Track(tuple);
+    } else if (!is_bare && !needs_collector && size) {
+        PyObject_GC_UnTrack(tuple);
+    }
+    return tuple;
+}
+
 static inline int list_append_all(PyObject *list, PyObject *const *items, Py_ssize_t count) {
     for (Py_ssize_t i = 0; i < count; i++) {
         if (PyList_Append(list, items[i]) < 0) {

@@ -5,19 +5,10 @@ int load_tuple(Reader *r, PyObject **first) {
     if (unlikely(!first)) {
         return -1;
     }
-    Py_ssize_t size = r->top - first;
     pause_collector(r);
-    PyObject *tuple = PyTuple_New(size);
+    PyObject *tuple = tuple_take_all(first, r->top - first, comes_next(r, 0, OP_MEMOIZE));
     if (unlikely(!tuple)) {
         return -1;
-    }
-    bool needs_collector = false;
-    for (Py_ssize_t i = 0; i < size; i++) {
-        needs_collector |= may_join_cycle(first[i]);
-        PyTuple_SET_ITEM(tuple, i, first[i]);
-    }
-    if (!needs_collector && size) {
-        PyObject_GC_UnTrack(tuple); /* as its first collection would */
     }
     r->top = first;
     if (unlikely(r->gate) && r->gate->is_safe && gate_weigh(r->state, r->gate, tuple) < 0) {

@@ -22,8 +22,10 @@ static ALWAYS_INLINE PyObject *put_entries(Writer *w, Frame *frame, const DictVi
         if (batch++ == 0) {
             *cursor++ = (char)OP_MARK;
         }
-        char *behind_key = has_nodes && keys_trusted && PyUnicode_CheckExact(key) && cursor < w->out.limit
-            ? store_text(&w->memo, cursor, key, Py_REFCNT(key) == 2) : store_leaf(w, cursor, key, keys_trusted);
+        char *behind_key =
+            has_nodes && keys_trusted && PyUnicode_CheckExact(key) && cursor < w->out.limit
+                ? store_text(&w->memo, cursor, key, Py_REFCNT(key) == 2)
+                : store_leaf(w, cursor, key, keys_trusted);
         char *next = behind_key ? store_leaf(w, behind_key, value, trusted) : NULL;
         if (!next) {
             cursor = behind_key ? behind_key : cursor;
@@ -77,7 +79,8 @@ static NEVER_INLINE int write_held_value(Writer *w, Frame *frame) {
 }
 
 /* Pushes a frame only where an entry is more than leaves. That entry is then the frame's first. */
-static ALWAYS_INLINE int begin_entries(Writer *w, Frame *frame, const DictView *view, bool has_nodes) {
+static ALWAYS_INLINE int begin_entries(Writer *w, Frame *frame, const DictView *view,
+                                       bool has_nodes) {
     PyObject *value = NULL, *pending = put_entries(w, frame, view, has_nodes, &value);
     if (!pending) {
         put_end(w, frame);
@@ -110,7 +113,8 @@ static ALWAYS_INLINE int begin_dict(Writer *w, PyObject *dict, bool has_nodes) {
 }
 
 int write_dict_items(Writer *w, PyObject *dict) {
-    return unlikely(w->options.protocol == 0) ? write_iterated(w, dict, NULL, true) : begin_dict(w, dict, false);
+    return unlikely(w->options.protocol == 0) ? write_iterated(w, dict, NULL, true)
+                                              : begin_dict(w, dict, false);
 }
 
 int write_ordered_items(Writer *w, PyObject *dict) { return begin_dict(w, dict, true); }

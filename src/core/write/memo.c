@@ -119,7 +119,9 @@ static int make_room_in_table(Memo *memo, Py_ssize_t entries) {
         size *= size < (1 << 15) ? 4 : 2;
     }
     size = size >= memo->last_size / TRUSTED_GUESS ? Py_MAX(size, memo->last_size) : size;
-    MemoSlot *slots = size - 1 <= UINT32_MAX && size <= PY_SSIZE_T_MAX / sizeof(MemoSlot) ? PyMem_Malloc(size * sizeof(MemoSlot)) : NULL;
+    MemoSlot *slots = size - 1 <= UINT32_MAX && size <= PY_SSIZE_T_MAX / sizeof(MemoSlot)
+                          ? PyMem_Malloc(size * sizeof(MemoSlot))
+                          : NULL;
     if (!slots) {
         PyErr_NoMemory();
         return -1;

@@ -106,7 +106,7 @@ static int check_new(Writer *w, PyObject *obj, PyObject *arguments, Creation cre
 
 static ALWAYS_INLINE bool can_put_at_once(const Program *program) {
     const Writer *w = program->w;
-    return w->step_count == program->first && w->out.cursor < w->out.limit;
+    return w->step_count == program->first && w->out.cursor < w->out.limit && !program->failed;
 }
 
 static void put_or_add_opcode(Program *program, Opcode opcode) {
@@ -121,6 +121,10 @@ static void put_or_add_part(Program *program, PyObject *part) {
     Writer *w = program->w;
     bool at_once = can_put_at_once(program);
     if (at_once && put_leaf(w, part, false)) {
+        return;
+    }
+    if (at_once && PyLong_CheckExact(part)) {
+        program->failed |= put_int(w, part) < 0;
         return;
     }
     Py_ssize_t index = at_once ? memo_find(&w->memo, part) : -1;
@@ -188,7 +192,7 @@ static int finish(Program *program, PyObject *obj, const Reduction *parts, bool 
     State *state = program->w->state;
     bool is_whole = !parts->state && !parts->items && !parts->pairs && !parts->attributes &&
                     !parts->holds_items;
-    if (is_whole && can_put_at_once(program) && !program->failed) {
+    if (is_whole && can_put_at_once(program)) {
         return memoize_last(program->w, obj, false) < 0 ? -1 : MOVED;
     }
     bool own_setter = parts->setter || type_lookup(Py_TYPE(obj), state->text.__setstate__);
