@@ -134,4 +134,5 @@ def test_copy_that_two_threads_share_is_whole():
     data = np.random.default_rng(1).bytes(17 * 2**20 + 3)
     array = np.frombuffer(bytearray(data), np.uint8)
     copy = farpickle.loads(farpickle.dumps([data, array], 5))
-    assert copy[0] == data and copy[1].tobytes() == data
+    assert copy[0] == data
+    assert copy[1].tobytes() == data

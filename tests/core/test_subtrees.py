@@ -27,7 +27,7 @@ def leaf(rng):
             rng.random(),
             None,
             True,
-            "".join(rng.choices(rng.choice(["abc", "abcdefgé", "abcdefghijklmnopq’", "a🙂"]), k=size)),
+            "".join(rng.choices(rng.choice(["abc", "abcdefgé", "abcdefghijklmnopq€", "a🙂"]), k=size)),
             rng.randbytes(size),
             dt.datetime(2024, 1, 1) + dt.timedelta(seconds=size),
             decimal.Decimal(size) / 7,
@@ -87,7 +87,7 @@ def test_nesting_of_every_depth_is_whole(wrap):
         assert pickle.loads(farpickle.dumps(value)) == value
 
 
-@pytest.mark.parametrize("alphabet", ["é", "’", "🙂", "\ud800"])
+@pytest.mark.parametrize("alphabet", ["é", "€", "🙂", "\ud800"])
 def test_one_wide_character_anywhere_in_ascii_text(alphabet):
     texts = [f"{'a' * at}{alphabet}{'b' * (70 - at)}" for at in range(71)]
     assert pickle.loads(farpickle.dumps(texts)) == texts
@@ -104,4 +104,6 @@ def test_key_of_an_ordered_dict_is_shared_with_whatever_else_holds_it():
     dict.__setitem__(without_node := collections.OrderedDict(), f"key {len(table)}", 0)
     value = [table, [*table][1], without_node, *dict.keys(without_node)]
     copy = pickle.loads(farpickle.dumps(value))
-    assert copy[0] == table and [*copy[0]][1] is copy[1] and copy[3] == "key 3"
+    assert copy[0] == table
+    assert [*copy[0]][1] is copy[1]
+    assert copy[3] == "key 3"

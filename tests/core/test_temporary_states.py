@@ -52,8 +52,10 @@ def test_sharing_inside_a_fresh_state_and_beyond_it_is_kept():
         return [common, twice, {"again": twice}, cycle]
 
     (first, second, _), _ = states(make)
-    assert first[0] is second[0] and first[1] is not second[1]
-    assert second[1] is second[2]["again"] and second[3]["self"] is second[3]
+    assert first[0] is second[0]
+    assert first[1] is not second[1]
+    assert second[1] is second[2]["again"]
+    assert second[3]["self"] is second[3]
 
 
 def test_array_of_a_weak_cache_is_sent_once():
@@ -96,11 +98,14 @@ class Lazy:
         return {"table": {self.key: 1}}
 
 
-def test_bytes_of_fresh_states_do_not_depend_on_the_buffers():
-    value = [
-        Fresh(lambda n=n: {"a": [n] * (n % 7), "b": (str(n), [np.full(n % 50, n)])}) for n in range(3000)
-    ]
+def test_bytes_of_fresh_states_depend_on_neither_buffers_nor_checks():
+    def state(n):
+        return {"a": [n] * (n % 7 if n % 500 else 2500), "b": (str(n), [np.full(n % 50, n)])}
+
+    value = [Fresh(lambda n=n: state(n)) for n in range(3000)]
     first, file = farpickle.dumps(value, 5), io.BytesIO()
     farpickle.Pickler(file, 5).dump(value)
     farpickle.dumps(list(range(10**5)))
     assert first == file.getvalue() == farpickle.dumps(value, 5)
+    assert first == farpickle.dumps(value, 5, omit=[Keyed])
+    assert len(first) == farpickle.explain(value).size

@@ -122,8 +122,7 @@ int put_gathered(Writer *w, PyObject *array) {
 
 /* A hook may have kept it meanwhile, and a weak reference could lead to it again. */
 static bool is_temporary(const Writer *w, PyObject *array) {
-    enum { PARENT_AND_WALK = 2 };
-    return w->temporary == array && Py_REFCNT(array) == PARENT_AND_WALK &&
+    return w->temporary == array && !w->hooks.reducer_override &&
            !((const Array *)array)->weak_references;
 }
 

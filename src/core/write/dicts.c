@@ -102,24 +102,38 @@ static ALWAYS_INLINE int begin_entries(Writer *w, Frame *frame, const DictView *
     return status;
 }
 
-static ALWAYS_INLINE int begin_dict(Writer *w, PyObject *dict, bool has_nodes) {
+static ALWAYS_INLINE int begin_dict(Writer *w, PyObject *dict, Trust trust, bool has_nodes) {
     DictView view;
     view_dict(&view, dict);
     if (view_freeze(&view) < 0) {
         return -1;
     }
-    Frame frame = {dict, .size = view.size, .kind = FRAME_DICT, .flags = FRAME_TRUSTS_ITEMS};
+    Frame frame = {dict, .size = view.size, .kind = FRAME_DICT, .flags = (uint8_t)trust};
     return begin_entries(w, &frame, &view, has_nodes);
 }
 
 int write_dict_items(Writer *w, PyObject *dict) {
     return unlikely(w->options.protocol == 0) ? write_iterated(w, dict, NULL, true)
-                                              : begin_dict(w, dict, false);
+                                              : begin_dict(w, dict, TRUSTED, false);
 }
 
-int write_ordered_items(Writer *w, PyObject *dict) { return begin_dict(w, dict, true); }
+int write_ordered_items(Writer *w, PyObject *dict) { return begin_dict(w, dict, TRUSTED, true); }
+
+bool has_only_atoms_as_keys(PyObject *dict) {
+    PyObject *key, *value;
+    for (Py_ssize_t at = 0; dict_next(dict, &at, &key, &value);) {
+        if (!is_atom(key)) {
+            return false;
+        }
+    }
+    return true;
+}
 
 int write_dict(Writer *w, PyObject *dict) {
+    if (unlikely(w->temporary == dict) && has_only_atoms_as_keys(dict)) {
+        put_opcode(&w->out, OP_EMPTY_DICT);
+        return begin_dict(w, dict, TEMPORARY, false);
+    }
     if (unlikely(w->options.protocol == 0)) {
         put_opcode(&w->out, OP_MARK);
     }

@@ -136,7 +136,7 @@ static void put_or_add_part(Program *program, PyObject *part) {
 }
 
 static void put_or_add_arguments(Program *program, PyObject *tuple, Py_ssize_t first) {
-    if (program->w->out.checks_every_item) {
+    if (!program->w->knows_temporaries) {
         add_arguments(program, tuple, first);
         return;
     }

@@ -21,7 +21,7 @@ static ALWAYS_INLINE Py_ssize_t put_leaves(Writer *w, PyObject **items, Py_ssize
     return at;
 }
 
-static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
+static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list, Trust trust) {
     if (FREE_THREADED && PyList_GET_SIZE(list) > LONGEST_SNAPSHOT) {
         put_opcode(&w->out, OP_MARK);
         return push_frame(w, &(Frame){list, .size = LONGEST_SNAPSHOT, .kind = FRAME_LIST});
@@ -47,7 +47,13 @@ static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
     if (!snapshot) {
         look_ahead_in_list(w, list, done);
     }
-    Frame frame = {list, NULL, done, size, .batch = (uint16_t)done, .kind = FRAME_LIST};
+    Frame frame = {list,
+                   NULL,
+                   done,
+                   size,
+                   .batch = (uint16_t)done,
+                   .kind = FRAME_LIST,
+                   .flags = (uint8_t)trust};
     int status = push_frame(w, &frame);
     if (status > 0) {
         set_snapshot(&w->frames[w->depth - 1], snapshot);
@@ -55,7 +61,7 @@ static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
     return status;
 }
 
-int write_list_items(Writer *w, PyObject *list) { return begin_items(w, list); }
+int write_list_items(Writer *w, PyObject *list) { return begin_items(w, list, TRUSTED); }
 
 int write_list(Writer *w, PyObject *list) {
     if (unlikely(w->options.protocol == 0)) {
@@ -64,7 +70,8 @@ int write_list(Writer *w, PyObject *list) {
         return memoize(w, list) < 0 ? -1 : write_iterated(w, list, NULL, false);
     }
     put_opcode(&w->out, OP_EMPTY_LIST);
-    return memoize(w, list) < 0 ? -1 : begin_items(w, list);
+    Trust trust = unlikely(w->temporary == list) ? TEMPORARY : TRUSTED;
+    return trust == TRUSTED && memoize(w, list) < 0 ? -1 : begin_items(w, list, trust);
 }
 
 static ALWAYS_INLINE void make_room_in_batch(Writer *w, Frame *frame) {
@@ -149,13 +156,15 @@ int write_tuple(Writer *w, PyObject *tuple, uint8_t flags) {
         put_opcode(&w->out, OP_MARK);
     }
     /* A tuple is memoized last, so one that can be met again can be walked twice. */
-    bool trusted = w->unique == tuple;
-    Py_ssize_t done = put_leaves(w, &PyTuple_GET_ITEM(tuple, 0), 0, size, trusted);
+    Trust trust = w->temporary == tuple && !flags ? TEMPORARY
+                  : w->unique == tuple            ? TRUSTED
+                                                  : UNTRUSTED;
+    Py_ssize_t done = put_leaves(w, &PyTuple_GET_ITEM(tuple, 0), 0, size, trust);
     if (done == size) {
         put_tuple_end(w, size, flags);
-        return size ? memoize(w, tuple) : DONE;
+        return size && trust != TEMPORARY ? memoize(w, tuple) : DONE;
     }
-    flags |= trusted ? FRAME_TRUSTS_ITEMS : 0;
+    flags |= (uint8_t)trust;
     return push_frame(w, &(Frame){tuple, NULL, done, size, .kind = FRAME_TUPLE, .flags = flags});
 }
 

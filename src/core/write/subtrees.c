@@ -253,19 +253,6 @@ static NEVER_INLINE char *store_instance(Writer *w, char *cursor, PyObject *obj,
     return store_entries(w, cursor, obj, &view, FRAME_ATTRIBUTES, TRUSTED, level);
 }
 
-/* The rest of a dict that is put off is added to it later, so that one must be in the memo. */
-static bool has_only_atoms_as_keys(PyObject *dict) {
-    DictView view;
-    PyObject *key, *value;
-    view_dict(&view, dict);
-    for (Py_ssize_t at = 0; view_next(&view, &at, &key, &value);) {
-        if (!is_atom(key)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* `slot` is the free one for an object that may be met again. Else `trust` is its parent's. */
 static ALWAYS_INLINE char *store_unseen(Writer *w, char *cursor, PyObject *obj, MemoSlot *slot,
                                         Trust trust, int level) {

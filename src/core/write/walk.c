@@ -156,7 +156,7 @@ static ALWAYS_INLINE int write_any(Writer *w, PyObject *obj, bool trusted, bool 
         put_bool(w, obj == Py_True);
         return DONE;
     }
-    if (!FREE_THREADED && has_room) {
+    if (!FREE_THREADED && has_room && w->temporary != obj) {
         int status = write_subtree(w, obj, trusted);
         if (status != DECLINED) {
             return status;
@@ -274,19 +274,14 @@ static NEVER_INLINE int write_after_returning_loans(Writer *w, PyObject *obj) {
     return status < 0 ? -1 : MOVED;
 }
 
-/* It makes room first, so that the bytes do not depend on the size of a buffer. */
 static NEVER_INLINE int write_temporary(Writer *w, PyObject *obj) {
-    uint64_t epoch = w->epoch;
-    if (end_frame_if_full(w) < 0 || (!memo_can_log(&w->memo) && memo_grow(&w->memo) < 0)) {
-        return -1;
-    }
     int status = write_subtree(w, obj, TEMPORARY);
     if (status == DECLINED) {
-        w->unique = w->temporary = obj;
-        status = write_unseen(w, obj);
+        w->temporary = obj;
+        status = write_item(w, obj, true);
         w->temporary = NULL;
     }
-    return status ? status : epoch != w->epoch;
+    return status;
 }
 
 int write_object(Writer *w, PyObject *obj, Trust trust) {

@@ -146,6 +146,7 @@ typedef struct Writer {
     bool failed;                  /* an error was set where it could not be returned */
     bool key_is_unbuilt;          /* from defer_if_unbuilt() to write_hashed() */
     bool uses_plans;
+    bool knows_temporaries;
     bool measuring;
     bool watches_frames; /* for `measuring` or `canon` */
     struct Canon *canon; /* the hooks', at hand */
@@ -366,6 +367,9 @@ int write_list_items(Writer *w, PyObject *list);
 
 /* Writes a tuple, which is memoized after its items. `flags` are those of its frame. */
 int write_tuple(Writer *w, PyObject *tuple, uint8_t flags);
+
+/* Whether a dict can be TEMPORARY. The rest of one that is put off needs the memo. */
+bool has_only_atoms_as_keys(PyObject *dict);
 
 /* Writes and memoizes a dict of that very type. Its entries may be left to a frame. */
 int write_dict(Writer *w, PyObject *dict);
