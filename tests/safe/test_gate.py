@@ -389,6 +389,7 @@ def test_setstate_is_given_nothing_that_it_would_call():
         with_state(torch.optim.Adam, optimizer),
         with_state(ridge, duck),
         with_state(ridge, {"predict": duck.get}),
+        with_state(pytest.importorskip("sklearn.svm").SVC, {"predict_proba": duck.get}),
         collections.defaultdict(duck.get),
     ):
         with pytest.raises(farpickle.UntrustedError):

@@ -9,8 +9,11 @@ static bool is_special(PyObject *name) {
            PyUnicode_CompareWithASCIIString(name, "__notes__") != 0;
 }
 
+/* The name is that of scikit-learn's available_if. */
 static bool is_method(PyObject *member) {
-    return PyFunction_Check(member) || Py_IS_TYPE(member, &PyMethodDescr_Type) ||
+    return PyFunction_Check(member) ||
+           !strcmp(Py_TYPE(member)->tp_name, "_AvailableIfDescriptor") ||
+           Py_IS_TYPE(member, &PyMethodDescr_Type) ||
            Py_IS_TYPE(member, &PyClassMethodDescr_Type) ||
            Py_IS_TYPE(member, &PyClassMethod_Type) || Py_IS_TYPE(member, &PyStaticMethod_Type);
 }
