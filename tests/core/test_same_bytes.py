@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import farpickle
-from tests.core.graphs import blueprints, build
+from tests.core.graphs import Plain, blueprints, build
 from tests.support import every_protocol, run_as_cell
 
 
@@ -49,3 +49,33 @@ def test_processes_with_different_hash_seeds_write_the_same_bytes(processes):
         """
     outputs = {processes.run(source, env={"PYTHONHASHSEED": seed}) for seed in "123"}
     assert len(outputs) == 1
+
+
+class LeavesGarbage:
+    def __getstate__(self):
+        state = {"rows": [1]}
+        cycle = [state]
+        cycle.append(cycle)
+        return state
+
+
+def test_collections_during_the_walk_do_not_change_the_bytes():
+    value = [LeavesGarbage() for _ in range(2000)]
+    assert len({farpickle.dumps(value) for _ in range(5)}) == 1
+
+
+class Named:
+    def __hash__(self):
+        return hash(self.name)
+
+
+def test_asking_for_a_dict_does_not_change_the_bytes_of_a_hashed_cycle():
+    for count in range(12, 24):
+        owner = Named()
+        owner.name, owner.parts = "a", [Plain() for _ in range(count)]
+        for part in owner.parts:
+            part.size = 1
+        owner.members = frozenset([owner])
+        before = farpickle.dumps(owner)
+        assert all(map(vars, owner.parts))
+        assert farpickle.dumps(owner) == before

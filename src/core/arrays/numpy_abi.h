@@ -20,7 +20,6 @@ typedef struct {
     PyObject *base;
     PyObject *dtype;
     int flags;
-    PyObject *weak_references;
 } Array;
 
 static inline bool numpy_is_attached(State *state) {

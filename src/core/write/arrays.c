@@ -120,12 +120,6 @@ int put_gathered(Writer *w, PyObject *array) {
                : output_pieces(&w->out, gatherer.left, gather, &gatherer);
 }
 
-/* A hook may have kept it meanwhile, and a weak reference could lead to it again. */
-static bool is_temporary(const Writer *w, PyObject *array) {
-    return w->temporary == array && !w->hooks.reducer_override &&
-           !((const Array *)array)->weak_references;
-}
-
 int write_array_directly(Writer *w, PyObject *obj) {
     const Array *array = (const Array *)obj;
     if (w->options.protocol < 5 || w->options.buffer_callback || !(array->flags & ARRAY_C_ORDER) ||
@@ -161,7 +155,7 @@ int write_array_directly(Writer *w, PyObject *obj) {
     }
     put_opcode(&w->out, OP_TUPLE);
     put_opcode(&w->out, OP_REDUCE);
-    return is_temporary(w, obj) ? DONE : memoize(w, obj);
+    return memoize(w, obj);
 }
 
 /* `buffer` is what the callback is offered, or NULL. */

@@ -71,7 +71,7 @@ static NEVER_INLINE int write_held_value(Writer *w, Frame *frame) {
     uint64_t epoch = w->epoch;
     if (!FREE_THREADED && Py_REFCNT(value) > 1) {
         Py_DECREF(value);
-        return write_object(w, value, trust_in(frame));
+        return write_object(w, value, frame->flags & FRAME_TRUSTS_ITEMS);
     }
     int status = write_object(w, value, false);
     release(w, value);
@@ -102,38 +102,24 @@ static ALWAYS_INLINE int begin_entries(Writer *w, Frame *frame, const DictView *
     return status;
 }
 
-static ALWAYS_INLINE int begin_dict(Writer *w, PyObject *dict, Trust trust, bool has_nodes) {
+static ALWAYS_INLINE int begin_dict(Writer *w, PyObject *dict, bool has_nodes) {
     DictView view;
     view_dict(&view, dict);
     if (view_freeze(&view) < 0) {
         return -1;
     }
-    Frame frame = {dict, .size = view.size, .kind = FRAME_DICT, .flags = (uint8_t)trust};
+    Frame frame = {dict, .size = view.size, .kind = FRAME_DICT, .flags = FRAME_TRUSTS_ITEMS};
     return begin_entries(w, &frame, &view, has_nodes);
 }
 
 int write_dict_items(Writer *w, PyObject *dict) {
     return unlikely(w->options.protocol == 0) ? write_iterated(w, dict, NULL, true)
-                                              : begin_dict(w, dict, TRUSTED, false);
+                                              : begin_dict(w, dict, false);
 }
 
-int write_ordered_items(Writer *w, PyObject *dict) { return begin_dict(w, dict, TRUSTED, true); }
-
-bool has_only_atoms_as_keys(PyObject *dict) {
-    PyObject *key, *value;
-    for (Py_ssize_t at = 0; dict_next(dict, &at, &key, &value);) {
-        if (!is_atom(key)) {
-            return false;
-        }
-    }
-    return true;
-}
+int write_ordered_items(Writer *w, PyObject *dict) { return begin_dict(w, dict, true); }
 
 int write_dict(Writer *w, PyObject *dict) {
-    if (unlikely(w->temporary == dict) && has_only_atoms_as_keys(dict)) {
-        put_opcode(&w->out, OP_EMPTY_DICT);
-        return begin_dict(w, dict, TEMPORARY, false);
-    }
     if (unlikely(w->options.protocol == 0)) {
         put_opcode(&w->out, OP_MARK);
     }
@@ -207,7 +193,7 @@ int step_dict(Writer *w, Frame *frame) {
     bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;
     while ((pending = put_entries(w, frame, &view, false, &value))) {
         if (!value) {
-            status = write_object(w, pending, trust_in(frame));
+            status = write_object(w, pending, trusted);
         } else if (!(status =
                          write_key(w, frame, pending, value, trusted && view_owns_keys(&view)))) {
             status = write_held_value(w, frame);

@@ -6,10 +6,15 @@ enum { MOST_PARTS = 64 };
 typedef struct {
     PyObject *parts[MOST_PARTS];
     int count;
+    PyObject *own_dict; /* of the part that is being visited, or NULL */
 } Reach;
 
 static int add_part(PyObject *part, void *argument) {
     Reach *reach = argument;
+    if (part == reach->own_dict) { /* an instance may not have made it yet, so it does not count */
+        reach->own_dict = NULL;
+        return visit_referents(part, add_part, reach);
+    }
     if (reach->count == MOST_PARTS) {
         return 1;
     }
@@ -19,10 +24,15 @@ static int add_part(PyObject *part, void *argument) {
 
 /* Whether `value` is small and cannot lead back to `owner`. Runs no Python code. */
 static bool stands_alone(PyObject *value, PyObject *owner) {
-    Reach reach = {{value}, 1};
+    Reach reach = {{value}, 1, NULL};
     for (int i = 0; i < reach.count; i++) {
         PyObject *part = reach.parts[i];
         bool has_parts = PyObject_IS_GC(part) && !PyType_Check(part) && !PyModule_Check(part);
+        DictView view = {0};
+        if (has_parts && view_attributes(&view, part) < 0) {
+            PyErr_Clear(); /* it still has its attributes without a dict, and those are visited */
+        }
+        reach.own_dict = view.dict;
         if (part == owner || (has_parts && visit_referents(part, add_part, &reach))) {
             return false;
         }

@@ -94,8 +94,6 @@ static int run_step(Writer *w, Frame *frame, const Step *step) {
     switch (step->kind) {
     case STEP_VALUE:
         return put_leaf(w, step->object, false) ? DONE : write_object(w, step->object, false);
-    case STEP_PART:
-        return write_object(w, step->object, w->knows_temporaries ? TEMPORARY : UNTRUSTED);
     case STEP_UNHOOKED:
         return write_unhooked(w, step->object, false);
     case STEP_TEXT:

@@ -42,7 +42,6 @@ typedef enum { FOR_EACH_NAME(DECLARE_NAME) NAME_COUNT } Name;
 
 typedef enum {
     STEP_VALUE,     /* any object */
-    STEP_PART,      /* the same from a reducer, which may have made it just for us */
     STEP_UNHOOKED,  /* an object that persistent_id does not see */
     STEP_TEXT,      /* a string, kept out of the memo so that its identity does not show */
     STEP_PAYLOAD,   /* a raw buffer, as bytes or (if `number`) as a bytearray */

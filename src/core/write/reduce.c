@@ -131,12 +131,12 @@ static void put_or_add_part(Program *program, PyObject *part) {
     if (index >= 0) {
         w->out.cursor = store_get(w->out.cursor, index);
     } else {
-        add_step(program, STEP_PART, part);
+        add_value(program, part);
     }
 }
 
 static void put_or_add_arguments(Program *program, PyObject *tuple, Py_ssize_t first) {
-    if (!program->w->knows_temporaries) {
+    if (program->w->out.checks_every_item) {
         add_arguments(program, tuple, first);
         return;
     }
@@ -220,7 +220,7 @@ static int finish(Program *program, PyObject *obj, const Reduction *parts, bool 
         add_value(program, parts->state);
         close_statement(program);
     } else if (parts->state) {
-        add_step(program, STEP_PART, parts->state);
+        add_value(program, parts->state);
         add_opcode(program, OP_BUILD);
     }
     if (parts->attributes) {

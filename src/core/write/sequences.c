@@ -21,7 +21,7 @@ static ALWAYS_INLINE Py_ssize_t put_leaves(Writer *w, PyObject **items, Py_ssize
     return at;
 }
 
-static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list, Trust trust) {
+static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list) {
     if (FREE_THREADED && PyList_GET_SIZE(list) > LONGEST_SNAPSHOT) {
         put_opcode(&w->out, OP_MARK);
         return push_frame(w, &(Frame){list, .size = LONGEST_SNAPSHOT, .kind = FRAME_LIST});
@@ -47,13 +47,7 @@ static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list, Trust trust) {
     if (!snapshot) {
         look_ahead_in_list(w, list, done);
     }
-    Frame frame = {list,
-                   NULL,
-                   done,
-                   size,
-                   .batch = (uint16_t)done,
-                   .kind = FRAME_LIST,
-                   .flags = (uint8_t)trust};
+    Frame frame = {list, NULL, done, size, .batch = (uint16_t)done, .kind = FRAME_LIST};
     int status = push_frame(w, &frame);
     if (status > 0) {
         set_snapshot(&w->frames[w->depth - 1], snapshot);
@@ -61,7 +55,7 @@ static ALWAYS_INLINE int begin_items(Writer *w, PyObject *list, Trust trust) {
     return status;
 }
 
-int write_list_items(Writer *w, PyObject *list) { return begin_items(w, list, TRUSTED); }
+int write_list_items(Writer *w, PyObject *list) { return begin_items(w, list); }
 
 int write_list(Writer *w, PyObject *list) {
     if (unlikely(w->options.protocol == 0)) {
@@ -70,8 +64,7 @@ int write_list(Writer *w, PyObject *list) {
         return memoize(w, list) < 0 ? -1 : write_iterated(w, list, NULL, false);
     }
     put_opcode(&w->out, OP_EMPTY_LIST);
-    Trust trust = unlikely(w->temporary == list) ? TEMPORARY : TRUSTED;
-    return trust == TRUSTED && memoize(w, list) < 0 ? -1 : begin_items(w, list, trust);
+    return memoize(w, list) < 0 ? -1 : begin_items(w, list);
 }
 
 static ALWAYS_INLINE void make_room_in_batch(Writer *w, Frame *frame) {
@@ -126,7 +119,7 @@ int step_list(Writer *w, Frame *frame) {
         frame->batch = (uint16_t)(frame->batch + frame->cursor - first);
         if (at < end) {
             prefetch(items[Py_MIN(at + PREFETCH_DISTANCE, size - 1)]);
-            int status = write_object(w, items[at], TRUSTED | trust_in(frame));
+            int status = write_object(w, items[at], true);
             if (status) {
                 return status;
             }
@@ -156,15 +149,13 @@ int write_tuple(Writer *w, PyObject *tuple, uint8_t flags) {
         put_opcode(&w->out, OP_MARK);
     }
     /* A tuple is memoized last, so one that can be met again can be walked twice. */
-    Trust trust = w->temporary == tuple && !flags ? TEMPORARY
-                  : w->unique == tuple            ? TRUSTED
-                                                  : UNTRUSTED;
-    Py_ssize_t done = put_leaves(w, &PyTuple_GET_ITEM(tuple, 0), 0, size, trust);
+    bool trusted = w->unique == tuple;
+    Py_ssize_t done = put_leaves(w, &PyTuple_GET_ITEM(tuple, 0), 0, size, trusted);
     if (done == size) {
         put_tuple_end(w, size, flags);
-        return size && trust != TEMPORARY ? memoize(w, tuple) : DONE;
+        return size ? memoize(w, tuple) : DONE;
     }
-    flags |= (uint8_t)trust;
+    flags |= trusted ? FRAME_TRUSTS_ITEMS : 0;
     return push_frame(w, &(Frame){tuple, NULL, done, size, .kind = FRAME_TUPLE, .flags = flags});
 }
 
@@ -173,16 +164,14 @@ int step_tuple(Writer *w, Frame *frame) {
     bool trusted = frame->flags & FRAME_TRUSTS_ITEMS;
     while ((frame->cursor = put_leaves(w, items, frame->cursor, frame->size, trusted)) <
            frame->size) {
-        int status = write_object(w, items[frame->cursor++], trust_in(frame));
+        int status = write_object(w, items[frame->cursor++], trusted);
         if (status) {
             return status;
         }
     }
     put_tuple_end(w, frame->size, frame->flags);
     int status;
-    if (trust_in(frame) == TEMPORARY) {
-        status = DONE;
-    } else if (!FREE_THREADED && trusted && Py_REFCNT(tuple) == 2) { /* its parent and the frame */
+    if (!FREE_THREADED && trusted && Py_REFCNT(tuple) == 2) { /* its parent and the frame */
         w->unique = tuple;
         status = memoize(w, tuple);
     } else {

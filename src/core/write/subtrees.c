@@ -8,12 +8,12 @@
 #include "write/leaves.h"
 #include "write/plan.h"
 
-static char *store_branch(Writer *w, char *cursor, PyObject *obj, Trust trust, int level);
+static char *store_branch(Writer *w, char *cursor, PyObject *obj, bool trusted, int level);
 
-static ALWAYS_INLINE char *store_item(Writer *w, char *cursor, PyObject *obj, Trust trust,
+static ALWAYS_INLINE char *store_item(Writer *w, char *cursor, PyObject *obj, bool trusted,
                                       int level) {
-    char *next = store_leaf(w, cursor, obj, trust);
-    return likely(next) ? next : store_branch(w, cursor, obj, trust, level + 1);
+    char *next = store_leaf(w, cursor, obj, trusted);
+    return likely(next) ? next : store_branch(w, cursor, obj, trusted, level + 1);
 }
 
 /* The deepest level stops first, so the output ends at its cursor. */
@@ -29,12 +29,9 @@ static NEVER_INLINE char *stop_at(Writer *w, char *cursor, int level, const Fram
 static ALWAYS_INLINE uint32_t memo_mark(const Writer *w) { return (uint32_t)w->memo.count; }
 
 /* `slot` is NULL for an object that cannot be met again. The caller has made sure of room. */
-static ALWAYS_INLINE char *store_memoize(Writer *w, char *cursor, PyObject *obj, MemoSlot *slot,
-                                         Trust trust) {
+static ALWAYS_INLINE char *store_memoize(Writer *w, char *cursor, PyObject *obj, MemoSlot *slot) {
     if (slot) {
         memo_hash_at(&w->memo, slot, obj);
-    } else if (unlikely(trust == TEMPORARY)) {
-        return cursor;
     } else {
         memo_log(&w->memo, obj);
     }
@@ -42,8 +39,7 @@ static ALWAYS_INLINE char *store_memoize(Writer *w, char *cursor, PyObject *obj,
     return cursor + 1;
 }
 
-static ALWAYS_INLINE char *store_list(Writer *w, char *cursor, PyObject *list, Trust trust,
-                                      int level) {
+static ALWAYS_INLINE char *store_list(Writer *w, char *cursor, PyObject *list, int level) {
     PyObject **items = list_items(list);
     Py_ssize_t size = PyList_GET_SIZE(list), at = 0;
     uint32_t mark = memo_mark(w);
@@ -58,12 +54,11 @@ static ALWAYS_INLINE char *store_list(Writer *w, char *cursor, PyObject *list, T
     }
     look_ahead_in_list(w, list, at);
     for (; at < size; at++) {
-        char *next = store_item(w, cursor, items[at], trust, level);
+        char *next = store_item(w, cursor, items[at], true, level);
         if (unlikely(!next)) {
             at += w->begun_count > 0;
             return stop_at(w, cursor, level,
-                           &(Frame){list, NULL, at, size, mark, (uint16_t)at, .kind = FRAME_LIST,
-                                    .flags = (uint8_t)trust});
+                           &(Frame){list, NULL, at, size, mark, (uint16_t)at, .kind = FRAME_LIST});
         }
         cursor = next;
     }
@@ -72,24 +67,24 @@ static ALWAYS_INLINE char *store_list(Writer *w, char *cursor, PyObject *list, T
 }
 
 /* A tuple is memoized last, so one that can be met again can be walked twice. */
-static ALWAYS_INLINE char *store_tuple(Writer *w, char *cursor, PyObject *tuple, Trust trust,
+static ALWAYS_INLINE char *store_tuple(Writer *w, char *cursor, PyObject *tuple, bool trusted,
                                        uint8_t flags, int level) {
     Py_ssize_t size = PyTuple_GET_SIZE(tuple), at = 0;
     uint32_t mark = memo_mark(w);
     *cursor = (char)OP_MARK;
     cursor += size > 3;
     for (; at < size; at++) {
-        char *next = store_item(w, cursor, PyTuple_GET_ITEM(tuple, at), trust, level);
+        char *next = store_item(w, cursor, PyTuple_GET_ITEM(tuple, at), trusted, level);
         if (unlikely(!next)) {
             break;
         }
         cursor = next;
     }
-    MemoSlot *slot = trust ? NULL : memo_slot(&w->memo, tuple);
+    MemoSlot *slot = trusted ? NULL : memo_slot(&w->memo, tuple);
     if (unlikely(at < size || (slot ? slot->index_plus_one || !memo_can_hash(&w->memo)
                                     : !memo_can_log(&w->memo)))) {
         at += w->begun_count > 0;
-        flags |= (uint8_t)trust;
+        flags |= trusted ? FRAME_TRUSTS_ITEMS : 0;
         return stop_at(w, cursor, level,
                        &(Frame){tuple, NULL, at, size, mark, .kind = FRAME_TUPLE, .flags = flags});
     }
@@ -97,19 +92,19 @@ static ALWAYS_INLINE char *store_tuple(Writer *w, char *cursor, PyObject *tuple,
     if (flags & FRAME_NAMED_TUPLE) {
         *cursor++ = (char)OP_NEWOBJ;
     }
-    return store_memoize(w, cursor, tuple, slot, trust);
+    return store_memoize(w, cursor, tuple, slot);
 }
 
 /* Any other key may have to wait for an object's state: see hashed_keys.c. */
-static NEVER_INLINE char *store_tuple_key(Writer *w, char *cursor, PyObject *key, Trust trust,
+static NEVER_INLINE char *store_tuple_key(Writer *w, char *cursor, PyObject *key, bool trusted,
                                           int level) {
-    return is_plain_key(key, 1) ? store_branch(w, cursor, key, trust, level + 1) : NULL;
+    return is_plain_key(key, 1) ? store_branch(w, cursor, key, trusted, level + 1) : NULL;
 }
 
-static ALWAYS_INLINE char *store_key(Writer *w, char *cursor, PyObject *key, Trust trust,
+static ALWAYS_INLINE char *store_key(Writer *w, char *cursor, PyObject *key, bool trusted,
                                      int level) {
-    char *next = store_leaf(w, cursor, key, trust);
-    return likely(next) ? next : store_tuple_key(w, cursor, key, trust, level);
+    char *next = store_leaf(w, cursor, key, trusted);
+    return likely(next) ? next : store_tuple_key(w, cursor, key, trusted, level);
 }
 
 /* `frame` lies behind the entry at which it stops. `value` is what is left of that, or NULL. */
@@ -126,19 +121,18 @@ static NEVER_INLINE char *stop_in_entry(Writer *w, char *cursor, int level, Fram
 }
 
 static ALWAYS_INLINE char *store_entries(Writer *w, char *cursor, PyObject *obj,
-                                         const DictView *view, FrameKind kind, Trust trust,
-                                         int level) {
-    Trust for_keys = view_owns_keys(view) ? TRUSTED : UNTRUSTED;
+                                         const DictView *view, FrameKind kind, int level) {
+    bool keys_trusted = view_owns_keys(view);
     uint32_t mark = memo_mark(w);
     uint16_t count = 0;
     PyObject *key, *value;
     *cursor++ = (char)OP_MARK;
     for (Py_ssize_t at = 0, before = 0; view_next(view, &at, &key, &value); before = at) {
         count++;
-        char *behind_key = store_key(w, cursor, key, for_keys, level);
-        char *next = likely(behind_key) ? store_item(w, behind_key, value, trust, level) : NULL;
+        char *behind_key = store_key(w, cursor, key, keys_trusted, level);
+        char *next = likely(behind_key) ? store_item(w, behind_key, value, true, level) : NULL;
         if (unlikely(!next)) {
-            uint8_t flags = (uint8_t)(trust | (kind == FRAME_DICT ? 0 : FRAME_UNBUILT));
+            uint8_t flags = FRAME_TRUSTS_ITEMS | (kind == FRAME_DICT ? 0 : FRAME_UNBUILT);
             Frame frame = {obj,           NULL,  at,
                            view->size,    mark,  count,
                            (uint8_t)kind, flags, .last = bookmark_at(key, before)};
@@ -154,15 +148,14 @@ static ALWAYS_INLINE char *store_entries(Writer *w, char *cursor, PyObject *obj,
     return cursor;
 }
 
-static NEVER_INLINE char *store_dict(Writer *w, char *cursor, PyObject *dict, Trust trust,
-                                     int level) {
+static NEVER_INLINE char *store_dict(Writer *w, char *cursor, PyObject *dict, int level) {
     DictView view;
     view_dict(&view, dict);
-    return store_entries(w, cursor, dict, &view, FRAME_DICT, trust, level);
+    return store_entries(w, cursor, dict, &view, FRAME_DICT, level);
 }
 
 /* A frozenset is memoized last, but its members here cannot lead back to it. */
-static NEVER_INLINE char *store_set(Writer *w, char *cursor, PyObject *set, Trust trust,
+static NEVER_INLINE char *store_set(Writer *w, char *cursor, PyObject *set, bool trusted,
                                     int level) {
     uint8_t positions[SMALL_SET_TABLE];
     Py_ssize_t size = set_positions(set, positions), done = 0;
@@ -171,7 +164,7 @@ static NEVER_INLINE char *store_set(Writer *w, char *cursor, PyObject *set, Trus
     *cursor = (char)OP_MARK;
     for (cursor += frozen; done < size; done++) {
         PyObject *member = set_member_at(set, positions[done]);
-        char *next = store_key(w, cursor + (!done && !frozen), member, trust, level);
+        char *next = store_key(w, cursor + (!done && !frozen), member, trusted, level);
         if (unlikely(!next)) {
             break;
         }
@@ -182,14 +175,13 @@ static NEVER_INLINE char *store_set(Writer *w, char *cursor, PyObject *set, Trus
         Frame frame = {set, .size = size, .memo_mark = mark, .kind = FRAME_SET};
         frame.cursor = done < size ? positions[done] + begun : SMALL_SET_TABLE;
         frame.batch = (uint16_t)(done + begun);
-        frame.flags = (uint8_t)(trust | (frozen ? FRAME_FROZEN : 0));
-        frame.last.key = begun ? set_member_at(set, positions[done]) : NULL;
+        frame.flags = (trusted ? FRAME_TRUSTS_ITEMS : 0) | (frozen ? FRAME_FROZEN : 0);
+        frame.last.key = begun && done < size ? set_member_at(set, positions[done]) : NULL;
         return stop_at(w, cursor, level, &frame);
     }
     *cursor = (char)(frozen ? OP_FROZENSET : OP_ADDITEMS);
-    return frozen
-               ? store_memoize(w, cursor + 1, set, trust ? NULL : memo_slot(&w->memo, set), trust)
-               : cursor + (size > 0);
+    return frozen ? store_memoize(w, cursor + 1, set, trusted ? NULL : memo_slot(&w->memo, set))
+                  : cursor + (size > 0);
 }
 
 static ALWAYS_INLINE char *store_slots(Writer *w, char *cursor, PyObject *obj, PyObject *slots,
@@ -209,7 +201,7 @@ static ALWAYS_INLINE char *store_slots(Writer *w, char *cursor, PyObject *obj, P
             continue;
         }
         char *behind_name = store_leaf(w, cursor, PyTuple_GET_ITEM(slots, at), false);
-        char *next = likely(behind_name) ? store_item(w, behind_name, value, TRUSTED, level) : NULL;
+        char *next = likely(behind_name) ? store_item(w, behind_name, value, true, level) : NULL;
         if (unlikely(!next)) {
             at += (behind_name != NULL) + (w->begun_count > 0);
             Frame frame = {
@@ -239,10 +231,10 @@ static NEVER_INLINE char *store_instance(Writer *w, char *cursor, PyObject *obj,
     }
     cursor = store_get(cursor, plan->class_index);
     if (plan->kind == PLAN_NAMED_TUPLE) {
-        return store_tuple(w, cursor, obj, slot ? UNTRUSTED : TRUSTED, FRAME_NAMED_TUPLE, level);
+        return store_tuple(w, cursor, obj, !slot, FRAME_NAMED_TUPLE, level);
     }
     store_little(cursor, OP_EMPTY_TUPLE | OP_NEWOBJ << 8, 2);
-    cursor = store_memoize(w, cursor + 2, obj, slot, TRUSTED);
+    cursor = store_memoize(w, cursor + 2, obj, slot);
     if (plan->kind == PLAN_SLOTS) {
         return store_slots(w, cursor, obj, plan->slots, level);
     }
@@ -250,55 +242,50 @@ static NEVER_INLINE char *store_instance(Writer *w, char *cursor, PyObject *obj,
         return cursor;
     }
     *cursor++ = (char)OP_EMPTY_DICT;
-    return store_entries(w, cursor, obj, &view, FRAME_ATTRIBUTES, TRUSTED, level);
+    return store_entries(w, cursor, obj, &view, FRAME_ATTRIBUTES, level);
 }
 
-/* `slot` is the free one for an object that may be met again. Else `trust` is its parent's. */
+/* `slot` is the free one for an object that may be met again, and else NULL. */
 static ALWAYS_INLINE char *store_unseen(Writer *w, char *cursor, PyObject *obj, MemoSlot *slot,
-                                        Trust trust, int level) {
+                                        int level) {
     PyTypeObject *type = Py_TYPE(obj);
     bool has_room = slot ? memo_can_hash(&w->memo) : memo_can_log(&w->memo);
     if (unlikely(!has_room || level == SUBTREE_LEVELS)) {
         return NULL;
     }
-    trust = slot ? TRUSTED : trust;
     if (type == &PyList_Type) {
         if (PyList_GET_SIZE(obj) > BATCH_SIZE) {
             return NULL;
         }
         *cursor = (char)OP_EMPTY_LIST;
-        return store_list(w, store_memoize(w, cursor + 1, obj, slot, trust), obj, trust, level);
+        return store_list(w, store_memoize(w, cursor + 1, obj, slot), obj, level);
     }
     if (type == &PyTuple_Type) {
         if (!PyTuple_GET_SIZE(obj)) {
             *cursor = (char)OP_EMPTY_TUPLE;
             return cursor + 1;
         }
-        return store_tuple(w, cursor, obj, slot ? UNTRUSTED : trust, 0, level);
+        return store_tuple(w, cursor, obj, !slot, 0, level);
     }
     if (type == &PyDict_Type) {
         if (PyDict_GET_SIZE(obj) > BATCH_SIZE) {
             return NULL;
         }
-        trust = unlikely(trust == TEMPORARY) && !has_only_atoms_as_keys(obj) ? TRUSTED : trust;
         *cursor = (char)OP_EMPTY_DICT;
-        cursor = store_memoize(w, cursor + 1, obj, slot, trust);
-        return PyDict_GET_SIZE(obj) ? store_dict(w, cursor, obj, trust, level) : cursor;
+        cursor = store_memoize(w, cursor + 1, obj, slot);
+        return PyDict_GET_SIZE(obj) ? store_dict(w, cursor, obj, level) : cursor;
     }
     if (type == &PySet_Type && set_is_small(obj)) {
         *cursor = (char)OP_EMPTY_SET;
-        return store_set(w, store_memoize(w, cursor + 1, obj, slot, TRUSTED), obj, TRUSTED, level);
+        return store_set(w, store_memoize(w, cursor + 1, obj, slot), obj, true, level);
     }
     if (type == &PyFrozenSet_Type && set_is_small(obj)) {
-        return store_set(w, cursor, obj, slot ? UNTRUSTED : TRUSTED, level);
+        return store_set(w, cursor, obj, !slot, level);
     }
     const Plan *plan = known_plan(w, type);
     plan = plan && plan->epoch == w->epoch ? plan : NULL;
     if (plan && plan->kind <= PLAN_NAMED_TUPLE) {
         return store_instance(w, cursor, obj, slot, plan, level);
-    }
-    if (trust == TEMPORARY) {
-        return NULL;
     }
     w->out.cursor = cursor;
     w->unique = slot ? NULL : obj;
@@ -307,19 +294,19 @@ static ALWAYS_INLINE char *store_unseen(Writer *w, char *cursor, PyObject *obj, 
     return status == DONE ? w->out.cursor : NULL;
 }
 
-static char *store_branch(Writer *w, char *cursor, PyObject *obj, Trust trust, int level) {
+static char *store_branch(Writer *w, char *cursor, PyObject *obj, bool trusted, int level) {
     MemoSlot *slot = NULL;
     prefetch_neighbours(obj);
     if (unlikely(cursor >= w->out.limit)) {
         return NULL;
     }
-    if (!trust || !has_one_reference(obj)) {
+    if (!trusted || !has_one_reference(obj)) {
         slot = memo_slot(&w->memo, obj);
         if (slot->index_plus_one) {
             return store_get(cursor, (Py_ssize_t)slot->index_plus_one - 1);
         }
     }
-    return store_unseen(w, cursor, obj, slot, trust, level);
+    return store_unseen(w, cursor, obj, slot, level);
 }
 
 static NEVER_INLINE int push_begun(Writer *w) {
@@ -335,8 +322,8 @@ static NEVER_INLINE int push_begun(Writer *w) {
     return status;
 }
 
-int write_subtree(Writer *w, PyObject *obj, Trust trust) {
-    char *cursor = store_branch(w, w->out.cursor, obj, trust, 0);
+int write_subtree(Writer *w, PyObject *obj, bool trusted) {
+    char *cursor = store_branch(w, w->out.cursor, obj, trusted, 0);
     if (likely(cursor)) {
         w->out.cursor = cursor;
         return DONE;

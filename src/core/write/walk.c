@@ -156,7 +156,7 @@ static ALWAYS_INLINE int write_any(Writer *w, PyObject *obj, bool trusted, bool 
         put_bool(w, obj == Py_True);
         return DONE;
     }
-    if (!FREE_THREADED && has_room && w->temporary != obj) {
+    if (!FREE_THREADED && has_room) {
         int status = write_subtree(w, obj, trusted);
         if (status != DECLINED) {
             return status;
@@ -274,21 +274,8 @@ static NEVER_INLINE int write_after_returning_loans(Writer *w, PyObject *obj) {
     return status < 0 ? -1 : MOVED;
 }
 
-static NEVER_INLINE int write_temporary(Writer *w, PyObject *obj) {
-    int status = write_subtree(w, obj, TEMPORARY);
-    if (status == DECLINED) {
-        w->temporary = obj;
-        status = write_item(w, obj, true);
-        w->temporary = NULL;
-    }
-    return status;
-}
-
-int write_object(Writer *w, PyObject *obj, Trust trust) {
-    if (unlikely(trust == TEMPORARY) && has_one_reference(obj) && !is_atom(obj)) {
-        return write_temporary(w, obj);
-    }
-    return loans_are_many() ? write_after_returning_loans(w, obj) : write_item(w, obj, trust);
+int write_object(Writer *w, PyObject *obj, bool trusted) {
+    return loans_are_many() ? write_after_returning_loans(w, obj) : write_item(w, obj, trusted);
 }
 
 static ALWAYS_INLINE int step(Writer *w, Frame *frame) {

@@ -83,7 +83,6 @@ static int begin_stream(Writer *w, PyObject *obj, PyObject *write) {
     }
     bool checks = options->protocol < 4 || !w->uses_plans || w->omitted_ids || w->measuring;
     w->canon = w->hooks.canon;
-    w->knows_temporaries = options->protocol >= 4 && w->uses_plans && !w->canon;
     w->watches_frames = w->measuring || w->canon;
     output_begin(&w->out, write, w->canon ? 0 : options->protocol, checks || w->canon);
     w->out.alignment = w->hooks.policy.alignment;

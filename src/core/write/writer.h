@@ -28,7 +28,6 @@ enum {
     FRAME_TRUSTS_ITEMS = 1, /* it is walked once, so an item with one reference is met once */
     FRAME_HAS_NODE = 2,     /* its place in the trail is filled in */
     FRAME_PAIRS = 4,        /* an iterator of keys and values */
-    FRAME_IS_TEMPORARY = 4, /* a list, tuple or dict that only the walk has */
     FRAME_NAMED_TUPLE = 8,
     FRAME_FROZEN = 16,
     FRAME_PRIMED = 16,       /* with FRAME_UNBUILT: its object has what its hash needs */
@@ -36,15 +35,6 @@ enum {
     FRAME_HAS_DEFERRED = 64, /* a set or dict waits for its object to be built */
     FRAME_RESUMED = 128,     /* the rest of such a set or dict */
 };
-
-/* What it shows that an item has only one reference. */
-typedef enum {
-    UNTRUSTED,                    /* nothing */
-    TRUSTED = FRAME_TRUSTS_ITEMS, /* its parent is walked once, so it is met once */
-    /* Not even Python code can meet it again, as with a state that a reducer has just made. Such a
-     * list, tuple, dict or array stays out of the memo, so both sides can free it at once. */
-    TEMPORARY = FRAME_TRUSTS_ITEMS | FRAME_IS_TEMPORARY,
-} Trust;
 
 /* An object whose parts are being written. */
 typedef struct {
@@ -61,8 +51,6 @@ typedef struct {
     PyObject *snapshot;
 #endif
 } Frame;
-
-static ALWAYS_INLINE Trust trust_in(const Frame *frame) { return frame->flags & TEMPORARY; }
 
 /* Without the GIL, the walk reads a copy of a list or dict until it has run Python code. So plain
  * data is written as it was at one moment, whatever other threads do. Borrowed, or NULL. */
@@ -132,7 +120,6 @@ typedef struct Writer {
     Py_ssize_t step_count;
     Py_ssize_t step_capacity;
     PyObject *unique;     /* the object being written, while nothing else can reach it */
-    PyObject *temporary;  /* the same, while it is a TEMPORARY one */
     uint64_t epoch;       /* changes whenever Python code may have run */
     uint64_t stream;      /* the first epoch of this stream */
     uint64_t *last_epoch; /* of its cache of plans, while it has one */
@@ -146,7 +133,6 @@ typedef struct Writer {
     bool failed;                  /* an error was set where it could not be returned */
     bool key_is_unbuilt;          /* from defer_if_unbuilt() to write_hashed() */
     bool uses_plans;
-    bool knows_temporaries;
     bool measuring;
     bool watches_frames; /* for `measuring` or `canon` */
     struct Canon *canon; /* the hooks', at hand */
@@ -221,8 +207,9 @@ enum { DONE = 0, MOVED = 1 };
  * left. */
 int walk(Writer *w, PyObject *root);
 
-/* Writes one item. */
-int write_object(Writer *w, PyObject *obj, Trust trust);
+/* Writes one item. It is `trusted` if its parent is walked once, so that one reference means one
+ * visit. */
+int write_object(Writer *w, PyObject *obj, bool trusted);
 
 /* The same without persistent_id and `omit`. The caller has made room. */
 int write_unhooked(Writer *w, PyObject *obj, bool trusted);
@@ -368,9 +355,6 @@ int write_list_items(Writer *w, PyObject *list);
 /* Writes a tuple, which is memoized after its items. `flags` are those of its frame. */
 int write_tuple(Writer *w, PyObject *tuple, uint8_t flags);
 
-/* Whether a dict can be TEMPORARY. The rest of one that is put off needs the memo. */
-bool has_only_atoms_as_keys(PyObject *dict);
-
 /* Writes and memoizes a dict of that very type. Its entries may be left to a frame. */
 int write_dict(Writer *w, PyObject *dict);
 
@@ -420,7 +404,7 @@ enum { DECLINED = 2 };
 
 /* Writes what the memo has, a small container or a plain instance, if the output is below its
  * limit. Runs no Python code, so a borrowed `obj` will do. Not for a build without the GIL. */
-int write_subtree(Writer *w, PyObject *obj, Trust trust);
+int write_subtree(Writer *w, PyObject *obj, bool trusted);
 
 /* Writes any object that is no atom and no built-in container, as the plan of its type says. */
 int write_instance(Writer *w, PyObject *obj);
