@@ -107,3 +107,9 @@ def test_key_of_an_ordered_dict_is_shared_with_whatever_else_holds_it():
     assert copy[0] == table
     assert [*copy[0]][1] is copy[1]
     assert copy[3] == "key 3"
+
+
+def test_keys_of_one_stream_are_not_fetched_in_the_next():
+    rows = [{"first": [n], "second": [n]} for n in range(100)]
+    for value in (rows, [["other"], *rows], [{"second": 1}]):
+        assert pickle.loads(farpickle.dumps(value)) == value

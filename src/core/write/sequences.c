@@ -114,12 +114,14 @@ int step_list(Writer *w, Frame *frame) {
     while (frame->cursor < size) {
         make_room_in_batch(w, frame);
         Py_ssize_t first = frame->cursor, end = Py_MIN(size, first + BATCH_SIZE - frame->batch);
-        Py_ssize_t at = put_leaves(w, items, first, end, true);
+        Py_ssize_t at = FREE_THREADED ? put_leaves(w, items, first, end, true)
+                                      : put_subtrees(w, items, first, end);
         frame->cursor = at + (at < end);
         frame->batch = (uint16_t)(frame->batch + frame->cursor - first);
         if (at < end) {
             prefetch(items[Py_MIN(at + PREFETCH_DISTANCE, size - 1)]);
-            int status = write_object(w, items[at], true);
+            int status =
+                w->begun_count || w->failed ? push_begun(w) : write_object(w, items[at], true);
             if (status) {
                 return status;
             }

@@ -101,9 +101,25 @@ static NEVER_INLINE char *store_tuple_key(Writer *w, char *cursor, PyObject *key
     return is_plain_key(key, 1) ? store_branch(w, cursor, key, trusted, level + 1) : NULL;
 }
 
+/* store_leaf() for a key. Records and instances repeat a few, so those are kept ready to copy. */
+static ALWAYS_INLINE char *store_name(Writer *w, char *cursor, PyObject *key, bool trusted) {
+    enum { WORTH_KEEPING = 64 /* objects written so far */ };
+    RecentKey *recent = &w->recent_keys[(uintptr_t)key * 0x9E3779B97F4A7C15U >> 57];
+    if (likely(recent->key == key) && likely(cursor < w->out.limit)) {
+        return store_encoded(cursor, recent->fetch);
+    }
+    char *next = store_leaf(w, cursor, key, trusted);
+    if (next && (*cursor == OP_BINGET || *cursor == OP_LONG_BINGET) &&
+        w->memo.count > WORTH_KEEPING) {
+        *recent = (RecentKey){key, load_little(cursor, 5) | (uint64_t)(next - cursor) << 56};
+        w->has_recent_keys = true;
+    }
+    return next;
+}
+
 static ALWAYS_INLINE char *store_key(Writer *w, char *cursor, PyObject *key, bool trusted,
                                      int level) {
-    char *next = store_leaf(w, cursor, key, trusted);
+    char *next = store_name(w, cursor, key, trusted);
     return likely(next) ? next : store_tuple_key(w, cursor, key, trusted, level);
 }
 
@@ -200,7 +216,7 @@ static ALWAYS_INLINE char *store_slots(Writer *w, char *cursor, PyObject *obj, P
         if (!value) {
             continue;
         }
-        char *behind_name = store_leaf(w, cursor, PyTuple_GET_ITEM(slots, at), false);
+        char *behind_name = store_name(w, cursor, PyTuple_GET_ITEM(slots, at), false);
         char *next = likely(behind_name) ? store_item(w, behind_name, value, true, level) : NULL;
         if (unlikely(!next)) {
             at += (behind_name != NULL) + (w->begun_count > 0);
@@ -309,7 +325,7 @@ static char *store_branch(Writer *w, char *cursor, PyObject *obj, bool trusted, 
     return store_unseen(w, cursor, obj, slot, level);
 }
 
-static NEVER_INLINE int push_begun(Writer *w) {
+NEVER_INLINE int push_begun(Writer *w) {
     int count = w->begun_count, status = w->failed ? -1 : MOVED;
     w->begun_count = 0;
     for (const Frame *frame = w->begun; frame < w->begun + count; frame++) {
@@ -320,6 +336,20 @@ static NEVER_INLINE int push_begun(Writer *w) {
         }
     }
     return status;
+}
+
+Py_ssize_t put_subtrees(Writer *w, PyObject **items, Py_ssize_t at, Py_ssize_t end) {
+    char *cursor = w->out.cursor;
+    if (end - at >= NUMBERS_AT_ONCE) {
+        at += store_numbers(w, &cursor, items + at, end - at);
+    }
+    for (char *next; at < end && (next = store_item(w, cursor, items[at], true, -1)); at++) {
+        cursor = next;
+    }
+    if (!w->begun_count && !w->failed) {
+        w->out.cursor = cursor;
+    }
+    return at;
 }
 
 int write_subtree(Writer *w, PyObject *obj, bool trusted) {

@@ -73,6 +73,10 @@ static int begin_stream(Writer *w, PyObject *obj, PyObject *write) {
     w->root = obj;
     w->failed = w->key_is_unbuilt = w->measuring = false;
     w->unique = NULL;
+    if (w->has_recent_keys) {
+        memset(w->recent_keys, 0, sizeof w->recent_keys);
+        w->has_recent_keys = false;
+    }
     w->epoch = w->stream = new_epoch(w);
     w->last_consumer = w->first_unbuilt_key = w->moved_past_collector = 0;
     w->enclosure.definition = NULL;

@@ -11,7 +11,7 @@
 #include "wire/output.h"
 #include "write/memo.h"
 
-enum { BATCH_SIZE = 1000, DEEPEST = 4 * 1000 * 1000, SUBTREE_LEVELS = 24 };
+enum { BATCH_SIZE = 1000, DEEPEST = 4 * 1000 * 1000, SUBTREE_LEVELS = 24, RECENT_KEYS = 128 };
 
 typedef enum {
     FRAME_LIST,
@@ -111,6 +111,12 @@ typedef struct {
     bool is_named;
 } Enclosure;
 
+/* A key that the memo has, with what fetches it in the form that store_encoded() takes. */
+typedef struct {
+    const void *key;
+    uint64_t fetch;
+} RecentKey;
+
 typedef struct Writer {
     Memo memo;
     Frame *frames;
@@ -152,6 +158,8 @@ typedef struct Writer {
     Py_ssize_t start_capacity;
     int begun_count; /* see subtrees.c */
     Frame begun[SUBTREE_LEVELS];
+    bool has_recent_keys;
+    RecentKey recent_keys[RECENT_KEYS]; /* of this stream */
     Output out;
 } Writer;
 
@@ -405,6 +413,13 @@ enum { DECLINED = 2 };
 /* Writes what the memo has, a small container or a plain instance, if the output is below its
  * limit. Runs no Python code, so a borrowed `obj` will do. Not for a build without the GIL. */
 int write_subtree(Writer *w, PyObject *obj, bool trusted);
+
+/* The same for a list's items from `at` on. Returns the index of the first that is not whole. If
+ * that one is begun, or has failed, the caller goes on with push_begun(). */
+Py_ssize_t put_subtrees(Writer *w, PyObject **items, Py_ssize_t at, Py_ssize_t end);
+
+/* Pushes the frames of a subtree that was begun. */
+int push_begun(Writer *w);
 
 /* Writes any object that is no atom and no built-in container, as the plan of its type says. */
 int write_instance(Writer *w, PyObject *obj);
