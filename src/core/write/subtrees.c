@@ -343,7 +343,11 @@ Py_ssize_t put_subtrees(Writer *w, PyObject **items, Py_ssize_t at, Py_ssize_t e
     if (end - at >= NUMBERS_AT_ONCE) {
         at += store_numbers(w, &cursor, items + at, end - at);
     }
-    for (char *next; at < end && (next = store_item(w, cursor, items[at], true, -1)); at++) {
+    for (; at < end; at++) {
+        char *next = store_item(w, cursor, items[at], true, -1);
+        if (unlikely(!next)) {
+            break;
+        }
         cursor = next;
     }
     if (!w->begun_count && !w->failed) {
