@@ -9,6 +9,7 @@ import itertools
 import pathlib
 import pickle
 import struct
+import sys
 import uuid
 
 import pytest
@@ -117,3 +118,26 @@ def test_dataclass_by_value_and_slots_at_every_protocol(protocol):
         sizes: list = dataclasses.field(default_factory=list)
 
     assert farpickle.loads(farpickle.dumps(Local([1]), protocol)) == Local([1])
+
+
+@pytest.mark.parametrize("size", [5, 6, 11, 200, 2500])
+@pytest.mark.parametrize("last_key", ["last", 7, (1, "b")])
+def test_a_loaded_ordered_dict_goes_on_working(size, last_key):
+    original = collections.OrderedDict((f"key {n}", [n]) for n in range(size - 1))
+    original[last_key] = None
+    copy = farpickle.loads(farpickle.dumps(original))
+    for mapping in original, copy:
+        mapping.move_to_end("key 1")
+        mapping.move_to_end(last_key, last=False)
+        del mapping["key 2"]
+        mapping.update((n + 0.5, n) for n in range(size))
+        mapping.popitem()
+    assert list(copy.items()) == list(original.items())
+
+
+@pytest.mark.parametrize("size", [8, 9, 1000, 2500])
+def test_a_loaded_list_owns_each_item_once(size):
+    data = pickle.dumps([[n] for n in range(size)])
+    ours, theirs = farpickle.loads(data), pickle.loads(data)
+    assert ours == theirs
+    assert list(map(sys.getrefcount, ours)) == list(map(sys.getrefcount, theirs))

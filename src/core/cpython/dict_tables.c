@@ -231,7 +231,23 @@ Py_ssize_t move_into_dict(PyObject *obj, PyObject *const *pairs, Py_ssize_t coun
     return moved;
 }
 
+int dict_reserve(PyObject *obj, Py_ssize_t count) {
+    PyDictObject *dict = (PyDictObject *)obj;
+    if (count <= entries_in(SMALLEST_TABLE) || dict->ma_used || !is_ours_to_fill(dict, count)) {
+        return 0;
+    }
+    PyDictKeysObject *table = larger_table(dict->ma_keys, count, true);
+    if (!table) {
+        return -1;
+    }
+    table_release(dict->ma_keys);
+    dict->ma_keys = table;
+    return 0;
+}
+
 #else
+
+int dict_reserve(PyObject *dict, Py_ssize_t count) { return 0; }
 
 Py_ssize_t move_into_dict(PyObject *dict, PyObject *const *pairs, Py_ssize_t count) {
     Py_ssize_t moved = 0;

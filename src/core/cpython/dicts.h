@@ -276,4 +276,7 @@ static ALWAYS_INLINE void untrack_if_empty(PyObject *dict) {
  * keys and values. Returns how many it moved, which may be none, or -1 if it moved none. */
 Py_ssize_t move_into_dict(PyObject *dict, PyObject *const *pairs, Py_ssize_t count);
 
+/* Gives a new dict the table that `count` keys of text would end with. It is only a short cut. */
+int dict_reserve(PyObject *dict, Py_ssize_t count);
+
 #endif

@@ -40,7 +40,30 @@ static ALWAYS_INLINE PyObject *tuple_take_all(PyObject *const *items, Py_ssize_t
     return tuple;
 }
 
+/* Grows the list once, through a second list. */
+static inline int list_append_many(PyObject *list, PyObject *const *items, Py_ssize_t count) {
+    bool suspended = suspend_collections();
+    PyObject *batch = PyList_New(count);
+    allow_collections(suspended);
+    if (!batch) {
+        return -1;
+    }
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyList_SET_ITEM(batch, i, items[i]);
+    }
+    int status = PyList_SetSlice(list, PY_SSIZE_T_MAX, PY_SSIZE_T_MAX, batch);
+    for (Py_ssize_t i = 0; status < 0 && i < count; i++) {
+        Py_INCREF(items[i]);
+    }
+    Py_DECREF(batch);
+    return status;
+}
+
 static inline int list_append_all(PyObject *list, PyObject *const *items, Py_ssize_t count) {
+    enum { MANY = 8 };
+    if (count > MANY) {
+        return list_append_many(list, items, count);
+    }
     for (Py_ssize_t i = 0; i < count; i++) {
         if (PyList_Append(list, items[i]) < 0) {
             return -1;

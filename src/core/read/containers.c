@@ -174,6 +174,11 @@ static NEVER_INLINE int set_items_of_object(Reader *r, PyObject *target, PyObjec
         return move_pairs(r, target, first);
     }
     resume_collector(r);
+    /* An OrderedDict looks all of its keys up again whenever its table grows. */
+    if (PyODict_CheckExact(target) && first < r->top && PyUnicode_CheckExact(*first) &&
+        dict_reserve(target, (r->top - first) / 2) < 0) {
+        return -1;
+    }
     for (PyObject **pair = first; pair < r->top; pair += 2) {
         if (PyObject_SetItem(target, pair[0], pair[1]) < 0) {
             return blame_stream_unless_user(r);
