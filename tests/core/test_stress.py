@@ -319,8 +319,10 @@ has_timer = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a
     ids=["dumps", "loads", "escaped text"],
 )
 def test_ctrl_c_stops_among_many_small_steps(processes, source):
-    require_memory(GIB)
-    processes.run(INTERRUPT, "size = 300 << 20", source, "assert share_done(size, work) < 0.5")
+    # The public module looks for signals every 50 ms, so its work must last many times as long.
+    size = 300 << 20 if HAS_PRIVATE_LAYOUTS else 1200 << 20
+    require_memory(3 * size)
+    processes.run(INTERRUPT, f"size = {size}", source, "assert share_done(size, work) < 0.5")
 
 
 BIG = {
