@@ -142,6 +142,17 @@ def test_the_gil_stays_off(processes):
     processes.run(script, env={"PYTHON_GIL": ""})
 
 
+@pytest.mark.parametrize("compress", [False, True])
+def test_the_threads_of_a_load_give_its_buffers_back(tmp_path, compress):
+    weights = bytearray(range(256)) * (100 << 10)
+    farpickle.save(weights, path := tmp_path / "file", compress=compress)
+    data = bytearray(path.read_bytes())
+    for copy in farpickle.load(path), farpickle.load(path, mmap=not compress), farpickle.loads(data):
+        assert copy == weights
+        copy.clear()  # raises BufferError while a view of it is counted
+    data.clear()
+
+
 def test_a_reducer_that_was_just_registered_is_used():
     def work(number):
         for turn in range(20):

@@ -60,13 +60,20 @@ class InMemory(Place):
         self.file, self.start, self.data = None, start, data
         with memoryview(data) as view:
             self.size = view.nbytes - start
+        self._lock = threading.Lock()
 
     def read(self, offset: int, size: int) -> bytes:
         with memoryview(self.data) as view:
             return bytes(view.cast("B")[self.start + offset : self.start + offset + size])
 
     def transfer(self, entries: bytes, target: Any, verifies: bool) -> None:
-        _core.read_chunks(entries, self.data, self.start, target, verifies)
+        with self._lock:  # without the GIL, the views of a buffer are counted with no lock
+            view = memoryview(self.data)
+        try:
+            _core.read_chunks(entries, view, self.start, target, verifies)
+        finally:
+            with self._lock:
+                view.release()
 
 
 def of_file(file: Any, start: int) -> Place:

@@ -11,7 +11,7 @@ from farpickle._formats.checkpoint import index, packing, threads
 from farpickle._formats.checkpoint.index import ENTRY, Buffer
 from farpickle._formats.checkpoint.places import Place
 
-_JOB = 8 * ENTRY.size  # some 8 MB: Ctrl-C waits for a job, and a packed one is held twice
+_JOB = 8 * ENTRY.size  # some 8 MB, since Ctrl-C waits for a job
 _STORAGES = (index.STORAGE, index.DEVICE_STORAGE)
 _WRITABLE = (index.BYTEARRAY, index.ARRAY)
 
@@ -23,6 +23,7 @@ def size_of(entries: bytes) -> int:
 
 
 def _in_jobs(entries: bytes, target: Any, step: int) -> Iterator[Job]:
+    """Only here is `target` sliced: without the GIL, the slices of a view are counted with no lock."""
     view, at = None if target is None else memoryview(target), 0
     for first in range(0, len(entries), step):
         size = size_of(some := entries[first : first + step])
@@ -47,17 +48,13 @@ class Chunks:
     ) -> None:
         self.index = found
         self._place, self._is_packed, self._verifies, self._progress = place, is_packed, verifies, progress
-        self._done = 0
+        self._step, self._done = ENTRY.size if is_packed else _JOB, 0
 
-    def _unpack(self, entries: bytes, target: memoryview | None) -> None:
-        for at in range(0, len(entries), ENTRY.size):
-            offset, _, stored_size, size, *_, planes = ENTRY.unpack_from(entries, at)
-            stored = memoryview(bytearray(stored_size))
-            self._place.transfer(entries[at : at + ENTRY.size], stored, self._verifies)
-            part, target = (
-                (memoryview(bytearray(size)), None) if target is None else (target[:size], target[size:])
-            )
-            packing.unpack(stored, offset == 0, planes, part)
+    def _unpack(self, entry: bytes, target: memoryview | None) -> None:
+        offset, _, stored_size, size, *_, planes = ENTRY.unpack(entry)
+        stored = memoryview(bytearray(stored_size))
+        self._place.transfer(entry, stored, self._verifies)
+        packing.unpack(stored, offset == 0, planes, memoryview(bytearray(size)) if target is None else target)
 
     def _do(self, entries: bytes, target: memoryview | None) -> None:
         if self._is_packed:
@@ -75,7 +72,7 @@ class Chunks:
         """Keeps nothing."""
         jobs = [
             _in_jobs(entries, None, ENTRY.size),
-            *(_in_jobs(each.entries, None, _JOB) for each in buffers),
+            *(_in_jobs(each.entries, None, self._step) for each in buffers),
         ]
         self._run(itertools.chain(*jobs))
 
@@ -105,11 +102,11 @@ class Chunks:
                 view = mapping[offset : offset + buffer.size]
                 is_fixed = buffer.kind == index.READONLY_ARRAY
                 made.append(view.toreadonly() if is_fixed else _core.lend(view))
-                jobs += _in_jobs(buffer.entries * self._verifies, None, _JOB)
+                jobs += _in_jobs(buffer.entries * self._verifies, None, self._step)
             else:
                 value, memory = _core.new_buffer(_class_of(buffer), buffer.size)
                 made.append(value)
-                jobs += _in_jobs(buffer.entries, memory, _JOB)
+                jobs += _in_jobs(buffer.entries, memory, self._step)
         self._run(jobs)
         return made
 
